@@ -1,0 +1,36 @@
+"""The rows that sources hand to the metrics engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Checked rows under standard column names, after `exclude`, `rename`, `day_offset` and joins.
+
+    day              dictionary<date32>, no nulls
+    hour             int8, the local hour; absent when the input has dates only
+    business_line    dictionary<string>, no nulls
+    model            the same; absent when every task has a score column per model and no `served`
+    model:<task>     the same; takes the place of `model` for a task that maps its own
+    slice:<name>     the same
+    user             any integer type, string, or dictionary<string>; null if blank; may be absent
+    weight           float64; may be absent
+    label:<event>    int8: 1, 0, or null if blank; absent when the input lacks the event
+    score:<column>   float32 or float64, as stored; null if blank; <column> as written in `scores`
+
+    A dictionary may hold repeated and unused values, so renaming never has to touch the indices.
+    """
+
+    rows: pa.RecordBatch
+    origin: str  # the file or query, for messages
+
+
+# A share of the input that one thread can read alone. Batches of up to a million rows work best.
+Part = Callable[[], Iterator[Batch]]

@@ -1,0 +1,8 @@
+"""The user's `aucwatch.toml`, checked."""
+
+from .load import load_config
+from .root import Config
+from .sources import OfflineSource, OnlineSource, SourceConfig
+from .tasks import Task
+
+__all__ = ["Config", "OfflineSource", "OnlineSource", "SourceConfig", "Task", "load_config"]

@@ -1,0 +1,111 @@
+"""Read alerts, and record what people do about them."""
+
+from __future__ import annotations
+
+from datetime import UTC, date, datetime
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection, case, func, or_, select, update
+
+from .figures import Row
+from .tables.alerts import NOTE, OPEN_STATES, Alert
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class AlertNotOpenError(LookupError):
+    """There is no such alert, or it has ended."""
+
+
+def utc_now() -> datetime:
+    return _stored_time(datetime.now(UTC))
+
+
+def _stored_time(time: datetime) -> datetime:
+    return (time.astimezone(UTC) if time.tzinfo else time).replace(tzinfo=None, microsecond=0)
+
+
+def _current_columns() -> list[Any]:
+    """A silence ends by the clock, even when no run has happened since."""
+    lapsed = (Alert.state == "silenced") & (Alert.silenced_until <= utc_now())
+    unsilenced = case((Alert.acknowledged_at.is_(None), "firing"), else_="acknowledged")
+    state = case((lapsed, unsilenced), else_=Alert.state).label("state")
+    return [state if column.name == "state" else column for column in Alert.__table__.columns]
+
+
+def read_alerts(
+    conn: Connection,
+    *,
+    business_line: str | None = None,
+    model: str | None = None,
+    task: str | None = None,
+    source: str | None = None,
+    first: date | None = None,
+    last: date | None = None,
+    open_only: bool = False,
+    notes: bool = False,
+) -> pd.DataFrame:
+    """Alerts that were open at some time from `first` to `last`, newest first. Retracted ones are left out."""
+    from .reads import frame
+
+    wanted = {"business_line": business_line, "model": model, "task": task, "source": source}
+    query = (
+        select(*_current_columns())
+        .where(Alert.state.in_(OPEN_STATES) if open_only else Alert.state != "retracted")
+        .where(*(getattr(Alert, name) == value for name, value in wanted.items() if value is not None))
+        .order_by(Alert.fired.desc(), Alert.id)
+    )
+    if not notes:
+        query = query.where(Alert.kind != NOTE)
+    if first is not None:
+        query = query.where(or_(Alert.resolved.is_(None), Alert.resolved >= first))
+    if last is not None:
+        query = query.where(Alert.fired <= last)
+    return frame(conn, query)
+
+
+def get_alert(conn: Connection, alert_id: str) -> Row | None:
+    """Finds notes and retracted alerts too, so that a link in an old message still leads somewhere."""
+    row = conn.execute(select(*_current_columns()).where(Alert.id == alert_id)).mappings().first()
+    return None if row is None else dict(row)
+
+
+def count_firing(conn: Connection) -> int:
+    """Open alerts that nobody has acknowledged or silenced."""
+    current = select(*_current_columns()).where(Alert.kind != NOTE).subquery()
+    return conn.execute(select(func.count()).where(current.c.state == "firing")).scalar_one()
+
+
+def acknowledge(conn: Connection, alert_id: str, *, by: str | None = None, note: str | None = None) -> None:
+    _require_open(conn, alert_id)
+    _handle(conn, alert_id, by, note, state="acknowledged", acknowledged_at=utc_now(), silenced_until=None)
+
+
+def silence(
+    conn: Connection, alert_id: str, until: datetime, *, by: str | None = None, note: str | None = None
+) -> None:
+    """A naive `until` is UTC. An alert that is still firing after it is announced again."""
+    _require_open(conn, alert_id)
+    _handle(conn, alert_id, by, note, state="silenced", silenced_until=_stored_time(until))
+
+
+def close(conn: Connection, alert_id: str, *, note: str | None = None, by: str | None = None) -> None:
+    """Accept the present level as normal. A further move from it raises a new alert."""
+    alert = _require_open(conn, alert_id)
+    ending = {"resolved": alert["last_seen"], "resolution": "closed by a person", "closed_at": utc_now()}
+    _handle(conn, alert_id, by, note, state="resolved", **ending)
+
+
+def _require_open(conn: Connection, alert_id: str) -> Row:
+    alert = get_alert(conn, alert_id)
+    if alert is None:
+        raise AlertNotOpenError(f"there is no alert {alert_id!r}; `aucwatch show alerts` lists their ids")
+    if alert["state"] not in OPEN_STATES:
+        raise AlertNotOpenError(f"alert {alert_id} is already {alert['state']}")
+    return alert
+
+
+def _handle(conn: Connection, alert_id: str, by: str | None, note: str | None, **values: Any) -> None:
+    given = {name: text for name, text in {"handled_by": by, "note": note}.items() if text}
+    conn.execute(update(Alert).where(Alert.id == alert_id).values(values | given))

@@ -1,0 +1,1 @@
+"""Daily figures in, alerts and their diagnosis out."""

@@ -1,0 +1,30 @@
+"""What a run hands to the alert analysis, and what it gets back."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from ...models.figures import Row
+
+
+@dataclass(frozen=True)
+class SourceProblem:
+    """Something that is wrong with a source right now. Its alert resolves once a run no longer lists it."""
+
+    source: str
+    day: date | None  # None: the source could not even be listed
+    kind: Literal["missing_data", "run_failed"]
+    message: str
+
+
+@dataclass(frozen=True)
+class AlertChange:
+    """Something to tell the channels."""
+
+    alert: Row  # a row of the table `alerts`
+    event: Literal["firing", "resolved"]
+
+    @property
+    def key(self) -> str:
+        """Differs for each announcement, also when one alert fires again after a silence."""
+        return f"{self.alert['id']}-{self.alert['announcements']}-{self.event}"

@@ -1,8 +1,9 @@
 """The `[[experiments]]` and `[[past_experiments]]` sections."""
 
 from datetime import date
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .base import Section
 
@@ -14,6 +15,19 @@ class Experiment(Section):
     first: date = Field(alias="from")
     last: date | None = Field(default=None, alias="to")
     task: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.last is not None and self.last < self.first:
+            raise ValueError(f"`to` ({self.last}) is before `from` ({self.first})")
+        if self.baseline in self.challengers:
+            raise ValueError(f"{self.baseline!r} is both the baseline and a challenger")
+        if len(set(self.challengers)) < len(self.challengers):
+            raise ValueError("a challenger is listed twice")
+        return self
+
+    def covers(self, business_line: str, task: str) -> bool:
+        return self.business_line == business_line and self.task in (None, task)
 
 
 class PastExperiments(Section):

@@ -1,0 +1,122 @@
+"""What the analysis concludes. These tables are rebuilt from the daily figures.
+
+`*_low` and `*_high` bound a 95% interval. Lifts are relative: 0.02 is +2%. Where a key has no value (the
+line of a row about all lines, the model of a lift verdict) it is stored as '' and read as null.
+"""
+
+from datetime import date
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from .base import Base, Label, Name
+
+
+class _LineTask:
+    business_line: Mapped[Name] = mapped_column(primary_key=True, sort_order=-2)
+    task: Mapped[Label] = mapped_column(primary_key=True, sort_order=-1)
+
+
+class _Comparison(_LineTask):
+    """`model` against `baseline`."""
+
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # from 1, oldest first
+    model: Mapped[Name]
+    baseline: Mapped[Name]
+    first_day: Mapped[date | None]
+    last_day: Mapped[date | None]
+    source: Mapped[Label | None]
+    basis: Mapped[Label | None]
+    auc_delta: Mapped[float | None]
+    auc_delta_se: Mapped[float | None]
+
+
+class Lift(_Comparison, Base):
+    """One experiment."""
+
+    __tablename__ = "lifts"
+
+    origin: Mapped[Label]  # found, declared or imported
+    days: Mapped[int | None]  # complete, final days behind the online lift
+    running: Mapped[bool]
+    auc_delta_low: Mapped[float | None]
+    auc_delta_high: Mapped[float | None]
+    relaimpr: Mapped[float | None]
+    relaimpr_low: Mapped[float | None]
+    relaimpr_high: Mapped[float | None]
+    gauc_delta: Mapped[float | None]
+    gauc_delta_se: Mapped[float | None]
+    ne_delta: Mapped[float | None]  # as measured: below 0 is better
+    ne_delta_se: Mapped[float | None]
+    online_lift: Mapped[float | None]
+    online_lift_se: Mapped[float | None]
+    online_lift_low: Mapped[float | None]
+    online_lift_high: Mapped[float | None]
+    # For a task such as CVR, the lift in the same event per impression.
+    per_impression_lift: Mapped[float | None]
+    per_impression_lift_se: Mapped[float | None]
+    # The model's share of the pair's traffic.
+    first_share: Mapped[float | None]
+    last_share: Mapped[float | None]
+    split_changed: Mapped[bool | None]
+    # What the online interval rests on: `users` (it allows for returning users), `days` or `reported`.
+    errors_from: Mapped[Label | None]
+    counted: Mapped[bool]  # whether it enters the AUC lift verdict and exchange rate
+    reason: Mapped[str | None]  # why a figure is null, or why it is not counted
+
+
+class Tracking(_LineTask, Base):
+    """How an offline metric follows the online rate. Signs are aligned: better offline is positive."""
+
+    __tablename__ = "tracking"
+
+    metric: Mapped[Label] = mapped_column(primary_key=True)  # auc, gauc or ne
+    view: Mapped[Label] = mapped_column(primary_key=True)  # daily or lift
+    model: Mapped[Name] = mapped_column(primary_key=True)
+    source: Mapped[Label | None]
+    basis: Mapped[Label | None]
+    n: Mapped[int]  # days, or experiments
+    r: Mapped[float | None]
+    r_low: Mapped[float | None]
+    r_high: Mapped[float | None]
+    verdict: Mapped[Label]
+    reason: Mapped[str | None]  # what an unclear verdict lacks
+    # The rest belongs to the lift view.
+    agreed: Mapped[int | None]  # experiments, of n, whose offline and online differences share a sign
+    agreement: Mapped[float | None]
+    agreement_low: Mapped[float | None]
+    agreement_high: Mapped[float | None]
+    exchange_rate: Mapped[float | None]  # online lift per 0.001 of offline gain
+    exchange_low: Mapped[float | None]
+    exchange_high: Mapped[float | None]
+    exchange_intercept: Mapped[float | None]  # the fitted lift at no offline gain
+    exchange_reason: Mapped[str | None]
+
+
+class _Prediction(_Comparison):
+    lift: Mapped[float | None]
+    lift_low: Mapped[float | None]
+    lift_high: Mapped[float | None]
+    chance_positive: Mapped[float | None]
+    experiments: Mapped[int]  # how many it was made from
+    scope: Mapped[Label | None]  # where they ran: `line` or `all_lines`
+
+
+class Forecast(_Prediction, Base):
+    """A candidate with offline figures and no traffic."""
+
+    __tablename__ = "forecasts"
+
+    reason: Mapped[str | None]
+
+
+class ForecastRecord(_Prediction, Base):
+    """An experiment's forecast, made from those that had ended before it began, and how it did."""
+
+    __tablename__ = "forecast_record"
+
+    online_lift: Mapped[float]
+    online_lift_se: Mapped[float | None]
+    covered: Mapped[bool]
+    # Interval scores, lower being better: this forecast's, and that of one which ignores AUC.
+    score: Mapped[float]
+    score_without_auc: Mapped[float]

@@ -1,0 +1,30 @@
+"""Which offline source a view rests on. Sources are never mixed within a figure."""
+
+from typing import Literal
+
+import pandas as pd
+
+View = Literal["daily", "lift"]
+
+PREFERRED_BASES: dict[View, tuple[str, ...]] = {
+    "daily": ("served", "shared", "reported"),
+    "lift": ("shared", "reported", "served"),
+}
+# A preferred source gives way when it holds less than this share of the days that another holds.
+MIN_COVERAGE = 0.5
+
+
+def choose(sources: list[tuple[str, int]], view: View) -> int:
+    """The position of the best of these (basis, usable days)."""
+    enough = MIN_COVERAGE * max(days for _, days in sources)
+    ranks = [(days < enough, PREFERRED_BASES[view].index(basis), -days) for basis, days in sources]
+    return ranks.index(min(ranks))
+
+
+def preferred_source(offline: pd.DataFrame, view: View = "daily", metric: str = "auc") -> str | None:
+    """The source to show for these offline rows; None if there are none."""
+    days = offline.groupby(["source", "basis"], observed=True)[metric].count()
+    if days.empty:
+        return None
+    best = choose(list(zip(days.index.get_level_values("basis"), days, strict=True)), view)
+    return days.index[best][0]

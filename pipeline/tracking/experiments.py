@@ -1,0 +1,164 @@
+"""Who is whose baseline, on which days."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..config.experiments import Experiment
+
+WEEK = 7  # also the longest gap in a model's traffic that is not a stop
+TAKEOVER_DAYS = 3  # so that one bad day of the baseline's logs changes nothing
+TAKEOVER_RATIO = 2.0
+NEAR_TIE = 1.1  # the baseline keeps its place in an even split
+
+
+@dataclass(frozen=True)
+class Span:
+    """One challenger against one baseline; `first` and `last` are inclusive indices of days."""
+
+    model: str
+    baseline: str
+    first: int
+    last: int
+    declared: bool = False
+
+
+def find_experiments(
+    traffic: NDArray[np.float64],
+    models: Sequence[str],
+    start: date,
+    declared: Sequence[Experiment] = (),
+    *,
+    hindsight: bool = True,
+) -> list[Span]:
+    """The experiments of one business line and task, oldest first.
+
+    `traffic[d, m]` is the impressions of `models[m]` on the d-th calendar day from `start`: 0 or NaN for
+    none, and any constant where counts are unknown. `declared` holds this line and task's entries only.
+    Without `hindsight`, a day's baseline depends on no later day, so it changes two days late.
+    """
+    traffic = np.nan_to_num(traffic)
+    live = traffic > 0
+    stated = [
+        _declared_span(entry, challenger, live, models, start)
+        for entry in declared
+        for challenger in entry.challengers
+    ]
+    found = _found_spans(traffic, models, hindsight)
+    for span in stated:
+        found = [rest for other in found for rest in _outside(other, span, hindsight)]
+    return sorted(stated + found, key=lambda span: (span.first, span.model, span.baseline))
+
+
+def line_baselines(traffic: NDArray[np.float64], *, hindsight: bool = True) -> NDArray[np.intp]:
+    """For each day, the column of the line's baseline; -1 before there is any traffic."""
+    traffic = np.nan_to_num(traffic)
+    days = np.flatnonzero(traffic.any(axis=1))
+    baselines = np.full(len(traffic), -1)
+    if len(days):
+        reigns = _reigns(traffic[days], _starts(traffic[days] > 0), hindsight)
+        baselines[days[0] :] = np.repeat(reigns, np.diff(days, append=len(traffic)))
+    return baselines
+
+
+def _starts(live: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Where a model has traffic after a week without."""
+    so_far = np.cumsum(np.pad(live, ((WEEK + 1, 0), (0, 0))), axis=0)
+    return live & (so_far[WEEK:-1] == so_far[: -WEEK - 1])
+
+
+def _reigns(traffic: NDArray[np.float64], starts: NDArray[np.bool_], hindsight: bool) -> NDArray[np.intp]:
+    """The baseline on each day; every day given has traffic."""
+    older = np.where(starts, 0, traffic)
+    overtaken = (older.max(axis=1, keepdims=True) >= TAKEOVER_RATIO * traffic) & older.any(axis=1)[:, None]
+    pad = (0, TAKEOVER_DAYS - 1) if hindsight else (TAKEOVER_DAYS - 1, 0)
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.pad(overtaken, (pad, (0, 0))), TAKEOVER_DAYS, axis=0
+    )
+    displaced = windows.all(axis=2)
+    launches = starts.any(axis=1).tolist()
+
+    reigns = np.empty(len(traffic), np.intp)
+    baseline = 0
+    for day, launch in enumerate(launches):
+        if launch and not older[day].any():
+            if day == 0 or not traffic[day : day + (TAKEOVER_DAYS if hindsight else 1), baseline].any():
+                baseline = int(traffic[day].argmax())
+        elif launch:
+            week = traffic[max(day - WEEK, 0) : day].sum(axis=0) * (older[day] > 0)
+            if week.max() > NEAR_TIE * week[baseline]:
+                baseline = int(week.argmax())
+            # Last week's leader may be a holdback by now; the newcomer must not inherit the winner's gain.
+            if overtaken[day, baseline]:
+                baseline = int(older[day].argmax())
+        elif displaced[day, baseline]:
+            baseline = int(older[day].argmax())
+        reigns[day] = baseline
+    return reigns
+
+
+def _found_spans(traffic: NDArray[np.float64], models: Sequence[str], hindsight: bool) -> list[Span]:
+    days = np.flatnonzero(traffic.any(axis=1))
+    if not len(days):
+        return []
+    live = traffic[days] > 0
+    starts = _starts(live)
+    reigns = _reigns(traffic[days], starts, hindsight)
+    reigning = reigns[:, None] == np.arange(len(models))
+    index = np.arange(len(days))[:, None]
+    last_start = np.maximum.accumulate(np.where(starts, index, -1))
+    last_reign = np.maximum.accumulate(np.where(reigning, index, -1))
+    # A former baseline that lingers is a holdback, not a challenger.
+    challenging = live & (last_start > last_reign)
+    against = np.where(challenging, reigns[:, None], -1)
+
+    # A winner's own experiment goes on through its ramp, until another model is compared with it.
+    contested = challenging.any(axis=1)
+    for day in np.flatnonzero(reigns[1:] != reigns[:-1]) + 1:
+        winner, former = reigns[day], reigns[day - 1]
+        if last_start[day, winner] > last_reign[day - 1, winner]:
+            over = contested[day:] | (reigns[day:] != winner)
+            against[day : day + (over.argmax() if over.any() else len(over)), winner] = former
+
+    spans: list[Span] = []
+    for column, model in enumerate(models):
+        baseline = against[:, column]
+        met = np.flatnonzero(live[:, column] & (baseline >= 0) & live[index[:, 0], baseline])
+        breaks = np.flatnonzero((np.diff(baseline[met]) != 0) | (np.diff(met) > WEEK)) + 1
+        spans += [
+            Span(model, models[baseline[run[0]]], int(days[run[0]]), int(days[run[-1]]))
+            for run in np.split(met, breaks)
+            if len(run)
+        ]
+    return spans
+
+
+def _declared_span(
+    entry: Experiment, challenger: str, live: NDArray[np.bool_], models: Sequence[str], start: date
+) -> Span:
+    """The days stated, less those at either end on which one of the two had no traffic."""
+    first = (entry.first - start).days
+    last = max(len(live) - 1, first) if entry.last is None else (entry.last - start).days
+    if challenger in models and entry.baseline in models:
+        both = np.flatnonzero(live[:, models.index(challenger)] & live[:, models.index(entry.baseline)])
+        both = both[(both >= first) & (both <= last)]
+        if len(both):
+            first, last = int(both[0]), int(both[-1])
+    return Span(challenger, entry.baseline, first, last, declared=True)
+
+
+def _outside(found: Span, stated: Span, hindsight: bool) -> list[Span]:
+    """What is left of a found experiment, once a declared one has spoken for its models."""
+    same_models = found.model == stated.model or (found.model, found.baseline) == (
+        stated.baseline,
+        stated.model,
+    )
+    if not same_models or found.last < stated.first or stated.last < found.first:
+        return [found]
+    if hindsight:
+        return []  # the days around a declared experiment were left out on purpose
+    around = [replace(found, last=stated.first - 1), replace(found, first=stated.last + 1)]
+    return [span for span in around if span.first <= span.last]

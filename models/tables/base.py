@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, MetaData, String, Text
+from sqlalchemy import JSON, BigInteger, Double, Integer, MetaData, String, Text
 from sqlalchemy.orm import DeclarativeBase
 
 # MySQL caps a key at 768 characters, and the longest key has three labels and three names.
@@ -30,8 +30,9 @@ class Base(DeclarativeBase):
     type_annotation_map: ClassVar[dict[Any, Any]] = {
         Label: _exact_string(MAX_LABEL_LENGTH),
         Name: _exact_string(MAX_NAME_LENGTH),
-        str: Text,
-        int: BigInteger,
+        # MySQL's default would be 64 kB in the database's character set, often Latin-1.
+        str: Text().with_variant(Text(1_000_000, collation="utf8mb4_bin"), "mysql", "mariadb"),
+        int: BigInteger().with_variant(Integer(), "sqlite"),  # 64 bits too, and it can number rows
         float: Double,
         list[Any]: JSON(none_as_null=True),
         dict[str, Any]: JSON(none_as_null=True),

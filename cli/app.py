@@ -1,0 +1,35 @@
+"""The commands, in the order that `--help` lists them."""
+
+from typing import Annotated
+
+import typer
+
+from .common import log_to_stderr, plain_errors
+
+app = typer.Typer(
+    help="Exact daily AUC beside online CTR and CVR, with alerts when they part ways.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # importing Rich would double the time of --help
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"aucwatch {version('aucwatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    context: typer.Context,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    log_to_stderr()
+    context.with_resource(plain_errors())

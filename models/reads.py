@@ -1,0 +1,125 @@
+"""Stored figures as DataFrames, under the tables' column names.
+
+Days and times are datetime64[s]. A null figure is NaN, so a count with nulls is a float.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Boolean, Connection, Date, DateTime, Float, Integer, Select, String, exists, select
+from sqlalchemy.orm import aliased
+from sqlalchemy.types import TypeEngine
+
+from . import state
+from .tables import Base
+from .tables.figures import OfflineCurve, OfflineMetric, OfflinePair, OfflineSlice, OnlineMetric
+from .tables.ledger import Run, SourceDay
+
+Names = str | Collection[str] | None
+
+
+class Filters(TypedDict, total=False):
+    """None leaves a filter off, and so does a table that lacks its column."""
+
+    business_line: Names
+    task: Names
+    model: Names
+    source: Names
+    first: date | None
+    last: date | None
+    columns: Sequence[str] | None
+
+
+def offline(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
+    return frame(conn, query(OfflineMetric, **filters))
+
+
+def online(conn: Connection, *, every_source: bool = False, **filters: Unpack[Filters]) -> pd.DataFrame:
+    """One row per day, line, model and task: an `[[online]]` source's, else the served rows'."""
+    rows = query(OnlineMetric, **filters)
+    if not every_source:
+        rival = aliased(OnlineMetric)
+        same_figure = [
+            getattr(rival, key) == getattr(OnlineMetric, key)
+            for key in ("business_line", "task", "day", "model")
+        ]
+        rows = rows.where(~OnlineMetric.served | ~exists().where(~rival.served, *same_figure))
+    return frame(conn, rows)
+
+
+def pairs(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
+    """`model` matches either side of a pair."""
+    return frame(conn, query(OfflinePair, **filters))
+
+
+def slices(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
+    return frame(conn, query(OfflineSlice, **filters))
+
+
+def curves(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
+    return frame(conn, query(OfflineCurve, **filters))
+
+
+def runs(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
+    return frame(conn, query(Run, **filters))
+
+
+def source_days(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
+    return frame(conn, query(SourceDay, **filters))
+
+
+def version(conn: Connection) -> str:
+    """A token that changes whenever stored results do."""
+    return state.get(conn, state.VERSION) or ""
+
+
+def query(mapped: type[Base], **filters: Unpack[Filters]) -> Select:
+    """The filtered rows of any table, in the order of its key."""
+    table = Base.metadata.tables[mapped.__tablename__]
+    wanted = filters.get("columns") or table.c.keys()
+    rows = select(*(table.c[name] for name in wanted)).order_by(*table.primary_key)
+    for name in ("business_line", "task", "model", "source"):
+        if (given := filters.get(name)) is not None and name in table.c:
+            names = [given] if isinstance(given, str) else list(given)
+            matches = table.c[name].in_(names)
+            if name == "model" and "other" in table.c:
+                matches |= table.c.other.in_(names)
+            rows = rows.where(matches)
+    if "day" in table.c:
+        if first := filters.get("first"):
+            rows = rows.where(table.c.day >= _as_date(first))
+        if last := filters.get("last"):
+            rows = rows.where(table.c.day <= _as_date(last))
+    return rows
+
+
+def frame(conn: Connection, rows: Select) -> pd.DataFrame:
+    """A query's result, with the same dtypes whether or not it has rows."""
+    result = conn.execute(rows)
+    names = list(result.keys())
+    values = list(zip(*result.all(), strict=True)) or [()] * len(names)
+    kinds = [column.type for column in rows.selected_columns]
+    return pd.DataFrame(
+        {name: _column(held, kind) for name, held, kind in zip(names, values, kinds, strict=True)}, copy=False
+    )
+
+
+def _column(values: tuple[Any, ...], kind: TypeEngine[Any]) -> Any:
+    if isinstance(kind, Float):
+        return np.array(values, dtype=np.float64)
+    if isinstance(kind, Integer):
+        return np.array(values, dtype=np.float64 if None in values else np.int64)
+    if isinstance(kind, Boolean) and None not in values:
+        return np.array(values, dtype=bool)
+    objects = np.fromiter(values, dtype=object, count=len(values))
+    if isinstance(kind, Date | DateTime):
+        codes, distinct = pd.factorize(objects)  # days repeat, and converting one is slow
+        return np.array([*distinct, None], dtype="datetime64[s]")[codes]
+    return pd.Series(objects, dtype=str if isinstance(kind, String) else object)
+
+
+def _as_date(day: date) -> date:
+    return date(day.year, day.month, day.day)  # a Timestamp would be compared with its time of day

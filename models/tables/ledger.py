@@ -1,0 +1,77 @@
+"""What has been read, what is still to do, and who is doing it. Times are UTC."""
+
+from datetime import date, datetime
+from typing import Any
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from .base import Base, Label, Name
+
+
+class SourceDay(Base):
+    """A day of a source that has figures in the store."""
+
+    __tablename__ = "source_days"
+
+    source: Mapped[Label] = mapped_column(primary_key=True)
+    day: Mapped[date] = mapped_column(primary_key=True)
+    rows: Mapped[int]
+    hours: Mapped[list[Any] | None]  # rows in each local hour, where rows have times
+    partial: Mapped[bool]
+    fingerprint: Mapped[Label | None]  # of the input; null when the day must be read again
+    read_on: Mapped[date]
+
+
+class SourceRead(Base):
+    """An input whose days only reading tells, so that it is not read again until it changes."""
+
+    __tablename__ = "source_reads"
+
+    source: Mapped[Label] = mapped_column(primary_key=True)
+    fingerprint: Mapped[Label] = mapped_column(primary_key=True)
+    days: Mapped[list[Any]]
+
+
+class Run(Base):
+    """One attempt at a source's day. `day` is null when a source failed before its days were known."""
+
+    __tablename__ = "runs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    source: Mapped[Label]
+    day: Mapped[date | None] = mapped_column(index=True)
+    status: Mapped[Label]
+    started: Mapped[datetime]
+    finished: Mapped[datetime]
+    rows: Mapped[int | None]
+    error: Mapped[str | None]
+    inputs: Mapped[list[Any] | None]
+
+
+class AnalysisDue(Base):
+    """A business line whose figures changed since tracking and alerts last saw them."""
+
+    __tablename__ = "analysis_due"
+
+    business_line: Mapped[Name] = mapped_column(primary_key=True)
+
+
+class Lease(Base):
+    """The process that may ingest and analyse."""
+
+    __tablename__ = "leases"
+
+    name: Mapped[Label] = mapped_column(primary_key=True)
+    holder: Mapped[Label]
+    host: Mapped[str]
+    pid: Mapped[int]
+    heartbeat: Mapped[datetime]  # on the database's clock
+
+
+class StoreState(Base):
+    """Single values, such as when the last good run ended."""
+
+    __tablename__ = "store_state"
+
+    name: Mapped[Label] = mapped_column(primary_key=True)
+    value: Mapped[str]

@@ -1,0 +1,147 @@
+"""Changes to the daily figures. Each marks the analysis of the lines that it touches as due."""
+
+from collections.abc import Collection, Iterable, Mapping
+from datetime import date
+
+from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
+
+from .figures import DayFigures, Row
+from .tables import Base
+from .tables.ledger import AnalysisDue, SourceDay
+
+# The lists of a `DayFigures`, and where they go.
+_TABLES = {
+    "offline": Base.metadata.tables["offline_metrics"],
+    "slices": Base.metadata.tables["offline_slices"],
+    "pairs": Base.metadata.tables["offline_pairs"],
+    "curves": Base.metadata.tables["offline_curves"],
+    "online": Base.metadata.tables["online_metrics"],
+}
+_HEADLINES = (_TABLES["offline"], _TABLES["online"])
+
+
+def replace_day(
+    conn: Connection,
+    source: str,
+    figures: DayFigures,
+    *,
+    partial: bool = False,
+    provisional: Collection[str] = (),
+    fingerprint: str | None = None,
+    read_on: date | None = None,
+) -> None:
+    """Puts `figures` in place of what the source had that day. `provisional` names tasks.
+
+    On a day with problems, a group that got no figures keeps its old ones.
+    """
+    day = figures.day
+    lines = {row["business_line"] for row in (*figures.offline, *figures.online)}
+    this_day = (SourceDay.source == source, SourceDay.day == day)
+    if conn.execute(delete(SourceDay).where(*this_day)).rowcount:
+        if figures.problems:
+            _delete_groups(conn, source, figures)
+        else:
+            lines |= _delete_days(conn, source, day, day)
+    for name, table in _TABLES.items():
+        if rows := getattr(figures, name):
+            shared = {"source": source, "day": day, "partial": partial}
+            insert_rows(
+                conn, table, (row | shared | {"provisional": row["task"] in provisional} for row in rows)
+            )
+    conn.execute(
+        insert(SourceDay),
+        {
+            "source": source,
+            "day": day,
+            "rows": figures.rows,
+            "hours": figures.hours,
+            "partial": partial,
+            "fingerprint": fingerprint,
+            "read_on": read_on or day,
+        },
+    )
+    mark_analysis_due(conn, lines)
+
+
+def insert_rows(conn: Connection, table: Table, rows: Iterable[Row]) -> None:
+    """A column that a row leaves out is null, and so is NaN, which only some databases would refuse."""
+    names = table.c.keys()
+    complete = [
+        {name: None if (value := row.get(name)) != value else value for name in names} for row in rows
+    ]
+    if complete:
+        conn.execute(insert(table), complete)
+
+
+def rival_claims(conn: Connection, source: str, figures: DayFigures) -> dict[tuple[str, str, str], str]:
+    """(line, model, task) -> another source of equal rank that already gives that online figure."""
+    if not figures.online:
+        return {}
+    online = _TABLES["online"].c
+    others = select(online.business_line, online.model, online.task, online.source).where(
+        online.day == figures.day, online.source != source, online.served == figures.online[0]["served"]
+    )
+    held = {(line, model, task): rival for line, model, task, rival in conn.execute(others)}
+    return {key: held[key] for row in figures.online if (key := group_of(row)) in held}
+
+
+def group_of(row: Row) -> tuple[str, str, str]:
+    return row["business_line"], row["model"], row["task"]
+
+
+def set_provisional(conn: Connection, first_provisional: Mapping[str, date]) -> None:
+    """Makes each task provisional from its given day on, and final before."""
+    for table in _HEADLINES:
+        for task, first in first_provisional.items():
+            for flag, days in ((True, table.c.day >= first), (False, table.c.day < first)):
+                wrong = (table.c.task == task, days, table.c.provisional != flag)
+                if lines := set(conn.scalars(select(table.c.business_line).where(*wrong).distinct())):
+                    conn.execute(update(table).where(*wrong).values(provisional=flag))
+                    mark_analysis_due(conn, lines)
+
+
+def delete_days(conn: Connection, source: str, first: date, last: date) -> None:
+    mark_analysis_due(conn, _delete_days(conn, source, first, last))
+    conn.execute(delete(SourceDay).where(SourceDay.source == source, SourceDay.day.between(first, last)))
+
+
+def analysis_due(conn: Connection) -> set[str]:
+    return set(conn.scalars(select(AnalysisDue.business_line)))
+
+
+def mark_analysis_due(conn: Connection, lines: set[str]) -> None:
+    if new := lines - analysis_due(conn):
+        conn.execute(insert(AnalysisDue), [{"business_line": line} for line in new])
+
+
+def clear_analysis_due(conn: Connection) -> None:
+    conn.execute(delete(AnalysisDue))
+
+
+def _delete_days(conn: Connection, source: str, first: date, last: date) -> set[str]:
+    lines: set[str] = set()
+    for table in _TABLES.values():
+        these = (table.c.source == source, table.c.day.between(first, last))
+        if table in _HEADLINES:
+            lines.update(conn.scalars(select(table.c.business_line).where(*these).distinct()))
+        conn.execute(delete(table).where(*these))
+    return lines
+
+
+def _delete_groups(conn: Connection, source: str, figures: DayFigures) -> None:
+    """Deletes only what `figures` has a successor for."""
+    for name, table in _TABLES.items():
+        keys = ["business_line", "model", "task"]
+        if name == "pairs":
+            keys.append("other")
+            rows = figures.pairs + [
+                row | {"model": row["other"], "other": row["model"]} for row in figures.pairs
+            ]
+        else:
+            rows = figures.online if name == "online" else figures.offline
+        if rows:
+            same = [table.c[key] == bindparam(key) for key in keys]
+            conn.execute(
+                delete(table).where(table.c.source == source, table.c.day == figures.day, *same),
+                [{key: row[key] for key in keys} for row in rows],
+            )

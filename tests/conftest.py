@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import pytest
+from aucwatch.models.store import Store
+
+from tests.databases import MariaDB, Postgres
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDB() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "mariadb"])
+def store_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/aucwatch.db"
+    return request.getfixturevalue(request.param).new_database()
+
+
+@pytest.fixture
+def any_store(store_url, tmp_path):
+    """An empty store on each kind of database."""
+    with Store.open(store_url, tmp_path) as store:
+        yield store
+
+
+@pytest.fixture
+def store(tmp_path):
+    """An empty store, where a config in `tmp_path` has it by default."""
+    with Store.open("sqlite:///aucwatch.db", tmp_path) as store:
+        yield store

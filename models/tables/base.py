@@ -9,8 +9,8 @@ from sqlalchemy.orm import DeclarativeBase
 MAX_LABEL_LENGTH = 60
 MAX_NAME_LENGTH = 190
 
-Label = Annotated[str, "label"]  # chosen in the config or by aucwatch: a source, a task, a state
-Name = Annotated[str, "name"]  # found in the data: a business line, a model, a slice value
+Label = Annotated[str, MAX_LABEL_LENGTH]  # chosen in the config or by aucwatch: a source, a task, a state
+Name = Annotated[str, MAX_NAME_LENGTH]  # found in the data: a business line, a model, a slice value
 
 
 def _exact_string(length: int) -> String:

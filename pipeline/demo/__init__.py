@@ -1,0 +1,1 @@
+"""Simulated logs with known stories in them, for `aucwatch demo`."""

@@ -323,7 +323,9 @@ def upgrade() -> None:
         sa.Column("hours", sa.JSON()),
         sa.Column("partial", sa.Boolean(), nullable=False),
         sa.Column("fingerprint", LABEL),
+        sa.Column("digest", LABEL),
         sa.Column("read_on", sa.Date(), nullable=False),
+        sa.Column("label_matches", sa.JSON()),
         sa.PrimaryKeyConstraint("source", "day", name="pk_source_days"),
     )
     create_table(

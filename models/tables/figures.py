@@ -95,6 +95,7 @@ class OfflineCurve(_DailyKey, Base):
     __tablename__ = "offline_curves"
 
     thresholds: Mapped[list[Any]]  # the lowest score in each bin
+    max_score: Mapped[float]
     positives: Mapped[list[Any]]
     negatives: Mapped[list[Any]]
     predicted: Mapped[list[Any] | None]  # the mean prediction; null unless scores are probabilities

@@ -1,0 +1,1 @@
+"""Rows in, one day's exact figures out."""

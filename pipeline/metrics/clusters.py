@@ -1,0 +1,310 @@
+"""Stage 5: sum each user's rows, then the products of those sums, from which every error follows."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from numba import float64, int64
+
+from .buckets import BUCKETS
+from .jit import array, column, kernel
+from .plan import Plan, PlanKey, predictions, weights_in
+from .shuffle import Note, Piece, bundles, join, records_of
+from .user_keys import BUCKET_SHIFT
+
+# One user's sums within one cell. B and A are the deviations of `below` from its mean, over the user's
+# negatives and positives; the GAUC pair is the user's weight in GAUC, and that weight times their AUC.
+NEGATIVE, POSITIVE, B, A, LOSS, GAUC_WEIGHT, GAUC_SUM = range(7)
+SUMS = 7
+# Until a user's last row is in, the GAUC pair and three more places hold the running count of pairs.
+_PAIRS, _USER_ROWS, _LAST_SCORE, _TIED_NEGATIVE, _TIED_POSITIVE = range(5, 10)
+_STATE = 10
+# The last axis of `Clusters.counts`.
+WITH_NEGATIVES, WITH_POSITIVES, USERS, GAUC_USERS, GAUC_ROWS = range(5)
+
+_GAUC_WEIGHTS = {"impressions": (1.0, 1.0, 0.0), "clicks": (0.0, 1.0, 0.0), "equal": (0.0, 0.0, 1.0)}
+_SMALLEST_CHANCE = float(np.finfo(np.float64).eps)  # keeps the loss of a confident miss finite
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """One lane's sums over users, by cell."""
+
+    counts: np.ndarray
+    sums: np.ndarray
+    products: np.ndarray
+    buckets: np.ndarray  # `sums` by user bucket
+
+    def __add__(self, other: "Clusters") -> "Clusters":
+        return Clusters(
+            self.counts + other.counts,
+            self.sums + other.sums,
+            self.products + other.products,
+            self.buckets + other.buckets,
+        )
+
+
+class _Slots:
+    """Numbers the (user, cell) pairs of a shard alike for all lanes, so that lanes can be paired."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.users, self.cells = np.empty(0, np.uint64), np.empty(0, np.int16)
+        self._table = np.empty(0, np.int32)
+
+    def of(self, users: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        slots = np.empty(len(users), np.int32)
+        done = 0
+        while True:
+            done, self.count = _assign(
+                users, cells, done, self._table, self.users, self.cells, self.count, slots
+            )
+            if done == len(users):
+                return slots
+            self._grow(len(users))
+
+    def _grow(self, rows: int) -> None:
+        room = 4 * len(self.users) or 1 << min(rows.bit_length(), 15)
+        users, cells = self.users, self.cells
+        self.users, self.cells = np.empty(room, np.uint64), np.empty(room, np.int16)
+        self._table = np.full(2 * room, -1, np.int32)
+        _assign(users, cells, 0, self._table, self.users, self.cells, 0, np.empty(len(users), np.int32))
+
+
+def sum_clusters(
+    plans: dict[PlanKey, Plan],
+    means: dict[tuple[PlanKey, int], np.ndarray],
+    gauc_weights: str,
+    key: tuple[PlanKey, int],
+    pieces: Iterable[Piece],
+) -> Iterator[Note]:
+    """Notes are each lane's `Clusters`, and the products between the sums of each pair of lanes."""
+    plan_key = key[0]
+    plan, slots, user_sums = plans[plan_key], _Slots(), {}
+    for lane, of_lane in groupby(pieces, lambda piece: 0 if plan_key.counting else piece.order[0]):
+        state, named = np.zeros((0, _STATE)), np.zeros(0, np.bool_)
+        for bundle in bundles(of_lane):
+            records = records_of(join(bundle), plan.dtype if plan_key.counting else plan.ranked_dtype)
+            views = [slots.of(records["user"], cells) for cells in records["cells"].T]
+            state, named = _padded(state, slots.count), _padded(named, slots.count)
+            if plan_key.counting:
+                _count(views[0], records["label"], weights_in(records), state)
+            else:
+                _add_ranked(records, views, plan, means[plan_key, lane], state, named)
+        bucket_cells = plan.cell_count if any(plan.pair_cells.values()) else 1
+        clusters = Clusters(
+            np.zeros((plan.cell_count, 5), np.int64),
+            np.zeros((plan.cell_count, SUMS)),
+            np.zeros((plan.cell_count, SUMS, SUMS)),
+            np.zeros((bucket_cells, BUCKETS, SUMS)),
+        )
+        _finish(
+            state,
+            named,
+            slots.users,
+            slots.cells,
+            *_GAUC_WEIGHTS[gauc_weights],
+            BUCKET_SHIFT,
+            *vars(clusters).values(),
+        )
+        yield Note((plan_key, lane), clusters)
+        if plan.pair_cells:
+            user_sums[lane] = state[:, :SUMS]
+    for (first, second), cell in plan.pair_cells.items():
+        if first in user_sums and second in user_sums:
+            # A slot that only the later lane has seen adds nothing.
+            yield Note(
+                (plan_key, first, second), _products(user_sums[first], user_sums[second], slots.cells, cell)
+            )
+
+
+def _padded(values: np.ndarray, length: int) -> np.ndarray:
+    if len(values) == length:
+        return values
+    longer = np.zeros((length, *values.shape[1:]), values.dtype)
+    longer[: len(values)] = values
+    return longer
+
+
+def _add_ranked(
+    records: np.ndarray,
+    views: list[np.ndarray],
+    plan: Plan,
+    means: np.ndarray,
+    state: np.ndarray,
+    named: np.ndarray,
+) -> None:
+    scores, labels, weights = records["score"].astype(np.float64), records["label"], weights_in(records)
+    losses = _losses(predictions(scores, plan), labels, 1 / plan.task.kept)
+    for view, slots in enumerate(views):
+        cells, below = records["cells"][:, view], records["below"][:, view]
+        _add_rows(slots, cells, scores, labels, weights, below, losses, records["named"], means, state, named)
+
+
+@kernel(
+    column("uint64"),
+    column("int16"),
+    int64,
+    array("int32"),
+    array("uint64"),
+    array("int16"),
+    int64,
+    array("int32"),
+)
+def _assign(
+    users: np.ndarray,
+    cells: np.ndarray,
+    start: int,
+    table: np.ndarray,
+    slot_users: np.ndarray,
+    slot_cells: np.ndarray,
+    count: int,
+    slots: np.ndarray,
+) -> tuple[int, int]:
+    """Open addressing. Stops when the slots run out, and gives the rows done and the slots in use."""
+    if not len(table):
+        return start, count
+    mask = np.uint64(len(table) - 1)
+    for row in range(start, len(users)):
+        user, cell, slot = users[row], cells[row], -1
+        place = (user + np.uint64(cell) * np.uint64(0x9E3779B1)) & mask
+        while cell >= 0:
+            slot = table[place]
+            if slot < 0:
+                if count == len(slot_users):
+                    return row, count
+                table[place] = slot = count
+                slot_users[slot], slot_cells[slot] = user, cell
+                count += 1
+            if slot_users[slot] == user and slot_cells[slot] == cell:
+                break
+            place = (place + np.uint64(1)) & mask
+        slots[row] = slot
+    return len(users), count
+
+
+@kernel(array("float64"), column("uint8"), float64)
+def _losses(predicted: np.ndarray, labels: np.ndarray, negative_weight: float) -> np.ndarray:
+    losses = np.empty(len(predicted))
+    for row in range(len(predicted)):
+        chance = abs(1.0 - labels[row] - predicted[row])
+        chance = min(max(chance, _SMALLEST_CHANCE), 1 - _SMALLEST_CHANCE)
+        losses[row] = -np.log(chance) * (labels[row] + (1.0 - labels[row]) * negative_weight)
+    return losses
+
+
+@kernel(array("int32"), column("uint8"), column("float64"), array("float64", 2))
+def _count(slots: np.ndarray, labels: np.ndarray, weights: np.ndarray, state: np.ndarray) -> None:
+    for row in range(len(slots)):
+        state[slots[row], labels[row]] += weights[row]
+
+
+@kernel(
+    *[
+        array("int32"),
+        column("int16"),
+        array("float64"),
+        column("uint8"),
+        column("float64"),
+        column("float64"),
+    ],
+    *[array("float64"), column("boolean"), array("float64", 2), array("float64", 2), array("boolean")],
+)
+def _add_rows(
+    slots: np.ndarray,
+    cells: np.ndarray,
+    scores: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    below: np.ndarray,
+    losses: np.ndarray,
+    row_named: np.ndarray,
+    means: np.ndarray,
+    state: np.ndarray,
+    named: np.ndarray,
+) -> None:
+    """Rows come in score order, so a user's rightly ordered pairs are counted as the rows pass."""
+    for row in range(len(slots)):
+        if slots[row] < 0:
+            continue
+        slot, label, weight = np.uint32(slots[row]), labels[row], weights[row]
+        positive = weight * label
+        negative = weight - positive
+        tied = state[slot, _LAST_SCORE] == scores[row]
+        tied_negative, tied_positive = state[slot, _TIED_NEGATIVE] * tied, state[slot, _TIED_POSITIVE] * tied
+        state[slot, _PAIRS] += (
+            positive * (state[slot, NEGATIVE] - tied_negative / 2) + negative * tied_positive / 2
+        )
+        state[slot, _TIED_NEGATIVE], state[slot, _TIED_POSITIVE] = (
+            tied_negative + negative,
+            tied_positive + positive,
+        )
+        state[slot, _LAST_SCORE] = scores[row]
+        state[slot, _USER_ROWS] += 1
+        state[slot, NEGATIVE + label] += weight
+        state[slot, B + label] += weight * (below[row] - means[cells[row], label])
+        state[slot, LOSS] += weight * losses[row]
+        named[slot] = row_named[row]
+
+
+@kernel(
+    *[
+        array("float64", 2),
+        array("boolean"),
+        array("uint64"),
+        array("int16"),
+        float64,
+        float64,
+        float64,
+        int64,
+    ],
+    *[array("int64", 2), array("float64", 2), array("float64", 3), array("float64", 3)],
+)
+def _finish(
+    state: np.ndarray,
+    named: np.ndarray,
+    users: np.ndarray,
+    cells: np.ndarray,
+    per_negative: float,
+    per_positive: float,
+    per_user: float,
+    bucket_shift: int,
+    counts: np.ndarray,
+    sums: np.ndarray,
+    products: np.ndarray,
+    buckets: np.ndarray,
+) -> None:
+    for slot in range(len(state)):
+        cell, negative, positive = cells[slot], state[slot, NEGATIVE], state[slot, POSITIVE]
+        counts[cell, WITH_NEGATIVES] += negative > 0
+        counts[cell, WITH_POSITIVES] += positive > 0
+        counts[cell, USERS] += negative + positive > 0
+        weight = auc = 0.0
+        if named[slot] and negative > 0 and positive > 0:
+            counts[cell, GAUC_USERS] += 1
+            counts[cell, GAUC_ROWS] += int(state[slot, _USER_ROWS])
+            weight = per_negative * negative + per_positive * positive + per_user
+            auc = state[slot, _PAIRS] / (negative * positive)
+        state[slot, GAUC_WEIGHT], state[slot, GAUC_SUM] = weight, weight * auc
+        bucket = users[slot] >> np.uint64(bucket_shift)
+        for first in range(SUMS):
+            value = state[slot, first]
+            if value:
+                sums[cell, first] += value
+                if cell < len(buckets):
+                    buckets[cell, bucket, first] += value
+                for second in range(SUMS):
+                    products[cell, first, second] += value * state[slot, second]
+
+
+@kernel(column("float64", 2), column("float64", 2), array("int16"), int64)
+def _products(first: np.ndarray, second: np.ndarray, cells: np.ndarray, cell: int) -> np.ndarray:
+    products = np.zeros((SUMS, SUMS))
+    for slot in range(min(len(first), len(second))):
+        if cells[slot] == cell:
+            for row in range(SUMS):
+                if first[slot, row]:
+                    for index in range(SUMS):
+                        products[row, index] += first[slot, row] * second[slot, index]
+    return products

@@ -1,0 +1,77 @@
+"""The ROC curve, confusion matrices, calibration bins and histograms held in one stored curve."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+Curve = Mapping[str, Any]  # a row of `offline_curves`
+
+
+def roc(curve: Curve) -> pd.DataFrame:
+    """Exact points for the rule "score >= threshold", from the highest threshold to the lowest.
+
+    The curve starts at (0, 0), which has no threshold and so no row.
+    """
+    tp, fp = np.cumsum(curve["positives"][::-1]), np.cumsum(curve["negatives"][::-1])
+    fn, tn = tp[-1] - tp, fp[-1] - fp
+    with np.errstate(invalid="ignore"):
+        return pd.DataFrame(
+            {
+                "threshold": curve["thresholds"][::-1],
+                "fpr": fp / fp[-1],
+                "tpr": tp / tp[-1],
+                "tp": tp,
+                "fp": fp,
+                "fn": fn,
+                "tn": tn,
+                "precision": tp / (tp + fp),
+                "recall": tp / tp[-1],
+                "f1": 2 * tp / (2 * tp + fp + fn),
+                "accuracy": (tp + tn) / (tp[-1] + fp[-1]),
+            }
+        )
+
+
+def confusion(curve: Curve, index: int) -> dict[str, float]:
+    """Row `index` of `roc`."""
+    return {str(name): float(value) for name, value in roc(curve).iloc[index].items()}
+
+
+def calibration_bins(curve: Curve, count: int = 12) -> pd.DataFrame:
+    """Mean prediction and observed rate in up to `count` bins; empty unless scores are probabilities."""
+    if curve["predicted"] is None:
+        return pd.DataFrame(columns=["predicted", "observed", "weight"], dtype=float)
+    positives = np.asarray(curve["positives"])
+    weights = positives + curve["negatives"]
+    starts = np.arange(0, len(weights), -(-len(weights) // count))
+    weight = np.add.reduceat(weights, starts)
+    return pd.DataFrame(
+        {
+            "predicted": np.add.reduceat(weights * curve["predicted"], starts) / weight,
+            "observed": np.add.reduceat(positives, starts) / weight,
+            "weight": weight,
+        }
+    )
+
+
+def histogram(curve: Curve, count: int = 40) -> pd.DataFrame:
+    """Each class's share of scores in [low, high), in up to `count` bins of about equal width.
+
+    Widths are equal on a log scale when scores are positive and span more than a factor of 20; `log` says
+    so. A density is a share over the bin's width on that scale, and null for a bin of one value.
+    """
+    edges = np.append(curve["thresholds"], curve["max_score"])
+    log = bool(edges[0] > 0 and edges[-1] > 20 * edges[0])
+    scaled = np.log10(edges) if log else edges
+    grid = np.linspace(scaled[0], scaled[-1], count, endpoint=False)
+    starts = np.unique(np.searchsorted(scaled[:-1], grid, side="right") - 1)
+    ends = np.append(starts[1:], len(edges) - 1)
+    bins = pd.DataFrame({"low": edges[starts], "high": edges[ends], "log": log})
+    width = pd.Series(scaled[ends] - scaled[starts]).where(lambda width: width > 0)
+    for name in ("positives", "negatives"):
+        amounts = pd.Series(np.add.reduceat(curve[name], starts))
+        bins[name] = amounts / amounts.sum()
+        bins[f"{name}_density"] = bins[name] / width
+    return bins

@@ -1,0 +1,134 @@
+"""How one task's rows in one group are cut into score ranges, user shards and cells.
+
+A *lane* is one score column's trip through the sort. A *cell* is a set of rows that gets figures: cell 0
+holds all scored rows, then come the slice values, then the rows valid for both models of a pair where
+that is not simply cell 0. A *view* gives each row at most one cell, so one sort serves every view.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from .collect import slice_code
+from .layout import Form, Group, Layout, Score, TaskLayout
+from .survey import Survey
+
+# A range or shard of this size is sorted and summed within the processor's cache.
+SHORT_PARTITION_ROWS = 1 << 18
+# Pieces number partitions squared, so partitions grow once there are this many, up to a size that fits.
+_MANY_PARTITIONS = 200
+_LONG_PARTITION_ROWS = 1 << 22
+NO_CELL = -1
+
+
+class PlanKey(NamedTuple):
+    group: Group
+    task: str
+    counting: bool  # ignores scores: online counts for rows that no lane holds in full
+
+
+class SliceCells(NamedTuple):
+    name: str
+    codes: np.ndarray  # ascending
+    values: list[str]
+    first: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: TaskLayout
+    lanes: tuple[Score, ...]
+    edges: tuple[np.ndarray, ...]  # by lane: the scores at which ranges start; a repeat is a heavy tie
+    shard_count: int
+    slices: tuple[SliceCells, ...]
+    pair_cells: dict[tuple[int, int], int]
+    cell_count: int
+    sampled: tuple[TaskLayout, ...]  # other tasks whose sampling weights these rows
+    sampled_space: bool
+    dtype: np.dtype  # of records on their way to be ranked
+    ranked_dtype: np.dtype
+
+
+def slice_cells(layout: Layout, values: dict[str, set[str]]) -> tuple[SliceCells, ...]:
+    slices, first = [], 1
+    for name in layout.slices:
+        ordered = sorted(values[name], key=slice_code)
+        slices.append(SliceCells(name, np.array([slice_code(value) for value in ordered]), ordered, first))
+        first += len(ordered)
+    return tuple(slices)
+
+
+def make_plan(
+    layout: Layout,
+    task: TaskLayout,
+    survey: Survey,
+    scored: list[int],
+    slices: tuple[SliceCells, ...],
+    *,
+    sampled_space: bool,
+) -> Plan:
+    """`scored` picks the task's score columns to measure; with none, the rows are only counted."""
+    slices = slices if scored else ()
+    cell_count = 1 + sum(len(cells.values) for cells in slices)
+    pair_cells = {}
+    for pair in combinations(range(len(scored)), 2):
+        gaps = any(survey.unscored[scored[lane]] for lane in pair)
+        pair_cells[pair] = cell_count if gaps else 0
+        cell_count += gaps
+    views = 1 + len(slices) + (len(scored) - 1) * any(pair_cells.values())
+    # A task's own sampling weighs all its negatives alike, which is applied to the sums instead.
+    sampled = tuple(other for other in layout.sampled if other.name != task.name and other.event != task.over)
+    form = Form(survey.form.double and bool(scored), survey.form.weighted or bool(sampled))
+    count = _partition_count(survey.usable)
+    return Plan(
+        task,
+        tuple(task.scores[index] for index in scored),
+        tuple(_edges(survey.samples[index], count) for index in scored),
+        count,
+        slices,
+        pair_cells,
+        cell_count,
+        sampled,
+        sampled_space,
+        *_dtypes(form, views),
+    )
+
+
+def _partition_count(rows: int) -> int:
+    size = min(max(SHORT_PARTITION_ROWS, rows // _MANY_PARTITIONS), _LONG_PARTITION_ROWS)
+    return max(1, -(-rows // size))
+
+
+def _edges(sample: np.ndarray, count: int) -> np.ndarray:
+    sample = sample[np.isfinite(sample)] if count > 1 else sample[:0]
+    if not len(sample):
+        return np.empty(0)
+    return np.sort(sample)[np.arange(1, count) * len(sample) // count].astype(np.float64)
+
+
+@cache
+def _dtypes(form: Form, views: int) -> tuple[np.dtype, np.dtype]:
+    fields: list[tuple] = [("user", "u8"), *[("weight", "f8")] * form.weighted]
+    fields += [("score", "f8" if form.double else "f4"), ("cells", "i2", (views,))]
+    fields += [("label", "u1"), ("named", "?")]
+    return np.dtype(fields, align=True), np.dtype([*fields, ("below", "f8", (views,))], align=True)
+
+
+def weights_in(records: np.ndarray) -> np.ndarray:
+    if "weight" in (records.dtype.names or ()):
+        return records["weight"]
+    return np.ndarray(len(records), np.float64, _ONE, strides=(0,))
+
+
+_ONE = np.ones(1)
+
+
+def predictions(scores: np.ndarray, plan: Plan) -> np.ndarray:
+    """Scores as chances in the unsampled log. Ranking never uses these."""
+    if not plan.sampled_space or plan.task.kept == 1:
+        return scores
+    with np.errstate(all="ignore"):  # scores outside [0, 1] get no calibration anyway
+        return scores / (scores + (1 - scores) / plan.task.kept)

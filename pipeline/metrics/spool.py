@@ -1,0 +1,97 @@
+"""Hold parcels between two stages: in memory up to a budget, then in files that have no name.
+
+The system frees such a file when the process ends, however it ends.
+"""
+
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Hashable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import AucwatchError
+from .shuffle import Parcel, Piece
+
+
+class _SpillFile:
+    def __init__(self, folder: Path) -> None:
+        self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115 - Spool.close does
+        self._lock = threading.Lock()
+
+    def append(self, words: np.ndarray) -> int:
+        start = self._file.tell()
+        rest = words.data.cast("B")
+        while rest:
+            rest = rest[self._file.write(rest) :]
+        return start
+
+    def read_into(self, position: int, target: np.ndarray) -> None:
+        with self._lock:
+            self._file.seek(position)
+            if self._file.readinto(target.data) != target.nbytes:
+                raise AucwatchError("A spill file came back short; check the disk that holds `spill_dir`.")
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class _Spilled(NamedTuple):
+    file: _SpillFile
+    position: int
+    shape: tuple[int, int]
+
+    def read_into(self, target: np.ndarray) -> None:
+        self.file.read_into(self.position, target)
+
+
+class Spool:
+    """Any thread may `put`; reading starts once they have all finished."""
+
+    def __init__(self, budget_bytes: int, folder: Path) -> None:
+        self._room = budget_bytes
+        self._folder = folder
+        self._files: dict[int, _SpillFile] = {}  # one a thread, as writes to one file take turns
+        self._pieces: defaultdict[Hashable, list[Piece]] = defaultdict(list)
+        self._lock = threading.Lock()
+
+    def put(self, parcel: Parcel) -> None:
+        words, order = parcel.words, parcel.order
+        with self._lock:
+            self._room -= words.nbytes
+            if self._room >= 0:
+                for key, start, end in parcel.spans():
+                    self._pieces[key].append(Piece(order, words[start:end]))
+                return
+        file, position = self._spill(words)
+        width = words.shape[1]
+        with self._lock:
+            for key, start, end in parcel.spans():
+                self._pieces[key].append(
+                    Piece(order, _Spilled(file, position + 8 * width * start, (end - start, width)))
+                )
+
+    def _spill(self, words: np.ndarray) -> tuple[_SpillFile, int]:
+        thread = threading.get_ident()
+        try:
+            if thread not in self._files:
+                self._files[thread] = _SpillFile(self._folder)
+            return self._files[thread], self._files[thread].append(words)
+        except OSError as error:
+            raise AucwatchError(
+                f"Cannot spill rows to {self._folder}: {error.strerror}. "
+                "Free some space there, or set `spill_dir` to a folder on a larger disk."
+            ) from None
+
+    def take(self) -> list[tuple[Hashable, list[Piece]]]:
+        """Each key's pieces, in an order that does not depend on which thread came first."""
+        pieces, self._pieces = self._pieces, defaultdict(list)
+        for of_key in pieces.values():
+            of_key.sort(key=lambda piece: piece.order)
+        return sorted(pieces.items(), key=lambda item: item[0])  # pyright: ignore[reportArgumentType, reportCallIssue]
+
+    def close(self) -> None:
+        for file in self._files.values():
+            file.close()

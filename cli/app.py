@@ -5,6 +5,9 @@ from typing import Annotated
 import typer
 
 from .common import log_to_stderr, plain_errors
+from .forget import forget
+from .run import run, schedule
+from .show import show
 
 app = typer.Typer(
     help="Exact daily AUC beside online CTR and CVR, with alerts when they part ways.",
@@ -27,9 +30,18 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _before_any_command(
     context: typer.Context,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Show where an unexpected failure arose.")
+    ] = False,
     _version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    log_to_stderr()
+    log_to_stderr(verbose=verbose)
     context.with_resource(plain_errors())
+
+
+app.command()(run)
+app.command()(schedule)
+app.command()(show)
+app.command()(forget)

@@ -83,6 +83,6 @@ class _Messages(logging.Handler):
         print(label + self.format(record), file=sys.stderr, flush=True)
 
 
-def log_to_stderr() -> None:
+def log_to_stderr(*, verbose: bool) -> None:
     log.handlers = [_Messages()]
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.DEBUG if verbose else logging.INFO)

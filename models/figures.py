@@ -22,5 +22,6 @@ class DayFigures:
     pairs: list[Row] = field(default_factory=list)
     curves: list[Row] = field(default_factory=list)
     online: list[Row] = field(default_factory=list)
+    label_matches: dict[str, Any] | None = None  # how many joined labels found their impression
     # Groups that got no figures. The rest of the day is stored, and the run fails with these messages.
     problems: list[str] = field(default_factory=list)

@@ -85,21 +85,21 @@ class Store:
         return retry(lambda: _within(self.write, work))
 
     @contextmanager
-    def lease(self, pause: Callable[[float], object] = time.sleep) -> Iterator[None]:
-        """Waits until no other run is at work, and keeps others waiting."""
+    def lease(self, pause: Callable[[float], object] = time.sleep) -> Iterator[bool]:
+        """Waits until no other run is at work, and keeps others waiting. Gives whether it had to wait."""
         holder = uuid4().hex
-        announced = False
+        waited = False
         while rival := self._claim(holder):
-            if not announced:
+            if not waited:
                 log.info("Waiting for another run to finish (%s)", rival)
-                announced = True
+                waited = True
             pause(0.5)
         ended = threading.Event()
         heart = threading.Thread(target=self._beat, args=(holder, ended), daemon=True)
         self._holder = holder
         heart.start()
         try:
-            yield
+            yield waited
         finally:
             self._holder = None
             ended.set()

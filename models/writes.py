@@ -28,6 +28,7 @@ def replace_day(
     partial: bool = False,
     provisional: Collection[str] = (),
     fingerprint: str | None = None,
+    digest: str | None = None,
     read_on: date | None = None,
 ) -> None:
     """Puts `figures` in place of what the source had that day. `provisional` names tasks.
@@ -57,7 +58,9 @@ def replace_day(
             "hours": figures.hours,
             "partial": partial,
             "fingerprint": fingerprint,
+            "digest": digest,
             "read_on": read_on or day,
+            "label_matches": figures.label_matches,
         },
     )
     mark_analysis_due(conn, lines)

@@ -19,11 +19,13 @@ class SourceDay(Base):
     hours: Mapped[list[Any] | None]  # rows in each local hour, where rows have times
     partial: Mapped[bool]
     fingerprint: Mapped[Label | None]  # of the input; null when the day must be read again
+    digest: Mapped[Label | None]  # of the figures, so that the same ones are not written twice
     read_on: Mapped[date]
+    label_matches: Mapped[dict[str, Any] | None]
 
 
 class SourceRead(Base):
-    """An input whose days only reading tells, so that it is not read again until it changes."""
+    """The days that an input turned out to hold, where its name does not tell."""
 
     __tablename__ = "source_reads"
 

@@ -14,7 +14,7 @@ class Section(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, dict):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
+            known = [field.alias or name for name, field in cls.model_fields.items() if not field.exclude]
             for key in given:
                 if key not in known and key not in cls.model_fields:
                     raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")

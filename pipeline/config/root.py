@@ -1,29 +1,32 @@
 """The whole config, and what follows from several of its sections together."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from .alerts import AlertSettings
-from .base import Section, Zone
+from .base import Section, Zone, suggest
 from .dashboard import DashboardSettings
 from .experiments import Experiment, PastExperiments
-from .notify import Channel
+from .notify import Channels
 from .sources import OfflineSource, OnlineSource, SourceConfig
-from .tasks import BUILT_IN_TASKS, Task
+from .tasks import BUILT_IN_TASKS, Task, check_tasks
 
 GaucWeights = Literal["impressions", "clicks", "equal"]
 
 
 class Config(Section):
-    folder: Path = Path()  # relative paths resolve against it; the loader sets it
+    folder: Path = Field(
+        default=Path(), exclude=True
+    )  # relative paths resolve against it; the loader sets it
     store: SecretStr = SecretStr("sqlite:///aucwatch.db")
     timezone: Zone = "UTC"
     schedule: str = "30 6 * * *"
+    deadline_hours: float = Field(default=12, ge=0)  # after a day's end, until its data counts as missing
     conversion_days: int | None = Field(default=None, ge=0)
     gauc_weights: GaucWeights = "impressions"
     spill_dir: str | None = None
@@ -33,8 +36,34 @@ class Config(Section):
     experiments: list[Experiment] = []
     past_experiments: list[PastExperiments] = []
     alerts: AlertSettings = Field(default_factory=AlertSettings)
-    notify: list[Channel] = []
+    notify: Channels = []
     dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
+
+    @field_validator("schedule")
+    @classmethod
+    def _check_schedule(cls, expression: str) -> str:
+        from .cron import cron_trigger
+
+        cron_trigger(expression, "UTC")
+        return expression
+
+    @model_validator(mode="after")
+    def _check_across_sections(self) -> Self:
+        check_tasks(self.tasks)
+        names = [source.name for source in self.sources]
+        for source in self.sources:
+            if names.count(source.name) > 1:
+                raise ValueError(f"two sources are called {source.name!r}; give each a `name` of its own")
+            try:
+                source.check_tasks(self.all_tasks)
+            except ValueError as error:
+                raise ValueError(f"source {source.name!r}: {error}") from None
+        for experiment in self.experiments:
+            if (task := experiment.task) is not None and task not in self.all_tasks:
+                raise ValueError(
+                    f"[[experiments]]: unknown task {task!r}; {suggest(task, list(self.all_tasks))}"
+                )
+        return self
 
     @cached_property
     def all_tasks(self) -> dict[str, Task]:
@@ -56,5 +85,11 @@ class Config(Section):
             return task.maturity_days
         if task.event == "conversion" and self.conversion_days is not None:
             return self.conversion_days
-        windows = [source.join[task.event].window_days for source in self.sources if task.event in source.join]
+        windows = [
+            source.join[task.event].window_days for source in self.sources if task.event in source.join
+        ]
         return max(windows, default=3 if task.event == "conversion" else 0)
+
+    def first_provisional_days(self, today: date) -> dict[str, date]:
+        """By task. Yesterday's data is the newest that a run takes in."""
+        return {task: today - timedelta(self.maturity_days(task)) for task in self.all_tasks}

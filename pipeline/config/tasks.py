@@ -1,5 +1,7 @@
 """A task is an event, counted over the rows where another event happened."""
 
+import re
+
 from pydantic import Field
 
 from .base import Section
@@ -22,3 +24,19 @@ BUILT_IN_TASKS = {
     "cvr": Task(event="conversion", over="click"),
     "ctcvr": Task(event="conversion"),
 }
+
+
+def check_tasks(defined: dict[str, Task]) -> None:
+    for name, task in defined.items():
+        if not re.fullmatch(r"[\w-]{1,60}", name):
+            raise ValueError(f"tasks: name {name!r} with up to 60 letters, digits, - and _")
+        if task.event == task.over:
+            raise ValueError(f"tasks.{name}: `event` and `over` are the same, so its rate would always be 1")
+        if (built_in := BUILT_IN_TASKS.get(name)) and (task.event, task.over) != (
+            built_in.event,
+            built_in.over,
+        ):
+            raise ValueError(f"tasks.{name}: this task is built in; give yours another name")
+        # Both would be fields of `show online`.
+        if name in {"day", "business_line", "model", "impressions", "partial", task.count_name}:
+            raise ValueError(f"tasks.{name}: that name is taken by a count or a key; try {name}_rate")

@@ -1,0 +1,58 @@
+"""Whether a log covers the whole of a day, judged by its rows in each hour."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from itertools import groupby
+from math import log1p
+from statistics import fmean, median
+from typing import Protocol
+
+_RECENT_DAYS = 14
+_REAL_SHARE = 0.05  # of a usual day's rows; above an even hour's, so the hour that DST skips is no gap
+_STRAGGLERS = 0.02  # an hour with less than this share of its usual rows is as good as empty
+_ROWS_PER_VISIT = 5  # rows come in bursts, so a quiet hour is less surprising than their number suggests
+_SURPRISE = 10  # a gap counts when the chance of its being luck is below exp(-this)
+
+
+class StoredDay(Protocol):
+    @property
+    def hours(self) -> Sequence[int] | None: ...
+    @property
+    def partial(self) -> bool: ...
+
+
+def is_partial(day: date, hours: Sequence[int] | None, stored: Mapping[date, StoredDay]) -> bool:
+    """Whether the day lacks hours that hold a real share of the source's usual traffic."""
+    if not hours or not (rows := sum(hours)):
+        return False
+    recent = [stored.get(day - timedelta(back)) for back in range(1, _RECENT_DAYS + 1)]
+    timed = [(each.hours, each.partial) for each in recent if each and each.hours and any(each.hours)]
+    # Where all days look partial, the business keeps short hours.
+    usual = [counts for counts, partial in timed if not partial] or [counts for counts, _ in timed]
+    if not usual and hours[0] == rows:  # dates written as midnight
+        return False
+    profiles = [_shares(counts) for counts in usual or [[1] * len(hours)]]
+    shares = [fmean(hour) for hour in zip(*profiles, strict=True)]
+    weeks_before = [each.hours for each in recent[6::7] if each and each.hours]
+    if len(weeks_before) == 2:  # shorter hours on Sundays, say
+        shares = [share if any(then) else 0 for share, *then in zip(shares, *weeks_before, strict=True)]
+
+    visits = max(rows, median(map(sum, usual)) if usual else 0) / _ROWS_PER_VISIT
+    hourly = zip(hours, shares, strict=True)
+    stretches = groupby(hourly, key=lambda hour: hour[0] <= _STRAGGLERS * hour[1] * rows)
+    gaps = [sum(share for _, share in stretch) for empty, stretch in stretches if empty]
+    return sum(gap for gap in gaps if -visits * log1p(-min(gap, 0.999)) > _SURPRISE) >= _REAL_SHARE
+
+
+def lost_its_start(hours: Sequence[int] | None, before: Sequence[int] | None) -> bool:
+    """Whether the day's first hours have gone and the rest is as it was, as when old logs expire."""
+    if not hours or not before or not any(hours):
+        return False
+    start = next(hour for hour, rows in enumerate(hours) if rows)
+    unchanged = list(hours[start + 1 :]) == list(before[start + 1 :])
+    return unchanged and sum(before[:start]) > _SURPRISE * _ROWS_PER_VISIT
+
+
+def _shares(counts: Sequence[int]) -> list[float]:
+    total = sum(counts)
+    return [count / total for count in counts]

@@ -1,0 +1,177 @@
+"""Find a source's days that are new or changed, and read them."""
+
+import logging
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from ..models import ledger
+from ..models.figures import DayFigures
+from ..models.store import Store
+from .config import SourceConfig
+from .digests import digest
+from .errors import AucwatchError
+from .job import Job, Progress, SourceOutcome
+from .keeper import Attempt, Keeper
+from .sources import Reading, open_source
+
+log = logging.getLogger("aucwatch")
+
+_LATE_DAYS = 14  # how long a query is asked again for a day that had no rows
+
+
+@dataclass(frozen=True)
+class _Due:
+    reading: Reading
+    fingerprint: str | None
+    days: frozenset[date] | None  # those to read, where that is known beforehand
+
+
+def ingest(store: Store, job: Job, source: SourceConfig) -> SourceOutcome:
+    """A failure is recorded, and stops neither the source's other days nor other sources."""
+    return _Ingest(store, job, source).run()
+
+
+class _Ingest:
+    def __init__(self, store: Store, job: Job, source: SourceConfig) -> None:
+        self.store, self.job, self.source = store, job, source
+        self.keeper = Keeper(store, job, source)
+        self.outcome = self.keeper.outcome
+        self.held = store.reading(lambda conn: ledger.days_held(conn, source.name))
+        self.outdated = set(self.held)
+        self.settings = ""
+
+    def run(self) -> SourceOutcome:
+        listing = Attempt()
+        try:
+            work = [due for reading in self._readings() if (due := self._due(reading))]
+        except Exception as error:
+            self.keeper.fail(listing, [None], _describe(error))
+            return self.outcome
+        work.sort(key=lambda due: min(due.days or [date.min]))  # a day is judged whole by those before it
+        for number, due in enumerate(work):
+            progress = self._progress(due, number, len(work))
+            progress("reading", 0)
+            if not self._read(due, progress):
+                again = self._due(due.reading)
+                if again and not self._read(again, progress):
+                    self._wait(again.days, "its files kept changing while they were read")
+        if self.outdated and not self.job.is_dated:
+            self.store.writing(lambda conn: ledger.forget_inputs(conn, self.source.name, self.outdated))
+        return self.outcome
+
+    def _readings(self) -> list[Reading]:
+        source = open_source(self.job.config, self.source)
+        self.settings = source.settings
+        first = self.job.first
+        if first is None and self.source.path is None and self.keeper.stored:
+            # A query cannot list its days, so it is asked for all since the first, however long the downtime.
+            first = self.source.start or min(*self.keeper.stored, self.job.today - timedelta(_LATE_DAYS))
+        return source.readings(first, self.job.last_day)
+
+    def _due(self, reading: Reading) -> _Due | None:
+        fingerprint = reading.fingerprint()
+        key = self._key(reading, fingerprint)
+        self.outdated.discard(key)
+        known = reading.days if self.job.force else self.held.get(key, reading.days)
+        days = None
+        if known is not None:
+            self.outcome.held.update(filter(self.job.covers, known & self.keeper.stored.keys()))
+            days = frozenset(day for day in known if self._is_due(reading, fingerprint, day))
+            if not days:
+                return None
+        if not reading.ready:
+            self._wait(days, f"its marker {self.source.marker} is not there")
+            return None
+        return _Due(reading, fingerprint, days)
+
+    def _is_due(self, reading: Reading, fingerprint: str | None, day: date) -> bool:
+        if not self.job.covers(day):
+            return False
+        if (stored := self.keeper.stored.get(day)) is None:
+            return True
+        if fingerprint is None:
+            if self.job.force or reading.days is None:  # such a query returns all its rows anyway
+                return True
+            just_read = self.job.follows_another and stored.read_on == self.job.today
+            return stored.fingerprint != self.settings and not (just_read and stored.digest)
+        if stored.fingerprint == fingerprint:
+            return self.job.force
+        return not (stored.fingerprint and reading.has_expired_since(stored.fingerprint))
+
+    def _read(self, due: _Due, progress: Progress) -> bool:
+        """False if the input changed meanwhile, in which case nothing is stored."""
+        reading, passed_over = due.reading, set[date]()
+
+        def wanted(day: date) -> bool:
+            if not (is_due := self._is_due(reading, due.fingerprint, day)):
+                passed_over.add(day)
+            return is_due
+
+        attempt = Attempt(inputs=list(reading.inputs), is_one_day=len(reading.days or ()) == 1)
+        found: dict[date, DayFigures] = {}
+        failure = None
+        try:
+            try:
+                for figures in reading.summarise(wanted, progress):
+                    found[figures.day] = figures
+            except Exception as error:
+                failure = _describe(error)
+            if reading.fingerprint() != due.fingerprint:
+                return False
+        except Exception as error:
+            found, failure = {}, _describe(error)
+
+        for day in sorted(found):
+            progress("storing", 1)
+            self.keeper.keep(attempt, found[day], due.fingerprint or self._query_fingerprint(found[day]))
+        self.outcome.held.update(filter(self.job.covers, found.keys() | passed_over))
+        if failure:
+            self.keeper.fail(attempt, sorted((due.days or set()) - found.keys()) or [None], failure)
+        else:
+            self._remember(due, set(found), passed_over)
+        return True
+
+    def _query_fingerprint(self, figures: DayFigures) -> str | None:
+        """Nothing tells whether a query's rows have changed, so its days are read until they settle."""
+        tasks = {row["task"] for row in (*figures.offline, *figures.online)}
+        days = max([self.source.reread_days, *map(self.job.config.maturity_days, tasks)])
+        return self.settings if (self.job.today - figures.day).days > days else None
+
+    def _remember(self, due: _Due, found: set[date], passed_over: set[date]) -> None:
+        """Notes the days that an input holds, so that it is not searched for others at every run."""
+        claimed = due.reading.days
+        if claimed is None:
+            if due.fingerprint is None or self.job.is_dated:  # a dated read may skip other days unseen
+                return
+            held = found | passed_over
+        else:
+            empty = (due.days or set()) - found
+            if due.fingerprint is None:
+                empty = {day for day in empty if (self.job.today - day).days > _LATE_DAYS}
+            else:
+                for day in sorted(empty & self.keeper.stored.keys()):
+                    log.warning(
+                        "%s %s: its files now have no rows; the stored day stays", self.source.name, day
+                    )
+            before = self.held.get(self._key(due.reading, due.fingerprint), claimed)
+            if (held := set(before - empty) | found) == before:
+                return
+        key = self._key(due.reading, due.fingerprint)
+        self.store.writing(lambda conn: ledger.remember_input(conn, self.source.name, key, held))
+
+    def _key(self, reading: Reading, fingerprint: str | None) -> str:
+        return digest(fingerprint or self.settings, sorted(reading.days or ()))
+
+    def _wait(self, days: frozenset[date] | None, why: str) -> None:
+        self.outcome.waiting.update(dict.fromkeys(days or [None], why))
+
+    def _progress(self, due: _Due, number: int, total: int) -> Progress:
+        label = f"{self.source.name} {min(due.days)}" if due.days and len(due.days) == 1 else self.source.name
+        return lambda stage, done: self.job.progress(f"{label}: {stage}", (number + done) / total)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, AucwatchError | OSError):
+        return str(error)
+    log.debug("unexpected failure", exc_info=error)
+    return f"{type(error).__name__}: {error} (`aucwatch --verbose run` shows where)"

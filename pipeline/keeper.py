@@ -1,0 +1,139 @@
+"""Put a source's freshly read days into the store, each in one transaction with its record."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+
+from sqlalchemy import Connection
+
+from ..models import ledger, writes
+from ..models.figures import DayFigures
+from ..models.ledger import StoredDay
+from ..models.store import Store
+from .config import SourceConfig
+from .coverage import is_partial, lost_its_start
+from .digests import digest
+from .job import Job, SourceOutcome
+
+log = logging.getLogger("aucwatch")
+
+_MAX_INPUTS = 20  # recorded by name
+_MAX_PROBLEMS = 3  # spelt out for one day
+
+
+@dataclass(frozen=True)
+class Attempt:
+    inputs: list[str] = field(default_factory=list)
+    is_one_day: bool = False
+    started: datetime = field(default_factory=ledger.utc_now)
+
+
+class Keeper:
+    def __init__(self, store: Store, job: Job, source: SourceConfig) -> None:
+        self.store, self.job, self.name = store, job, source.name
+        self.stored = store.reading(lambda conn: ledger.stored_days(conn, source.name))
+        self.outcome = SourceOutcome()
+        self._provisional_from = job.config.first_provisional_days(job.today)
+
+    def keep(self, attempt: Attempt, figures: DayFigures, fingerprint: str | None) -> None:
+        day, before = figures.day, self.stored.get(figures.day)
+        in_progress = day >= self.job.today
+        partial = in_progress or is_partial(day, figures.hours, self.stored)
+        now = StoredDay(
+            figures.hours,
+            partial,
+            None if in_progress else fingerprint,
+            digest(figures, partial),
+            self.job.today,
+        )
+        if before and ((partial and not before.partial) or lost_its_start(figures.hours, before.hours)):
+            note = (
+                "the log now lacks hours that the stored day has, so that stays; to replace it, first run "
+                f"`aucwatch forget --source {self.name} --date {day}`"
+            )
+            log.warning("%s %s: %s", self.name, day, note)
+            self._leave(attempt, figures, now, "kept", note)
+        elif before and before.digest == now.digest and not self.job.force:
+            # A file that gains a day would otherwise add a record for each of its old days.
+            self._leave(attempt, figures, now, "ok" if attempt.is_one_day else None)
+        else:
+            self.stored[day], error = self.store.writing(
+                lambda conn: self._replace(conn, attempt, figures, now)
+            )
+            self.outcome.stored[day] = figures.rows
+            if error:
+                self.outcome.failed[day] = error
+
+    def fail(self, attempt: Attempt, days: Sequence[date | None], error: str) -> None:
+        def record(conn: Connection) -> None:
+            for day in days:
+                self._record(conn, attempt, day, "failed", None, error)
+
+        self.store.writing(record)
+        self.outcome.failed.update(dict.fromkeys(days, error))
+
+    def _leave(
+        self,
+        attempt: Attempt,
+        figures: DayFigures,
+        read: StoredDay,
+        status: str | None,
+        note: str | None = None,
+    ) -> None:
+        def record(conn: Connection) -> None:
+            ledger.note_read(conn, self.name, figures.day, read.fingerprint, read.read_on)
+            if status:
+                self._record(conn, attempt, figures.day, status, figures.rows, note)
+
+        self.store.writing(record)
+
+    def _replace(
+        self, conn: Connection, attempt: Attempt, figures: DayFigures, day: StoredDay
+    ) -> tuple[StoredDay, str | None]:
+        figures = self._without_rival_claims(conn, figures)
+        error = "\n".join(_abridged(figures.problems, _MAX_PROBLEMS)) or None
+        if error:  # to be read, and to fail, at every run until it is mended
+            day = day._replace(fingerprint=None, digest=None)
+        writes.replace_day(
+            conn,
+            self.name,
+            figures,
+            partial=day.partial,
+            provisional={task for task, first in self._provisional_from.items() if figures.day >= first},
+            fingerprint=day.fingerprint,
+            digest=day.digest,
+            read_on=day.read_on,
+        )
+        self._record(conn, attempt, figures.day, "failed" if error else "ok", figures.rows, error)
+        return day, error
+
+    def _without_rival_claims(self, conn: Connection, figures: DayFigures) -> DayFigures:
+        if not (claims := writes.rival_claims(conn, self.name, figures)):
+            return figures
+        (line, model, task), rival = min(claims.items())
+        in_config = any(source.name == rival for source in self.job.config.sources)
+        fix = "keep it in only one of them, then" if in_config else f"if {rival!r} is its old name,"
+        problem = (
+            f"sources {self.name!r} and {rival!r} both give the online {task} of {model!r} in {line!r}; "
+            f"{fix} run `aucwatch forget --source {rival}`"
+        )
+        online = [row for row in figures.online if writes.group_of(row) not in claims]
+        return replace(figures, online=online, problems=[*figures.problems, problem])
+
+    def _record(
+        self,
+        conn: Connection,
+        attempt: Attempt,
+        day: date | None,
+        status: str,
+        rows: int | None,
+        error: str | None,
+    ) -> None:
+        times = {"started": attempt.started, "finished": ledger.utc_now()}
+        what = {"source": self.name, "day": day, "inputs": _abridged(attempt.inputs, _MAX_INPUTS)}
+        ledger.record_run(conn, what | times | {"status": status, "rows": rows, "error": error})
+
+
+def _abridged(items: list[str], most: int) -> list[str]:
+    return items if len(items) <= most else [*items[:most], f"and {len(items) - most:,} more"]

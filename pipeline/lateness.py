@@ -1,0 +1,51 @@
+"""Which days a source should have delivered by now, and has not."""
+
+from collections.abc import Collection, Mapping
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+
+from ..models.ledger import StoredDay
+from .config import Config, SourceConfig
+
+_LIVE_DAYS = 7  # a source whose newest day was read within this many days is expected to go on
+_HOLE_DAYS = 7  # a gap that later days have closed stops counting after this long
+_CADENCE_DAYS = 28
+
+
+def last_overdue_day(config: Config, source: SourceConfig, now: datetime) -> date:
+    """`now` is the wall-clock time in the config's zone."""
+    hours = config.deadline_hours if source.deadline_hours is None else source.deadline_hours
+    if hours >= 24 * 36500:  # as `inf` does, this turns the deadline off
+        return date.min
+    return (now - timedelta(days=1 - min(source.day_offset, 0), hours=hours)).date()
+
+
+def absent_days(
+    stored: Mapping[date, StoredDay], *, yesterday: date, peers_reach: date, known_missing: Collection[date]
+) -> list[date]:
+    """Days through yesterday that the source would usually hold.
+
+    Old logs that were loaded once are history: they are only expected to reach as far as other sources.
+    """
+    days = sorted(day for day in stored if day <= yesterday)
+    if not days:
+        return []
+    newest = days[-1]
+    is_live = (stored[newest].read_on - newest).days <= _LIVE_DAYS or any(
+        day > newest for day in known_missing
+    )
+    end = yesterday if is_live else min(yesterday, max(newest, peers_reach))
+    step = _usual_step(days[-_CADENCE_DAYS:])
+    return [
+        day
+        for before, after in pairwise([*days, end + timedelta(1)])
+        if (end - after).days < _HOLE_DAYS
+        for day in (before + timedelta(ahead) for ahead in range(step, (after - before).days))
+    ]
+
+
+def _usual_step(days: list[date]) -> int:
+    """The longest wait between days that is routine: 1 if daily, 3 if weekends are skipped, 7 if weekly."""
+    steps = sorted(((after - before).days for before, after in pairwise(days)), reverse=True)
+    routine = max(1, len(steps) // 7)  # one outage is no routine
+    return steps[routine] if len(steps) > routine else min(steps, default=1)

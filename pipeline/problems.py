@@ -1,0 +1,68 @@
+"""What is wrong with the sources now. It is kept in the store, since a dated run sees only its own days."""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import date, timedelta
+
+from sqlalchemy import Connection
+
+from ..models import ledger, state
+from .alerts.changes import SourceProblem
+from .job import Job, SourceOutcome
+from .lateness import absent_days, last_overdue_day
+
+_STATE = "source_problems"
+
+
+def load_problems(conn: Connection) -> list[SourceProblem]:
+    rows = json.loads(state.get(conn, _STATE) or "[]")
+    return [SourceProblem(source, day and date.fromisoformat(day), *rest) for source, day, *rest in rows]
+
+
+def save_problems(conn: Connection, problems: Iterable[SourceProblem]) -> None:
+    rows = [(each.source, each.day, each.kind, each.message) for each in problems]
+    state.put(conn, _STATE, json.dumps(rows, default=str))
+
+
+def current_problems(
+    conn: Connection, job: Job, outcomes: Mapping[str, SourceOutcome]
+) -> tuple[list[SourceProblem], bool]:
+    """Also gives whether some data is late but still within its deadline."""
+    sources, yesterday = job.config.sources, job.today - timedelta(1)
+    earlier = load_problems(conn)
+    stored = {source.name: ledger.stored_days(conn, source.name) for source in sources}
+    newest = [
+        max(days) - timedelta(max(each.day_offset, 0)) for each in sources if (days := stored[each.name])
+    ]
+
+    problems, awaited = [], False
+    for source in sources:
+        name, outcome = source.name, outcomes[source.name]
+        own = [each for each in earlier if each.source == name]
+        absent = absent_days(
+            stored[name],
+            yesterday=yesterday,
+            peers_reach=max(newest, default=date.min),
+            known_missing=[each.day for each in own if each.day and each.kind == "missing_data"],
+        )
+        late = _late_days(job, outcome, absent, stored[name])
+        overdue = last_overdue_day(job.config, source, job.now)
+        awaited |= any(day > overdue for day in late) or (None in outcome.waiting and not late)
+
+        # Where the source failed as a whole, nothing new is known about its days.
+        unseen = [each for each in own if each.day and (None in outcome.failed or not job.covers(each.day))]
+        problems += [each for each in unseen if each.day not in outcome.stored]
+        problems += [SourceProblem(name, day, "run_failed", error) for day, error in outcome.failed.items()]
+        if None not in outcome.failed:
+            problems += [
+                SourceProblem(name, day, "missing_data", late[day]) for day in sorted(late) if day <= overdue
+            ]
+    return problems, awaited
+
+
+def _late_days(
+    job: Job, outcome: SourceOutcome, absent: list[date], stored: Mapping[date, object]
+) -> dict[date, str]:
+    why = outcome.waiting.get(None, "no rows have arrived")
+    late = {day: why for day in absent if job.covers(day) and day not in outcome.failed}
+    return late | {day: why for day, why in outcome.waiting.items() if day and day not in stored}

@@ -1,0 +1,120 @@
+"""The daily job: ingest, analyse, alert."""
+
+import logging
+from datetime import date, datetime, time
+from threading import Event
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Connection
+
+from ..models import state
+from ..models.alerts import count_firing
+from .alerts.delivery import deliver
+from .analyse import analyse
+from .config import Config
+from .errors import ConfigError
+from .ingest import ingest
+from .job import Job, Progress, RunResult, SourceOutcome, Stopped, describe_days
+from .problems import current_problems, save_problems
+from .stores import open_store
+
+log = logging.getLogger("aucwatch")
+
+_MAX_ERRORS_SHOWN = 5  # for one source
+
+
+def run(
+    config: Config,
+    *,
+    first: date | None = None,
+    last: date | None = None,
+    force: bool = False,
+    today: date | None = None,
+    progress: Progress | None = None,
+    stop: Event | None = None,
+) -> RunResult:
+    """Without dates, takes every day before today that is new or has changed.
+
+    `today` replays a run made at the end of that day. Setting `stop` ends the run with `Stopped`.
+    """
+    require_sources(config)
+    stop = stop or Event()
+
+    def pause(seconds: float) -> None:
+        if stop.wait(seconds):
+            raise Stopped
+
+    def report(stage: str, done: float) -> None:
+        pause(0)
+        if progress:
+            progress(stage, done)
+
+    with open_store(config) as store, store.lease(pause) as waited:
+        clock = datetime.combine(today, time.max) if today else datetime.now(ZoneInfo(config.timezone))
+        job = Job(config, clock.replace(tzinfo=None), first, last, force, report, follows_another=waited)
+        outcomes, failures = {}, []
+        for source in config.sources:
+            outcomes[source.name] = ingest(store, job, source)
+            failures += _report(job, source.name, outcomes[source.name])
+
+        def conclude(conn: Connection) -> tuple[list[str], bool, bool]:
+            problems, awaited = current_problems(conn, job, outcomes)
+            save_problems(conn, problems)
+            errors = analyse(conn, config, job.today, problems)
+            state.record_run_end(conn, good=not failures and not errors)
+            return errors, awaited, any(problem.kind == "missing_data" for problem in problems)
+
+        report("tracking and alerts", 1)
+        errors, awaited, missing = store.writing(conclude)
+        for error in errors:
+            log.error("%s", error)
+        undelivered = deliver(store, config)
+        stored = {name: sorted(outcome.stored) for name, outcome in outcomes.items()}
+        return RunResult(
+            stored, failures + errors, awaited, missing, undelivered, store.reading(count_firing)
+        )
+
+
+def require_sources(config: Config) -> None:
+    if not config.sources and not config.past_experiments:
+        raise ConfigError(
+            "the config has no [[offline]] or [[online]] source; `aucwatch init PATH` writes one"
+        )
+
+
+def _report(job: Job, name: str, outcome: SourceOutcome) -> list[str]:
+    """Logs how a source did, and returns its failures."""
+    if outcome.stored:
+        log.info(
+            "%s: stored %s from %s rows",
+            name,
+            describe_days(outcome.stored),
+            f"{sum(outcome.stored.values()):,}",
+        )
+    elif not outcome.failed and not outcome.waiting:
+        asked = (
+            f"from {job.first} to"
+            if job.first and job.first != job.last_day
+            else "on"
+            if job.first
+            else "up to"
+        )
+        log.info("%s: %s", name, "up to date" if outcome.held else f"holds no data {asked} {job.last_day}")
+    for why, days in _by_message(outcome.waiting).items():
+        log.warning("%s: waiting, as %s", f"{name} {describe_days(days)}".strip(), why)
+    failures = [
+        f"{f'{name} {describe_days(days)}'.strip()}: {why}"
+        for why, days in _by_message(outcome.failed).items()
+    ]
+    for failure in failures[:_MAX_ERRORS_SHOWN]:
+        log.error("%s", failure)
+    if (more := len(failures) - _MAX_ERRORS_SHOWN) > 0:
+        log.error("%s: %d more; `aucwatch show runs` has them all", name, more)
+    return failures
+
+
+def _by_message(messages: dict[date | None, str]) -> dict[str, list[date]]:
+    grouped: dict[str, list[date]] = {}
+    for day, message in messages.items():
+        grouped.setdefault(message, []).extend([day] if day else [])
+    return grouped

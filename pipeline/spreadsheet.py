@@ -1,0 +1,20 @@
+"""CSV that is safe to open in a spreadsheet."""
+
+import re
+
+import pandas as pd
+
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers are left alone."""
+    safe = frame.rename(columns=_as_text)
+    for name in safe.select_dtypes(exclude=["number", "bool", "datetime"]):
+        safe[name] = safe[name].astype(object).map(_as_text)
+    # With CRLF as the line's end, a carriage return inside a name is quoted too.
+    return safe.to_csv(index=False, lineterminator="\r\n")
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -1,16 +1,106 @@
-"""The Dash app."""
+"""The Dash app: one callback draws whatever page the URL names, from one moment of the store."""
 
-from typing import TYPE_CHECKING
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
-from dash import Dash, html
+import flask
+from dash import ClientsideFunction, Dash, Input, Output, State, no_update
 
+from ..models import reads
+from ..models.alerts import count_firing
+from ..models.errors import StoreError
+from ..models.store import Store
 from ..pipeline.config.root import Config
+from ..pipeline.spreadsheet import to_csv
+from . import actions, shell, threshold
+from .address import Address
+from .components import heading
+from .visit import Memo, Visit
 
-if TYPE_CHECKING:
-    from ..models.store import Store
+log = logging.getLogger("aucwatch")
+
+_INDEX = """<!DOCTYPE html>
+<html lang="en">
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="PREFIXassets/icon.svg">{%css%}</head>
+<body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
+</html>"""
 
 
-def create_app(config: Config, store: "Store") -> Dash:
-    app = Dash(__name__, title="aucwatch", url_base_pathname=config.dashboard.prefix)
-    app.layout = html.Main([html.H1("aucwatch"), html.P(config.dashboard.notice)])
+def create_app(config: Config, store: Store) -> Dash:
+    prefix = config.dashboard.prefix
+    app = Dash(
+        __name__,
+        title="aucwatch",
+        update_title=None,
+        url_base_pathname=prefix,
+        index_string=_INDEX.replace("PREFIX", prefix),
+        suppress_callback_exceptions=True,  # pages bring their own components
+    )
+    app.layout = shell.layout(config.dashboard)
+    memo = Memo()
+
+    @contextmanager
+    def open_visit(address: Address) -> Iterator[Visit]:
+        with store.read() as conn:
+            yield Visit(config, conn, reads.version(conn), address, memo)
+
+    @app.callback(
+        Output("page", "children"),
+        Output("nav", "children"),
+        Output("drawn", "data"),
+        Input("url", "pathname"),
+        Input("url", "search"),
+        Input("changed", "data"),
+        Input("acted", "data"),
+    )
+    def draw(path: str | None, query: str | None, *_: object) -> tuple[Any, Any, Any]:
+        address = Address.parse(prefix, path or prefix, query or "")
+        try:
+            with open_visit(address) as visit:
+                firing = count_firing(visit.conn)
+                return shell.render(visit), shell.navigation(address, firing), stamp(visit.version, firing)
+        except StoreError as error:
+            trouble = heading("The store does not answer", f"{error}. This page tries again by itself.")
+        except Exception:  # or the page before would stay, under this page's URL
+            log.exception("Could not draw %r", address.changed())
+            trouble = heading("This page could not be drawn", "The server's log says why.")
+        return trouble, shell.navigation(address, 0), None
+
+    def stamp(version: str, firing: int) -> str:
+        """A silence lapses and data grows stale by the clock alone."""
+        return f"{version} {firing} {config.today()}"
+
+    @app.callback(
+        Output("changed", "data"),
+        Input("poll", "n_intervals"),
+        State("drawn", "data"),
+        prevent_initial_call=True,
+    )
+    def poll(polls: int, drawn: str | None) -> Any:
+        try:
+            with store.read() as conn:
+                return no_update if stamp(reads.version(conn), count_firing(conn)) == drawn else polls
+        except StoreError:
+            return no_update  # what is on the page is better than nothing
+
+    @app.server.get(f"{prefix}download/<table>.csv")
+    def download(table: str) -> flask.Response:
+        address = Address(prefix, "", flask.request.args.to_dict(flat=False))
+        with open_visit(replace(address, page=address.get("path") or "")) as visit:
+            shell.render(visit)
+        if table not in visit.tables:
+            flask.abort(404)
+        frame = visit.tables[table]
+        text = to_csv(frame.loc[:, ~frame.columns.str.endswith("_buckets")])
+        # Without the byte-order mark, Excel garbles Chinese names.
+        return flask.Response(text.encode("utf-8-sig"), mimetype="text/csv")
+
+    app.clientside_callback(
+        ClientsideFunction("aucwatch", "zoom"), Input("daily", "relayoutData"), prevent_initial_call=True
+    )
+    threshold.register(app)
+    actions.register(app, store)
     return app

@@ -1,0 +1,81 @@
+"""The pieces that pages are made of."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from . import formats
+from .figures.base import Figure
+
+Child = Any  # a component, a string or None
+
+# Without the mode bar there is no button that uploads a chart to Plotly's cloud.
+_CHART_CONFIG: Any = {"displayModeBar": False, "showSendToCloud": False, "showTips": False}
+
+
+def scripted(name: str, /, **props: Any) -> Any:
+    """A React component from assets/, in the form that Dash sends components."""
+    return {"namespace": "aucwatch", "type": name, "props": props}
+
+
+def heading(title: str, lead: str) -> Component:
+    return html.Div([html.H1(title), html.P(lead, className="lead")])
+
+
+def row(*cards: Child, style: str = "") -> Component:
+    return html.Div([card for card in cards if card is not None], className=f"row {style}")
+
+
+def card(title: str, explanation: str, *body: Child, action: Child = None) -> Component:
+    titles = html.Div([html.H2(title), html.P(explanation, className="note")])
+    return html.Section([html.Header([titles, action]), *body], className="card")
+
+
+def answer(
+    topic: Child, status: Child, tone: str, headline: str, detail: Child, figures: dict[str, Child]
+) -> Component:
+    """A card that answers one question in a few words."""
+    header = html.Header([html.Span(topic, className="eyebrow"), status])
+    body = [html.H2(headline), html.P(detail, className="note"), facts(figures) if figures else None]
+    return html.Section([header, *body], className=f"card answer {tone}")
+
+
+def facts(figures: dict[str, Child]) -> Component:
+    pairs = [
+        html.Div([html.Span(name, className="note"), html.Strong(value)]) for name, value in figures.items()
+    ]
+    return html.Div(pairs, className="facts")
+
+
+def tile(name: str, value: str, note: str) -> Component:
+    parts = [html.Span(name, className="eyebrow"), html.Strong(value), html.Span(note, className="note")]
+    return html.Div(parts, className="card tile")
+
+
+def badge(state: str, tone: str | None = None) -> Component:
+    return html.Span(formats.label(state), className=f"badge {tone or formats.tone(state)}")
+
+
+def callout(text: Child, tone: str = "warn") -> Component:
+    return html.P(text, className=f"callout {tone}", role="status")
+
+
+def empty(text: Child) -> Component:
+    return html.P(text, className="empty")
+
+
+def inline(children: Iterable[Child]) -> Component:
+    return html.Div(list(children), className="inline")
+
+
+def link(text: Child, href: str, style: str | None = None, current: str | None = None) -> Component:
+    aria: dict[str, Any] = {"aria-current": current} if current else {}
+    return html.A(text, href=href, className=style, **aria)
+
+
+def chart(name: str, figure: Figure) -> Component:
+    return dcc.Graph(
+        id=name, figure=figure, config=_CHART_CONFIG, style={"height": figure["layout"]["height"]}
+    )

@@ -1,0 +1,52 @@
+"""What all charts share. assets/charts.css gives their text and grids the theme's colours."""
+
+import html
+from collections.abc import Iterable
+from typing import Any
+
+from ..colours import NEUTRAL
+
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+PERCENT = ".4~p"
+TRANSPARENT = "rgba(0,0,0,0)"
+
+
+def text(name: str) -> str:
+    """Plotly reads tags in any text that it draws."""
+    return html.escape(name, quote=False)
+
+
+def values(numbers: Iterable[float]) -> list[float | None]:
+    return [None if number != number else float(f"{number:.6g}") for number in numbers]
+
+
+def axis(title: str | None = None, **settings: Any) -> dict[str, Any]:
+    titled = {"title": {"text": text(title), "standoff": 8, "font": {"size": 12}}} if title else {}
+    return {"zeroline": False, "fixedrange": True, "ticklabelstandoff": 4} | titled | settings
+
+
+def figure(traces: list[Trace], height: int, **layout: Any) -> Figure:
+    shared = {
+        "height": height,
+        "margin": {"l": 62, "r": 12, "t": 8, "b": 46},
+        "paper_bgcolor": TRANSPARENT,
+        "plot_bgcolor": TRANSPARENT,
+        "font": {"size": 11},
+        "showlegend": False,
+        "dragmode": False,
+        "hoverlabel": {"namelength": -1, "font": {"size": 12}, "align": "left"},
+    }
+    return {"data": traces, "layout": shared | layout}
+
+
+def guide(x: list[float], y: list[float]) -> Trace:
+    """A line to judge the data against."""
+    line = {"color": NEUTRAL, "width": 1, "dash": "dash"}
+    return {"x": x, "y": y, "mode": "lines", "line": line, "hoverinfo": "skip"}
+
+
+def label(words: str, x: float, y: float, **settings: Any) -> dict[str, Any]:
+    """Words at a place on the paper, which runs from 0 to 1. They are markup: pass names through `text`."""
+    return {"text": words, "x": x, "y": y, "xref": "paper", "yref": "paper", "showarrow": False} | settings

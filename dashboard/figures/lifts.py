@@ -1,0 +1,90 @@
+"""Each experiment's offline gain against its online lift."""
+
+from collections.abc import Callable
+
+from ...pipeline.tracking.wording import rate_name
+from .. import formats
+from ..colours import NEUTRAL, Stroke, faded
+from ..formats import Row
+from .base import Figure, Trace, axis, figure, guide, label, text
+
+_EXCHANGE_STEP = 0.001  # the offline gain that an exchange rate is quoted for
+_QUADRANTS = (
+    ("<b>Both better</b>", 1, 1),
+    ("<b>Both worse</b>", 0, 0),
+    ("<b>Better offline,<br>worse online</b>", 1, 0),
+    ("<b>Worse offline,<br>better online</b>", 0, 1),
+)
+
+
+def plottable(lifts: list[Row], metric: str) -> list[Row]:
+    return [row for row in lifts if row[f"{metric}_delta"] is not None and row["online_lift"] is not None]
+
+
+def lift_figure(lifts: list[Row], metric: str, fit: Row | None, stroke: Callable[[str], Stroke]) -> Figure:
+    """For `plottable` rows of one task. Zero is in the middle, and a better NE is to the right."""
+    delta = f"{metric}_delta"
+    x = [-row[delta] if metric == "ne" else row[delta] for row in lifts]
+    y = [row["online_lift"] for row in lifts]
+    x_error = [formats.Z_95 * (row[f"{delta}_se"] or 0) for row in lifts]
+    y_error = [formats.Z_95 * (row["online_lift_se"] or 0) for row in lifts]
+    bars = {"color": faded(NEUTRAL, 0.55), "thickness": 1, "width": 0}
+    points: Trace = {
+        "x": x,
+        "y": y,
+        "mode": "markers",
+        "error_x": bars | {"array": x_error},
+        "error_y": bars | {"array": y_error},
+        "marker": {
+            "size": 10,
+            "color": [stroke(row["model"]).colour for row in lifts],
+            "symbol": ["circle" if row["counted"] else "circle-open" for row in lifts],
+        },
+        "text": [_hover(row, metric) for row in lifts],
+        "hovertemplate": "%{text}<extra></extra>",
+    }
+    x_reach, y_reach = _reach(x, x_error), _reach(y, y_error)
+    traces = [points]
+    if fit and fit["exchange_rate"] is not None:
+        ends = [-x_reach, x_reach]
+        slope = fit["exchange_rate"] / _EXCHANGE_STEP
+        traces.insert(0, guide(ends, [fit["exchange_intercept"] + slope * end for end in ends]))
+    gain = "Fall in NE" if metric == "ne" else f"Gain in {metric.upper()}"
+    tint = {"type": "rect", "xref": "paper", "yref": "paper", "layer": "below", "line": {"width": 0}}
+    return figure(
+        traces,
+        380,
+        xaxis=axis(f"{gain} over the baseline", range=[-x_reach, x_reach], zeroline=True, tickformat="+~f"),
+        yaxis=axis(
+            f"Lift in {rate_name(lifts[0]['task'])}",
+            range=[-y_reach, y_reach],
+            zeroline=True,
+            tickformat="+.3~p",
+        ),
+        annotations=[
+            label(words, x, y, align="right" if x else "left", opacity=0.7) for words, x, y in _QUADRANTS
+        ],
+        shapes=[
+            tint
+            | {"x0": low, "y0": low, "x1": low + 0.5, "y1": low + 0.5, "fillcolor": "rgba(0,158,115,0.06)"}
+            for low in (0, 0.5)
+        ],
+    )
+
+
+def _reach(points: list[float], errors: list[float]) -> float:
+    return 1.12 * max(abs(point) + error for point, error in zip(points, errors, strict=True)) or 0.001
+
+
+def _hover(row: Row, metric: str) -> str:
+    delta = f"{metric}_delta"
+    interval = formats.between(row["online_lift_low"], row["online_lift_high"], formats.lift)
+    lines = [
+        f"{row['model']} against {row['baseline']}",
+        formats.between(row["from"], row["to"], formats.day),
+        f"{metric.upper()} {formats.difference(row[delta])} {formats.margin(row[f'{delta}_se'])}",
+        f"{rate_name(row['task'])} {formats.lift(row['online_lift'])}"
+        + (f" ({interval})" if interval else ""),
+        "" if row["counted"] else "Not counted in the verdict",
+    ]
+    return "<br>".join(text(line) for line in lines if line)

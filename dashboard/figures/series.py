@@ -1,0 +1,191 @@
+"""Daily figures on panels that share their days."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import formats
+from ..colours import ALERT, NEUTRAL, Stroke, faded
+from .base import Figure, Trace, axis, figure, label, text, values
+
+_DAY_MS = 86_400_000
+_TITLE_HEIGHT, _MARKS_HEIGHT, _AXIS_HEIGHT = 36, 18, 28
+_FEW_DAYS = 14  # up to this many, each gets a dot
+_MOST_BANDS = 8  # more would hide the lines
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`rows` has `model`, `day`, `column`, and `<column>_se` or else `<column>_low` and `<column>_high`."""
+
+    title: str
+    rows: pd.DataFrame
+    column: str
+    write: formats.Format
+    axis: dict[str, Any]
+    height: int = 170
+
+
+@dataclass(frozen=True)
+class Mark:
+    day: date
+    words: str
+    alert: tuple[date, date] | None = None  # the days that an alert covers; None for a launch
+
+
+def series_figure(
+    panels: Sequence[Panel],
+    strokes: Mapping[str, Stroke],
+    first: date,
+    last: date,
+    marks: Sequence[Mark] = (),
+) -> Figure:
+    """A line for each model of `strokes`. A missing day is a gap."""
+    total = sum(panel.height + _TITLE_HEIGHT for panel in panels) + (_MARKS_HEIGHT if marks else 0)
+    traces: list[Trace] = []
+    layout: dict[str, Any] = {"annotations": [], "shapes": []}
+    top = total
+    for index, panel in enumerate(panels, 1):
+        top -= _TITLE_HEIGHT
+        suffix = str(index) if index > 1 else ""
+        domain = [(top - panel.height) / total, top / total]
+        layout[f"yaxis{suffix}"] = axis(domain=domain, nticks=6, **panel.axis)
+        title = label(f"<b>{text(panel.title)}</b>", 0, domain[1], xanchor="left", yanchor="bottom")
+        layout["annotations"].append(title | {"font": {"size": 12}, "xshift": -50, "yshift": 7})
+        traces += [trace | {"yaxis": f"y{suffix}"} for trace in _panel_traces(panel, strokes, first, last)]
+        top -= panel.height
+    bottom = len(panels) + bool(marks)
+    if marks:
+        layout[f"yaxis{bottom}"] = axis(domain=[0, _MARKS_HEIGHT / total], visible=False, range=[-1, 1])
+        traces += [trace | {"yaxis": f"y{bottom}"} for trace in _mark_traces(marks, first, last)]
+        layout["shapes"] = _mark_shapes(marks, first, last, 1 - _TITLE_HEIGHT / total)
+    layout["xaxis"] = axis(
+        type="date",
+        anchor=f"y{bottom}" if bottom > 1 else "y",
+        range=[f"{first - timedelta(1)} 12:00", f"{last} 12:00"],
+        fixedrange=False,
+        showgrid=False,
+        hoverformat="%a %-d %b %Y",
+        tickformat="%-d %b" if (last - first).days < 200 else "%b %Y",
+        tickangle=0,
+        spikedash="solid",
+        spikethickness=1,
+        **({"dtick": _DAY_MS * (1 + (last - first).days // 5)} if (last - first).days < _FEW_DAYS else {}),
+    )
+    margin = {"l": 52, "r": 12, "t": 0, "b": _AXIS_HEIGHT}
+    return figure(
+        traces, total + _AXIS_HEIGHT, margin=margin, hovermode="x unified", dragmode="zoom", **layout
+    )
+
+
+def _panel_traces(panel: Panel, strokes: Mapping[str, Stroke], first: date, last: date) -> list[Trace]:
+    rows, name = panel.rows, panel.column
+    value = rows[name].to_numpy(float)
+    if f"{name}_low" in rows:
+        low, high = rows[f"{name}_low"].to_numpy(float), rows[f"{name}_high"].to_numpy(float)
+    else:
+        margin = formats.Z_95 * rows[f"{name}_se"].to_numpy(float)
+        low, high = np.maximum(value - margin, 0), value + margin
+    remark = np.full(len(rows), "", dtype=object)
+    for flag in ("provisional", "partial"):
+        if flag in rows:
+            remark[rows[flag].to_numpy(bool)] = f", {flag}"
+    days = (rows["day"].to_numpy("datetime64[D]") - np.datetime64(first)).astype(int)
+    usable = ~np.isnan(value) & (days >= 0) & (days <= (last - first).days)
+    models = rows["model"].to_numpy(object)
+
+    bands, lines = [], []
+    for model, stroke in strokes.items():
+        own = np.flatnonzero(usable & (models == model))
+        if not len(own):
+            continue
+        own = own[np.argsort(days[own])]
+        x = (days[own] + (first - date(1970, 1, 1)).days) * _DAY_MS
+        if len(strokes) <= _MOST_BANDS:
+            bands += _band(x, low[own], high[own], stroke)
+        hover = [
+            f"{panel.write(y)}{f' ({panel.write(a)} to {panel.write(b)})' if a == a else ''}{words}"
+            for y, a, b, words in zip(
+                *(part[own].tolist() for part in (value, low, high, remark)), strict=True
+            )
+        ]
+        lines.append(_line(x, value[own], hover, stroke) | {"name": text(model)})
+        lines += _dots(x, value[own], remark[own] != "", stroke, every=(last - first).days < _FEW_DAYS)
+    # Plotly drops a panel that has no trace.
+    return bands + lines or [{"x": [], "y": []}]
+
+
+def _stretches(x: np.ndarray) -> list[np.ndarray]:
+    """The positions of each run of consecutive days."""
+    return np.split(np.arange(len(x)), np.flatnonzero(np.diff(x) > _DAY_MS) + 1)
+
+
+def _line(x: np.ndarray, y: np.ndarray, hover: list[str], stroke: Stroke) -> Trace:
+    steps = (x - x[0]) // _DAY_MS
+    heights, words = np.full(steps[-1] + 1, np.nan), np.full(steps[-1] + 1, "", dtype=object)
+    heights[steps], words[steps] = y, hover
+    return {
+        "x0": str(np.datetime64(int(x[0]), "ms").astype("datetime64[D]")),
+        "dx": _DAY_MS,
+        "y": values(heights.tolist()),
+        "text": words.tolist(),
+        "hovertemplate": "%{text}",
+        "mode": "lines",
+        "line": {"color": stroke.colour, "dash": stroke.dash, "width": 1.8},
+    }
+
+
+def _band(x: np.ndarray, low: np.ndarray, high: np.ndarray, stroke: Stroke) -> list[Trace]:
+    known = ~np.isnan(low)
+    if not known.any():
+        return []
+    x, low, high = x[known], low[known], high[known]
+    across, heights = [], []
+    for run in _stretches(x):
+        across += [*x[run].tolist(), *x[run][::-1].tolist(), None]
+        heights += [*values(high[run].tolist()), *values(low[run][::-1].tolist()), None]
+    fill = {"fill": "toself", "fillcolor": faded(stroke.colour, 0.12), "mode": "none"}
+    return [{"x": across, "y": heights, "hoverinfo": "skip"} | fill]
+
+
+def _dots(x: np.ndarray, y: np.ndarray, unsettled: np.ndarray, stroke: Stroke, *, every: bool) -> list[Trace]:
+    """A day between two gaps has no line to show it, and a provisional or partial day is hollow."""
+    dotted = unsettled | every
+    dotted[[run[0] for run in _stretches(x) if len(run) == 1]] = True
+    if not dotted.any():
+        return []
+    symbols = np.where(unsettled[dotted], "circle-open", "circle").tolist()
+    marker = {"color": stroke.colour, "size": 6, "symbol": symbols}
+    points = {"x": x[dotted].tolist(), "y": values(y[dotted].tolist())}
+    return [points | {"mode": "markers", "marker": marker, "hoverinfo": "skip"}]
+
+
+def _mark_traces(marks: Sequence[Mark], first: date, last: date) -> list[Trace]:
+    traces = []
+    for name, symbol, colour in (("Launch", "triangle-up", NEUTRAL), ("Alert", "diamond", ALERT)):
+        days: dict[str, list[str]] = {}
+        for mark in marks:
+            if first <= mark.day <= last and bool(mark.alert) == (name == "Alert"):
+                days.setdefault(mark.day.isoformat(), []).append(text(mark.words))
+        points = {"x": list(days), "y": [0] * len(days), "text": ["<br>".join(day) for day in days.values()]}
+        marker = {"symbol": symbol, "color": colour, "size": 10}
+        traces.append(
+            points | {"name": name, "mode": "markers", "marker": marker, "hovertemplate": "%{text}"}
+        )
+    return traces
+
+
+def _mark_shapes(marks: Sequence[Mark], first: date, last: date, top: float) -> list[dict[str, Any]]:
+    upright = {"yref": "paper", "y0": 0, "y1": top, "layer": "below"}
+    launches = sorted({mark.day for mark in marks if not mark.alert and first <= mark.day <= last})
+    rule = {"type": "line", "line": {"color": faded(NEUTRAL, 0.6), "width": 1, "dash": "dot"}}
+    shade = {"type": "rect", "fillcolor": faded(ALERT, 0.08), "line": {"width": 0}}
+    spans = sorted({mark.alert for mark in marks if mark.alert})
+    return [upright | rule | {"x0": str(day), "x1": str(day)} for day in launches] + [
+        upright | shade | {"x0": f"{start - timedelta(1)} 12:00", "x1": f"{end} 12:00"}
+        for start, end in spans
+    ]

@@ -1,0 +1,112 @@
+"""The controls above a page. Each changes the URL and nothing else."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from dash import html
+from dash.development.base_component import Component
+
+from .colours import Stroke
+from .components import Child, inline, link, scripted
+from .visit import Visit
+
+_PERIODS = {"30": "30 days", "90": "90 days", "365": "1 year", "all": "All"}
+_CHIPS_IN_VIEW = 16
+_BORDER_STYLES = {"solid": "solid", "dot": "dotted"}
+
+
+def bar(*controls: Child) -> Component:
+    return html.Div([control for control in controls if control is not None], className="filters")
+
+
+def select(
+    visit: Visit,
+    label: str,
+    name: str,
+    value: str | None,
+    options: Mapping[str, str],
+    clears: Sequence[str] = (),
+) -> Child:
+    """`clears` names the filters that would make no sense after a change."""
+    href = visit.address.changed(**dict.fromkeys(clears))
+    return scripted(
+        "Filter", label=label, name=name, value=value or "", href=href, options=[*options.items()]
+    )
+
+
+def day_input(label: str, name: str, value: date, href: str, first: date, last: date) -> Child:
+    bounds = {"min": first.isoformat(), "max": last.isoformat()}
+    return scripted("Filter", label=label, name=name, value=value.isoformat(), href=href, **bounds)
+
+
+def segments(
+    visit: Visit,
+    label: str,
+    name: str,
+    value: str | None,
+    options: Mapping[str, str],
+    clears: Sequence[str] = (),
+) -> Component:
+    links = [
+        link(text, visit.address.changed(**dict.fromkeys(clears), **{name: key}), None, _flag(key == value))
+        for key, text in options.items()
+    ]
+    parts = [html.Span(label, className="filter-name"), html.Div(links, className="segments")]
+    return html.Div(parts, className="filter")
+
+
+@dataclass(frozen=True)
+class Period:
+    first: date
+    last: date
+    preset: str | None
+    held: tuple[date, date]  # the days that have data
+
+    def controls(self, visit: Visit) -> list[Child]:
+        href = visit.address.changed(**{"days": None, "from": self.first, "to": self.last})
+        earliest, latest = min(self.held[0], self.first), max(self.held[1], self.last)
+        return [
+            segments(visit, "Period", "days", self.preset, _PERIODS, clears=("from", "to")),
+            day_input("From", "from", self.first, href, earliest, latest),
+            day_input("To", "to", self.last, href, earliest, latest),
+        ]
+
+
+def choose_period(visit: Visit, earliest: date, latest: date, default: str = "90") -> Period:
+    """Presets count back from the newest data, so that an old log still fills the page."""
+    first, last = visit.day("from"), visit.day("to")
+    if first or last:
+        first, last = sorted((first or earliest, last or latest))
+        if first <= latest and last >= earliest:
+            first, last = max(first, earliest), min(last, latest)
+        return Period(first, last, None, (earliest, latest))
+    preset = visit.choose("days", list(_PERIODS), default)
+    first = earliest if preset == "all" else max(earliest, latest - timedelta(int(preset) - 1))
+    return Period(first, latest, preset, (earliest, latest))
+
+
+def chip(name: str, stroke: Stroke, href: str | None = None, *, shown: bool = True) -> Component:
+    """An entry of a chart's legend."""
+    style = {"borderTopColor": stroke.colour, "borderTopStyle": _BORDER_STYLES.get(stroke.dash, "dashed")}
+    parts = [html.I(style=style), name]
+    return link(parts, href, "chip", _flag(shown)) if href else html.Span(parts, className="chip")
+
+
+def model_chips(
+    visit: Visit, models: list[str], shown: list[str], strokes: Mapping[str, Stroke]
+) -> Component:
+    """A legend whose entries add a model to the charts, or take it off."""
+
+    def toggle(model: str) -> Component:
+        after = [other for other in models if (other in shown) != (other == model)]
+        return chip(model, strokes[model], visit.address.changed(models=after), shown=model in shown)
+
+    near = [model for i, model in enumerate(models) if i < _CHIPS_IN_VIEW or model in shown]
+    rest = [toggle(model) for model in models if model not in near]
+    more = html.Details([html.Summary(f"{len(rest)} more models"), inline(rest)]) if rest else None
+    return inline([*map(toggle, near), more])
+
+
+def _flag(value: bool) -> str:
+    return str(value).lower()

@@ -1,0 +1,101 @@
+"""Figures and names as readers see them. An undefined figure is a dash, never 0."""
+
+from collections.abc import Callable
+from datetime import UTC, date, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+
+from ..pipeline.tracking.wording import rate_name
+
+Row = dict[Any, Any]
+Format = Callable[[Any], str]
+
+NULL = "–"
+Z_95 = 1.959964  # standard errors to each side of a 95% interval
+
+_TASKS = {"ctr": "Clicks", "cvr": "Purchases per click", "ctcvr": "Purchases per impression"}
+BASES = {
+    "served": "each model on its own traffic",
+    "shared": "all models on the same rows",
+    "reported": "computed elsewhere",
+}
+TONES = {
+    "tracks": "good",
+    "opposes": "bad",
+    "unrelated": "warn",
+    "critical": "bad",
+    "warning": "warn",
+    "firing": "bad",
+    "acknowledged": "info",
+    "resolved": "good",
+    "failed": "bad",
+    "partial": "warn",
+    "ok": "good",
+    "kept": "good",
+    "sent": "good",
+}
+
+
+def records(frame: pd.DataFrame) -> list[Row]:
+    """Rows as dicts, with None for every kind of null."""
+    names = list(frame.columns)
+    values = frame.to_numpy(dtype=object, copy=True)
+    values[pd.isna(values)] = None
+    return [dict(zip(names, row, strict=True)) for row in values.tolist()]
+
+
+def _or_null(write: Format) -> Format:
+    return lambda value: NULL if value is None or value != value else write(value)
+
+
+plain = _or_null(str)
+count = _or_null("{:,.0f}".format)
+decimal = _or_null("{:.4f}".format)
+short_decimal = _or_null("{:.3f}".format)
+difference = _or_null("{:+.4f}".format)
+correlation = _or_null("{:+.2f}".format)
+lift = _or_null("{:+.2%}".format)
+share = _or_null("{:.1%}".format)
+rate = _or_null(lambda value: f"{value:.2%}" if value >= 0.001 or value == 0 else f"{value:.4%}")
+chance = _or_null(lambda value: ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}")
+day = _or_null(lambda value: f"{value.day} {value:%b %Y}")
+label = _or_null(lambda name: name.replace("_", " ").capitalize())
+
+
+def tone(state: str | None) -> str:
+    return TONES.get(state or "", "quiet")
+
+
+def task_title(task: str) -> str:
+    return f"{_TASKS[task]} · {rate_name(task)}" if task in _TASKS else rate_name(task)
+
+
+def task_order(task: str) -> tuple[int, str]:
+    return [*_TASKS, task].index(task), task
+
+
+def margin(error: float | None, write: Format = decimal) -> str:
+    return "" if error is None or error != error else f"± {write(Z_95 * error)}"
+
+
+def between(low: float | None, high: float | None, write: Format) -> str:
+    return "" if low is None or high is None else f"{write(low)} to {write(high)}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def days_ago(then: date, today: date) -> str:
+    days = (today - then).days
+    return "today" if days <= 0 else "yesterday" if days == 1 else f"{days:,} days ago"
+
+
+def moment(time: datetime | None, zone: str) -> str:
+    """A stored time, which is UTC, on the configured clock."""
+    if time is None:
+        return NULL
+    local = time.replace(tzinfo=time.tzinfo or UTC).astimezone(ZoneInfo(zone))
+    return f"{day(local)} {local:%H:%M}"

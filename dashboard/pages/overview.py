@@ -1,0 +1,185 @@
+"""Overview: where AUC can be trusted, what is firing, and how fresh the data is."""
+
+from collections import Counter
+
+import pandas as pd
+
+from ...models import catalog
+from ...pipeline.tracking.wording import exchange_sentence, rate_name, verdict_sentence
+from .. import formats
+from ..components import Child, answer, badge, heading, link, row
+from ..formats import Row
+from ..standings import TREND_DAYS, Key, read_standings
+from ..table import Cell, Column, table_card, verdict_cell
+from ..visit import Visit
+from .alerts import alert_table, open_alerts
+from .runs import freshness
+
+_IN_WORDS = {
+    "tracks": "better AUC, better {rate}",
+    "opposes": "better AUC, worse {rate}",
+    "unrelated": "AUC says little about {rate}",
+    "unclear": "no clear link yet",
+}
+_DOWNLOADED = ("model", "source", "auc_day", "auc", "rate_day", "rate")
+_DOWNLOADED_OF_LIFT = (
+    "verdict",
+    "n",
+    "r",
+    "r_low",
+    "r_high",
+    "exchange_rate",
+    "exchange_low",
+    "exchange_high",
+)
+
+
+def render(visit: Visit) -> list[Child]:
+    standings = visit.cached(read_standings)
+    judged = {task for (_, task), standing in standings.items() if "source" in standing or "lift" in standing}
+    tasks = sorted(judged or {task for _, task in standings}, key=formats.task_order)
+    alerts = open_alerts(visit)
+    raised = formats.records(alerts)
+    explanation = "Open alerts, worst first; open one for its diagnosis."
+    return [
+        heading(
+            "Can we trust AUC?",
+            "Whether the models that scored better offline also did better online, judged from experiments.",
+        ),
+        row(
+            *(_task_answer(task, standings) for task in tasks),
+            _alerts_answer(visit, raised),
+            freshness(visit),
+            style="narrow",
+        ),
+        _lines_card(visit, tasks, standings, Counter(alert["business_line"] for alert in raised)),
+        alert_table(visit, "Needs attention", explanation, alerts, page_size=5) if raised else None,
+    ]
+
+
+def _task_answer(task: str, standings: dict[Key, Row]) -> Child:
+    topic, rate = formats.task_title(task), rate_name(task)
+    lines = {line: found for (line, of), found in standings.items() if of == task and line is not None}
+    figures = {}
+    if levels := sorted(found["auc"] for found in lines.values() if "auc" in found):
+        figures["AUC"] = " to ".join(dict.fromkeys(f"{level:.2f}" for level in (levels[0], levels[-1])))
+    verdicts = [found["lift"] for found in lines.values() if "lift" in found]
+    if not verdicts:
+        if not any("source" in found for found in lines.values()):
+            lack = ("No offline figures yet", "Add an [[offline]] source with scores or daily AUC.")
+        elif not any("rate" in found for found in lines.values()):
+            lack = ("No online results yet", "Add an [[online]] source, or set served = true.")
+        else:
+            lack = ("No experiments yet", "Run an A/B test, or import old ones with [[past_experiments]].")
+        return answer(topic, None, "quiet", *lack, figures)
+
+    tally = Counter(found["verdict"] for found in verdicts)
+    overall = standings.get((None, task), {}).get("lift") or max(verdicts, key=lambda found: found["n"])
+    if tally["tracks"]:
+        tone, headline = "good", f"Trust AUC {_where(tally['tracks'], len(lines))}"
+    elif wrong := tally["opposes"] + tally["unrelated"]:
+        tone, headline = "bad", f"Do not rely on AUC {_where(wrong, len(lines))}"
+    elif overall["verdict"] == "tracks":
+        tone, headline = "good", f"AUC predicts {rate}, over all lines together"
+    else:
+        tone, headline = "warn", f"No evidence yet that AUC predicts {rate}"
+    worth = overall["verdict"] in ("tracks", "opposes") and overall["exchange_rate"] is not None
+    detail = exchange_sentence(overall) if worth else verdict_sentence(overall)
+    if overall["n"] and overall["agreed"] is not None:
+        figures["Same direction"] = f"{overall['agreed']:.0f} of {formats.counted(overall['n'], 'test')}"
+    status = badge(f"{tally['opposes']} opposing", "bad") if tally["tracks"] and tally["opposes"] else None
+    return answer(topic, status, tone, headline, detail, figures)
+
+
+def _where(some: int, lines: int) -> str:
+    return (
+        "here" if lines == 1 else f"in all {lines} lines" if some == lines else f"in {some} of {lines} lines"
+    )
+
+
+def _alerts_answer(visit: Visit, raised: list[Row]) -> Child:
+    firing = [alert for alert in raised if alert["state"] == "firing"]
+    figures = {
+        "Critical": str(sum(alert["severity"] == "critical" for alert in firing)),
+        "Being handled": str(len(raised) - len(firing)),
+    }
+    more = link("All alerts", visit.address.to("alerts"), "note-link")
+    if not firing:
+        detail = "Every open alert is acknowledged or silenced." if raised else "No alert is open."
+        return answer("Alerts", more, "good", "Nothing is firing", detail, figures)
+    places = list(dict.fromkeys(alert["business_line"] or f"source {alert['source']}" for alert in firing))
+    others = f" and {len(places) - 3} more" if len(places) > 3 else ""
+    headline = f"{formats.counted(len(firing), 'alert')} firing"
+    return answer("Alerts", more, "bad", headline, f"In {', '.join(places[:3])}{others}.", figures)
+
+
+def _lines_card(visit: Visit, tasks: list[str], standings: dict[Key, Row], raised: Counter[str]) -> Child:
+    lines = sorted(visit.cached(catalog.lines), key=lambda line: -raised[line])
+
+    def name(row: Row) -> Cell:
+        line = row["line"]
+        models = (standings.get((line, task), {}).get("model") for task in tasks)
+        note = next(filter(None, models), "no recent figures")
+        return Cell(href=visit.address.to("tracking", line=line), note=note, hint=line)
+
+    def alerts(row: Row) -> Cell:
+        href = visit.address.to("alerts", line=row["line"])
+        return Cell(text=f"{row['alerts']} open", tone="bad", href=href) if row["alerts"] else Cell(text="–")
+
+    columns = [Column("line", "Business line", style="name", more=name)]
+    for task in tasks:
+        columns += _task_columns(visit, task, standings)
+    return table_card(
+        visit,
+        "lines",
+        "Business lines",
+        f"The busiest model's latest figures and last {TREND_DAYS} days, beside the verdict: a high AUC "
+        "need not predict results.",
+        _download(standings),
+        [*columns, Column("alerts", "Alerts", style="number group minor", more=alerts)],
+        rows=[{"line": line, "alerts": raised[line]} for line in lines],
+        page_size=15,
+    )
+
+
+def _task_columns(visit: Visit, task: str, standings: dict[Key, Row]) -> list[Column]:
+    rate = rate_name(task)
+
+    def level(row: Row, figure: str, write: formats.Format) -> Cell:
+        found = standings.get((row["line"], task), {})
+        if figure not in found:
+            return Cell()
+        note = formats.day(found[f"{figure}_day"]) + ("" if found[f"{figure}_settled"] else ", not final")
+        return Cell(text=write(found[figure]), order=found[figure], spark=found[f"{figure}_trend"], note=note)
+
+    def trust(row: Row) -> Cell:
+        found = standings.get((row["line"], task), {})
+        href = visit.address.to("tracking", line=row["line"], task=task)
+        if "lift" not in found:
+            daily = found.get("daily")
+            return Cell(
+                text="No tests", tone="quiet", href=href, note=daily and f"day to day: {daily['verdict']}"
+            )
+        lift = found["lift"]
+        note = f"{_IN_WORDS[lift['verdict']].format(rate=rate)} · {formats.counted(lift['n'], 'test')}"
+        return verdict_cell(lift) | Cell(href=href, note=note, hint=verdict_sentence(lift))
+
+    return [
+        Column(
+            f"{task} auc",
+            f"{rate} model's AUC",
+            style="group",
+            more=lambda row: level(row, "auc", formats.short_decimal),
+        ),
+        Column(f"{task} rate", rate, style="minor", more=lambda row: level(row, "rate", formats.rate)),
+        Column(f"{task} trust", f"Does AUC predict {rate}?", more=trust),
+    ]
+
+
+def _download(standings: dict[Key, Row]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"business_line": line, "task": task}
+        | {name: found.get(name) for name in _DOWNLOADED}
+        | {name: found.get("lift", {}).get(name) for name in _DOWNLOADED_OF_LIFT}
+        for (line, task), found in standings.items()
+    )

@@ -1,0 +1,103 @@
+"""Tables that sort in the browser and download as CSV. assets/table.js draws them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, TypedDict
+
+import pandas as pd
+from dash import html
+from dash.development.base_component import Component
+
+from . import formats
+from .components import Child, card, empty, scripted
+from .formats import Format, Row
+from .visit import Visit
+
+
+class Cell(TypedDict, total=False):
+    text: str
+    order: Any  # what it sorts by; nulls go last
+    note: str | None  # a second line
+    hint: str | None  # a tooltip
+    href: str | None
+    tone: str  # makes the text a badge
+    colour: str  # a model's swatch
+    spark: list[float | None]
+    interval: tuple[float, float, float]  # a correlation: low, value, high
+    days: list[dict[str, str | None]]  # a strip of {tone, title, href}
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    title: str
+    write: Format = formats.plain
+    style: str = ""  # classes of table.css: name, number, prose, group, and minor (hidden on a phone)
+    more: Callable[[Row], Cell] | None = None
+    hint: str | None = None
+
+    def cell(self, row: Row) -> Cell:
+        value = row.get(self.key)
+        cell = Cell(text=self.write(value), order=value.isoformat() if isinstance(value, date) else value)
+        return cell | self.more(row) if self.more else cell
+
+
+def number(key: str, title: str, write: Format, *, style: str = "", hint: str | None = None) -> Column:
+    """With its 95% interval beneath, where rows have `<key>_low` and `<key>_high`, or `<key>_se`."""
+
+    def more(row: Row) -> Cell:
+        if row.get(key) is None:
+            return Cell(hint=row.get("reason"))
+        interval = formats.between(row.get(f"{key}_low"), row.get(f"{key}_high"), write)
+        margin = formats.margin(row.get(f"{key}_se"), lambda value: write(value).lstrip("+"))
+        return Cell(note=interval or margin)
+
+    return Column(key, title, write, f"number {style}", more, hint)
+
+
+def state(key: str, title: str, *, style: str = "") -> Column:
+    return Column(key, title, formats.label, style, lambda row: Cell(tone=formats.tone(row[key])))
+
+
+def verdict_cell(row: Row) -> Cell:
+    """For a row of `tracking`: the verdict, and its correlation on a scale from -1 to 1."""
+    cell = Cell(text=formats.label(row["verdict"]), tone=formats.tone(row["verdict"]), order=row["r"])
+    if None not in (interval := (row["r_low"], row["r"], row["r_high"])):
+        cell["interval"] = interval
+    return cell
+
+
+def table_card(
+    visit: Visit,
+    name: str,
+    title: str,
+    explanation: str,
+    frame: pd.DataFrame,
+    columns: Sequence[Column],
+    *,
+    rows: list[Row] | None = None,
+    if_empty: Child = "Nothing to show.",
+    page_size: int = 10,
+    footer: Child = None,
+) -> Component:
+    """`frame` is what downloads, and what is shown unless `rows` are given."""
+    visit.tables[name] = frame
+    if frame.empty:
+        return card(title, explanation, empty(if_empty), footer)
+    rows = formats.records(frame) if rows is None else rows
+    table = scripted(
+        "Table",
+        id=name,
+        columns=[{"key": c.key, "title": c.title, "style": c.style, "hint": c.hint} for c in columns],
+        rows=[[column.cell(row) for column in columns] for row in rows],
+        pageSize=page_size,
+    )
+    download = html.A(
+        "CSV",
+        href=visit.address.download(name),
+        download=f"aucwatch-{name}.csv",
+        className="button small",
+        title="Download this table",
+    )
+    return card(title, explanation, table, footer, action=download)

@@ -1,0 +1,64 @@
+"""Which business lines, tasks, models and days the store holds."""
+
+from datetime import date
+
+import pandas as pd
+from sqlalchemy import Connection, func, literal, select, union_all
+
+from .reads import frame
+from .tables.figures import OfflineMetric, OnlineMetric
+from .tables.ledger import Run, SourceDay
+from .tables.tracking import Lift
+
+_SIDES = {"offline": OfflineMetric, "online": OnlineMetric}
+
+
+def lines(conn: Connection) -> list[str]:
+    """Lines known only from past experiments too."""
+    tables = (*_SIDES.values(), Lift)
+    return sorted({line for table in tables for line in conn.scalars(select(table.business_line).distinct())})
+
+
+def spans(conn: Connection, business_line: str) -> pd.DataFrame:
+    """Columns `side task model first last`: when each model has offline and online figures."""
+    queries = [
+        select(
+            literal(side).label("side"),
+            table.task,
+            table.model,
+            func.min(table.day).label("first"),
+            func.max(table.day).label("last"),
+        )
+        .where(table.business_line == business_line)
+        .group_by(table.task, table.model)
+        for side, table in _SIDES.items()
+    ]
+    return frame(conn, select(union_all(*queries).subquery()))
+
+
+def last_days(conn: Connection) -> dict[str, date]:
+    """The newest stored day of each source."""
+    newest = select(SourceDay.source, func.max(SourceDay.day)).group_by(SourceDay.source)
+    return dict(conn.execute(newest.order_by(SourceDay.source)).tuples().all())
+
+
+def last_day(conn: Connection, side: str) -> date | None:
+    """The newest day with `offline` or `online` figures."""
+    return conn.scalar(select(func.max(_SIDES[side].day)))
+
+
+def runs_without_a_day(conn: Connection, limit: int = 50) -> pd.DataFrame:
+    """The latest failures of sources whose days could not even be listed, oldest first."""
+    latest = select(Run.__table__).where(Run.day.is_(None)).order_by(Run.id.desc()).limit(limit)
+    return frame(conn, latest).iloc[::-1]
+
+
+def run_days(conn: Connection) -> tuple[date, date] | None:
+    """The first and last day that was stored or tried."""
+    ends = [
+        day
+        for table in (SourceDay, Run)
+        for day in conn.execute(select(func.min(table.day), func.max(table.day))).one()
+        if day is not None
+    ]
+    return (min(ends), max(ends)) if ends else None

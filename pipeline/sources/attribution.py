@@ -1,0 +1,137 @@
+"""Give each impression its label: whether an event with its key came within the window."""
+
+from __future__ import annotations
+
+from collections import Counter
+from datetime import date, timedelta
+from threading import Lock
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ..metrics.user_keys import user_keys
+from .cells import Column
+from .event_index import EventIndex
+from .ids import read_ids
+from .matches import UNDATED
+from .standard import Rows, dated_rows
+from .streams import Chunk
+from .times import EPOCH, Clock
+from .zones import DAY, to_instants
+
+if TYPE_CHECKING:
+    from .join import LabelLog
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_LAST_SECOND = (1 << 32) - 1
+
+
+class Events(NamedTuple):
+    keys: np.ndarray
+    seconds: np.ndarray  # since 1970; the start of the day if only that is known, and 0 if nothing is
+    timed: bool
+
+    def around(self, day: date, log: LabelLog) -> Events:
+        first, last = _day_starts(log.clock, [day, day + timedelta(log.join.window_days + 1)])
+        keep = ((self.seconds >= first) & (self.seconds < last + 3600)) | (self.seconds == 0)
+        return self if keep.all() else Events(self.keys[keep], self.seconds[keep], self.timed)
+
+
+def read_events(chunk: Chunk, log: LabelLog) -> Events:
+    # An order with no time of payment is not an event.
+    rows = dated_rows(
+        chunk.rows,
+        log.needs,
+        chunk.origin,
+        log.clock,
+        day=chunk.day,
+        exclude=log.join.exclude,
+        values={},
+        on_timeless=lambda _rows: None,
+    )
+    keys, named = _keys(rows, list(log.join.keys.values()))
+    if rows.times:
+        seconds = log.clock.seconds(rows.times).clip(1, _LAST_SECOND).astype(np.uint32)
+    else:
+        seconds = np.full(len(rows), _day_starts(log.clock, [chunk.day])[0] if chunk.day else 0, np.uint32)
+    timed = rows.hours is not None or not len(rows)
+    return Events(keys, seconds, timed) if named is True else Events(keys[named], seconds[named], timed)
+
+
+class Attribution:
+    def __init__(self, log: LabelLog, pieces: list[Events]) -> None:
+        self._log = log
+        self._timed = all(piece.timed for piece in pieces)
+        self._undated = any(len(piece.seconds) and not piece.seconds[0] for piece in pieces)
+        columns = [(piece.keys, piece.seconds) for piece in pieces]
+        pieces.clear()  # the index frees each piece as it takes it in
+        self._index = EventIndex(columns)
+        self._credited: Counter[date] = Counter()
+        self._lock = Lock()
+
+    def label(self, rows: Rows) -> Column:
+        log, labels = self._log, np.zeros(len(rows), np.int8)
+        keys, named = _keys(rows, list(log.join.keys))
+        candidates = self._index.candidates(keys)
+        if named is not True:
+            candidates = candidates[np.asarray(named)[candidates]]
+        day_indices, window = rows.day_indices[candidates], log.join.window_days
+        first = _day_starts(log.clock, rows.days)[day_indices]
+        last = _day_starts(log.clock, [day + timedelta(window + 1) for day in rows.days])[day_indices] - 1
+        if self._undated:
+            first[:], last[:] = 0, _LAST_SECOND
+        elif self._timed and rows.times and rows.hours is not None:
+            first = log.clock.seconds(rows.times.take(candidates))
+            last = first + window * DAY if window else last
+        day_numbers = np.array([day.toordinal() - EPOCH for day in rows.days], np.uint16)[day_indices]
+        found = self._index.claim(keys[candidates], first, last, day_numbers)
+        labels[candidates[found]] = 1
+        with self._lock:
+            self._credited.update(
+                dict(zip(rows.days, np.bincount(day_indices[found]).tolist(), strict=False))
+            )
+        return pa.array(labels)
+
+    def account(self, stored_days: list[date]) -> dict[date, tuple[dict[str, Any], str | None]]:
+        """For each day, what `label_matches` stores, and why its labels cannot be trusted if they cannot."""
+        log, shift = self._log, timedelta(self._log.source.day_offset)
+        first = min(stored_days) - shift
+        span = [
+            first + timedelta(number)
+            for number in range((max(stored_days) - min(stored_days)).days + log.join.window_days + 3)
+        ]
+        starts = np.array([0, _LAST_SECOND] if self._undated else _day_starts(log.clock, span))
+        logged, matched, claimed = self._index.counts(starts, first.toordinal() - EPOCH, len(span))
+        accounts = {}
+        for day in stored_days:
+            index = (day - shift - first).days
+            if self._undated:
+                counts = {"logged": int(logged[0]), "matched": {UNDATED: int(matched[index, 0])}}
+            else:
+                taken = {
+                    str(span[later] + shift): int(matched[index, later])
+                    for later in np.flatnonzero(matched[index])
+                }
+                counts = {"logged": int(logged[index]), "matched": taken}
+            credited, problem = self._credited[day - shift], None
+            if credited > claimed[index] * (1 + log.source.max_excluded):
+                problem = (
+                    f"join.{log.event} on {day}: {claimed[index]:,} events match {credited:,} impressions, so"
+                    f" {', '.join(log.join.keys)} does not name one impression; add the item to `on`"
+                )
+            accounts[day] = (counts, problem)
+        return accounts
+
+
+def _keys(rows: Rows, columns: list[str]) -> tuple[np.ndarray, np.ndarray | bool]:
+    """A 64-bit key for each row, alike for 123 and "123", and which rows have all of its parts."""
+    keys, named = None, True
+    for column in columns:
+        part, given = user_keys(rows.read(f"key:{column}", read_ids), len(rows), 0)
+        keys, named = part if keys is None else keys * _ODD + part, named & given
+    return np.asarray(keys), named
+
+
+def _day_starts(clock: Clock, days: list[date]) -> np.ndarray:
+    return to_instants(clock.zone, np.array([(day.toordinal() - EPOCH) * DAY for day in days]), 1)

@@ -1,0 +1,84 @@
+"""Parquet and ORC."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .columns import Kind
+from .formats import Load, Request
+from .paths import File
+
+_READ_AT_ONCE = 1 << 20
+_BUFFER_BYTES = 4 << 20  # so that a huge row group is not held whole
+
+
+class Parquet:
+    """A file whose footer has been read, so that threads can each take some row groups."""
+
+    def __init__(self, file: File, request: Request) -> None:
+        self.file, self.batch_rows = file, request.batch_rows
+        with file.open() as stream:
+            self._bytes = stream.read_buffer() if file.size <= _READ_AT_ONCE else None
+            reader = pq.ParquetFile(stream if self._bytes is None else pa.BufferReader(self._bytes))
+            self.metadata, self._types = reader.metadata, dict(_leaves(reader.schema_arrow))
+        self.kinds: dict[str, Kind] = request.pick(list(self._types), file.name)
+
+    def batches(self, row_groups: Sequence[int]) -> Iterator[pa.RecordBatch]:
+        if not row_groups:
+            return
+        with self.file.open() if self._bytes is None else pa.BufferReader(self._bytes) as stream:
+            reader = pq.ParquetFile(
+                stream,
+                metadata=self.metadata,
+                read_dictionary=[name for name, kind in self.kinds.items() if kind == "name"],
+                buffer_size=_BUFFER_BYTES if self._bytes is None else 0,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            )
+            yield from reader.iter_batches(self.batch_rows, row_groups, list(self.kinds), use_threads=False)
+
+    def extremes(self, column: str, row_groups: Iterable[int]) -> pa.Array | None:
+        """Each row group's least and greatest time, if the footer has them. Text sorts differently."""
+        kind = self._types.get(column)
+        if kind is None or not (pa.types.is_temporal(kind) or kind in (pa.int32(), pa.int64(), pa.float64())):
+            return None
+        schema = self.metadata.schema
+        index = next(index for index in range(len(schema)) if schema.column(index).path == column)
+        statistics = [self.metadata.row_group(group).column(index).statistics for group in row_groups]
+        if not all(group is not None and group.has_min_max for group in statistics):
+            return None
+        return pa.array([value for group in statistics for value in (group.min, group.max)], kind)
+
+    def row_groups(self, may_hold: Callable[["Parquet", int], bool] | None = None) -> list[int]:
+        return [
+            group for group in range(self.metadata.num_row_groups) if not may_hold or may_hold(self, group)
+        ]
+
+
+def parquet_loads(file: File, request: Request) -> Iterator[Load]:
+    parquet = Parquet(file, request)
+    for batch in parquet.batches(parquet.row_groups()):
+        yield lambda batch=batch: batch
+
+
+def orc_loads(file: File, request: Request) -> Iterator[Load]:
+    from pyarrow import orc
+
+    with file.open() as stream:
+        reader = orc.ORCFile(stream)
+        picked = request.pick([name for name, _ in _leaves(reader.schema)], file.name)
+        outer = [name if name in reader.schema.names else name.partition(".")[0] for name in picked]
+        for index in range(reader.nstripes):
+            stripe = reader.read_stripe(index, list(dict.fromkeys(outer)))
+            for start in range(0, stripe.num_rows, request.batch_rows):
+                yield lambda rows=stripe, start=start: rows.slice(start, request.batch_rows)
+
+
+def _leaves(fields: Any, prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:
+    for field in fields:
+        if pa.types.is_struct(field.type):
+            yield from _leaves(field.type, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name, field.type

@@ -1,0 +1,247 @@
+"""Which of an input's columns plays which role."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Literal, TypeVar
+
+from ..config import Config, OfflineSource, SourceConfig
+from ..config.sources import REPORTED_METRICS, Join
+from ..errors import InputError
+
+Kind = Literal["name", "number", "other"]  # readers decode a "name" as a dictionary
+AnySource = TypeVar("AnySource", bound=SourceConfig)
+
+_USUAL_TIMES = ("timestamp", "date", "day", "dt")
+_MOST_LISTED = 40
+
+
+@lru_cache(maxsize=1 << 12)
+def plain(name: str) -> str:
+    """A column's name, less the differences of case, width and spacing that saving a file brings."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip("\ufeff \t\r\n").casefold())
+
+
+@dataclass(frozen=True)
+class Need:
+    role: str
+    names: tuple[str, ...]  # the first that the input has is used
+    kind: Kind = "other"
+    fix: str | None = None  # what to say if it has none; None when the role is optional
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What to take from an input."""
+
+    needs: tuple[Need, ...]
+    supplied: tuple[str, ...] = ()  # columns that the path or `values` add
+    one_of: tuple[
+        tuple[tuple[str, ...], str], ...
+    ] = ()  # optional roles of which one must exist, and the fix
+
+    @property
+    def spellings(self) -> frozenset[str]:
+        return frozenset(plain(name) for need in self.needs for name in need.names)
+
+    def lenient(self) -> "Needs":
+        return Needs(tuple(replace(need, fix=None) for need in self.needs), self.supplied)
+
+    def supplying(self, names: Iterable[str]) -> "Needs":
+        return replace(self, supplied=tuple(dict.fromkeys((*self.supplied, *names))))
+
+    def find(self, found: Sequence[str], origin: str) -> dict[str, str]:
+        """Role -> column."""
+        try:
+            return _find(self, tuple(found))
+        except InputError as error:
+            raise InputError(f"{origin}: {error}") from None
+
+    def pick(self, found: Sequence[str], origin: str) -> dict[str, Kind]:
+        """The columns to read."""
+        roles, kinds = self.find(found, origin), dict[str, Kind]()
+        for need in self.needs:
+            if (column := roles.get(need.role)) is not None and column in found:
+                kinds[column] = need.kind if kinds.get(column, need.kind) == need.kind else "other"
+        return kinds
+
+
+@lru_cache(maxsize=256)
+def _find(needs: Needs, found: tuple[str, ...]) -> dict[str, str]:
+    roles = {}
+    for need in needs.needs:
+        for name in need.names:
+            matches = [column for column in found if column == name]
+            matches = matches or [column for column in found if plain(column) == plain(name)]
+            matches = matches or [column for column in needs.supplied if plain(column) == plain(name)][:1]
+            if len(matches) > 1:
+                raise InputError(f"{len(matches)} columns are called {name!r}; keep one")
+            if matches:
+                roles[need.role] = matches[0]
+                break
+        else:
+            if need.fix:
+                nearest = get_close_matches(need.names[0], found, n=1, cutoff=0.75)
+                hint = f" (is it {nearest[0]!r}?)" if nearest else ""
+                raise InputError(f"no column {need.names[0]!r}{hint} among {listed(found)}. {need.fix}")
+    for choices, fix in needs.one_of:
+        if not roles.keys() & set(choices):
+            raise InputError(f"{fix}; the columns are {listed(found)}")
+    return roles
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = [name[:60] if name.isprintable() else ascii(name[:60]) for name in names if name]
+    more = f" and {len(shown) - _MOST_LISTED} more" if len(shown) > _MOST_LISTED else ""
+    return ", ".join(shown[:_MOST_LISTED]) + more or "(none)"
+
+
+def events_of(config: Config, tasks: Iterable[str] | None = None) -> list[str]:
+    chosen = [config.all_tasks[name] for name in (config.all_tasks if tasks is None else tasks)]
+    return list(dict.fromkeys(event for task in chosen for event in (task.event, task.over) if event))
+
+
+def _role(source: SourceConfig, role: str, kind: Kind, *, required: bool = False, key: str = "") -> Need:
+    mapped = source.columns.get(role)
+    if isinstance(mapped, str):
+        names = (mapped, role) if role in source.values else (mapped,)
+        return Need(key or role, names, kind, f"Correct columns.{role}.")
+    fix = f'Name it with columns = {{ {role} = "..." }}'
+    if role in ("business_line", "model"):
+        fix += f', or give every row the same with values = {{ {role} = "..." }}'
+    return Need(key or role, (role,), kind, f"{fix}." if required else None)
+
+
+def _time(source: SourceConfig, dated: bool) -> Need:
+    if dated or "time" in source.columns:
+        return _role(source, "time", "other")
+    fix = 'Name it with columns = { time = "..." }, or put {date} in the path or :date in the query.'
+    return Need("time", ("time", *_USUAL_TIMES), "other", fix)
+
+
+def _filters(source: SourceConfig) -> list[Need]:
+    def names(column: str) -> tuple[str, ...]:
+        return (column, mapped) if isinstance(mapped := source.columns.get(column), str) else (column,)
+
+    def kind(column: str) -> Kind:
+        return "name" if column in ("business_line", "model") else "other"
+
+    return [Need(f"exclude:{name}", names(name), kind(name), "Correct `exclude`.") for name in source.exclude]
+
+
+def log_needs(config: Config, source: SourceConfig, *, dated: bool) -> Needs:
+    offline = source if isinstance(source, OfflineSource) else None
+    scores = offline.scores if offline else {}
+    counted = offline is None or offline.served
+    needs = [
+        _time(source, dated),
+        _role(source, "business_line", "name", required=True),
+        _role(source, "user", "other"),
+        _role(source, "weight", "number"),
+        *_filters(source),
+    ]
+    per_task = models if isinstance(models := source.columns.get("model"), dict) else {}
+    needs += [
+        Need(f"model:{task}", (name,), "name", "Correct columns.model.") for task, name in per_task.items()
+    ]
+    unmapped = {task for task, given in scores.items() if isinstance(given, str) and "{model}" not in given}
+    if (unmapped := unmapped - per_task.keys()) or counted:
+        needs.append(_role(source, "model", "name", required=bool(unmapped) or not per_task))
+
+    required = events_of(config, [*scores, *source.negative_sampling])
+    events = events_of(config) if counted else required
+    for event in events:
+        wanted = event in required and event not in source.join
+        needs.append(_role(source, event, "name", required=wanted, key=f"label:{event}"))
+    for event, join in source.join.items():
+        needs += [Need(f"key:{name}", (name,), "other", f"Correct join.{event}.on.") for name in join.keys]
+
+    one_of = []
+    if offline is None and not source.join:
+        one_of.append((tuple(f"label:{event}" for event in events), _ONLINE_FIX))
+    for task, given in scores.items():
+        if isinstance(given, dict):  # models come and go, so a file may lack some
+            needs += [Need(f"score:{name}", (name,), "number") for name in given.values()]
+            roles = tuple(f"score:{name}" for name in given.values())
+            one_of.append((roles, f"no column of scores.{task} ({listed([*given.values()])}) exists"))
+        else:
+            needs.append(Need(f"score:{given}", (given,), "number", f"Correct scores.{task}."))
+    for name in offline.slices if offline else ():
+        needs.append(Need(f"slice:{name}", (name,), "name", "Correct `slices`."))
+    return Needs(tuple(needs), tuple(source.values), tuple(one_of))
+
+
+_ONLINE_FIX = (
+    "no online figure was found. Under `columns`, name `impressions` and `clicks` or the rate `ctr` for a"
+    " report, or `click` for a log with a row per impression"
+)
+
+
+def report_needs(config: Config, source: SourceConfig, *, dated: bool) -> Needs:
+    needs = [
+        _time(source, dated),
+        _role(source, "business_line", "name", required=True),
+        _role(source, "model", "name", required=True),
+        *_filters(source),
+    ]
+    if isinstance(source, OfflineSource):
+        needs += [
+            _role(source, "task", "name"),
+            *(_role(source, name, "number") for name in REPORTED_METRICS),
+        ]
+        fix = 'no AUC was found. Name it with columns = { auc = "..." } or, for scored rows, give `scores`'
+        return Needs(tuple(needs), tuple(source.values), ((("auc", "gauc"), fix),))
+    figures = (*(f"{event}s" for event in events_of(config)), *config.all_tasks)
+    needs += [_role(source, name, "number") for name in ("impressions", *figures)]
+    return Needs(tuple(needs), tuple(source.values), ((figures, _ONLINE_FIX),))
+
+
+def label_needs(event: str, join: Join) -> Needs:
+    needs = [
+        Need(f"key:{name}", (name,), "other", f"Correct join.{event}.on.") for name in join.keys.values()
+    ]
+    needs.append(Need("time", (join.time or "time",), "other", join.time and f"Correct join.{event}.time."))
+    needs += [
+        Need(f"exclude:{name}", (name,), "other", f"Correct join.{event}.exclude.") for name in join.exclude
+    ]
+    return Needs(tuple(needs))
+
+
+def is_log(config: Config, source: SourceConfig, found: Iterable[str] | None) -> bool | None:
+    """Whether the source has a row per impression. None when only its columns, `found`, can tell."""
+    if isinstance(source, OfflineSource):
+        return bool(source.scores)
+    events = events_of(config)
+    counts = {"impressions", *(f"{event}s" for event in events)}
+    if source.join or source.columns.keys() & set(events):
+        return True
+    if source.columns.keys() & (counts | config.all_tasks.keys()):
+        return False
+    if found is None:
+        return None
+    names = {plain(name) for name in found}
+    return bool(names & set(events)) and "impressions" not in names
+
+
+def has_model_columns(source: SourceConfig) -> bool:
+    scores = source.scores.values() if isinstance(source, OfflineSource) else ()
+    return any(isinstance(given, dict) or "{model}" in given for given in scores)
+
+
+def with_models_of(source: AnySource, found: Iterable[str]) -> AnySource:
+    """The source with a score column per model for just the models in `found`, patterns spelled out."""
+    if not isinstance(source, OfflineSource):
+        return source
+    found = list(dict.fromkeys(found))
+    known, scores = {plain(name) for name in found}, dict(source.scores)
+    for task, given in source.scores.items():
+        if isinstance(given, dict):
+            scores[task] = {model: name for model, name in given.items() if plain(name) in known} or given
+        elif "{model}" in given:
+            pattern = re.compile(re.escape(given).replace(r"\{model\}", "(.+)"), re.IGNORECASE)
+            matches = filter(None, (pattern.fullmatch(name.strip()) for name in found))
+            scores[task] = {match[1]: match[0] for match in matches} or given
+    return source.model_copy(update={"scores": scores})

@@ -1,0 +1,125 @@
+"""Where rows come from, by day: files, or a query. Listing is cheap, and reading imports the rest."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..config.sources import Input
+from .paths import File, Files
+
+if TYPE_CHECKING:
+    from .formats import Request
+    from .streams import Chunk, MayHold, Result, Stream
+
+Days = Sequence[date] | None  # the dates of paths or queries; None stands for everything
+
+
+class FileFeed:
+    def __init__(self, place: Input, folder: Path) -> None:
+        self.place, self._folder = place, folder
+        self.description = place.path or ""
+
+    @cached_property
+    def paths(self) -> Files:
+        return Files(self.place, self._folder)
+
+    @cached_property
+    def by_day(self) -> dict[date | None, list[File]]:
+        return _by_day(self.paths.list())
+
+    @property
+    def dated(self) -> bool:
+        return None not in self.by_day
+
+    @property
+    def held_days(self) -> list[date]:
+        return sorted(day for day in self.by_day if day)
+
+    def files(self, days: Days) -> list[File]:
+        return [file for day in (self.by_day if days is None else days) for file in self.by_day.get(day, ())]
+
+    def look_again(self, days: Days) -> None:
+        for day in list(self.by_day) if days is None else days:
+            self.by_day.pop(day, None)
+        self.by_day.update(_by_day(self.paths.list(days)))
+
+    def inputs(self, days: Days) -> list[str]:
+        return [file.name for file in self.files(days)]
+
+    def stamp(self, days: Days) -> list[tuple[str, int, int]] | None:
+        return sorted((file.name, file.size, file.modified) for file in self.files(days))
+
+    def columns(self, days: Days, request: Request, most_files: int | None = None) -> list[str]:
+        from .formats import columns_of
+
+        return [name for file in self.files(days)[::-1][:most_files] for name in columns_of(file, request)]
+
+    def streams(
+        self,
+        days: Days,
+        request: Request,
+        convert: Callable[[Chunk], Result],
+        may_hold: MayHold | None = None,
+    ) -> list[Stream[Result]]:
+        from .streams import file_streams
+
+        return file_streams(self.files(days), request, convert, may_hold)
+
+
+class QueryFeed:
+    def __init__(self, place: Input, folder: Path) -> None:
+        self.place, self._folder = place, folder
+        self.description = " ".join((place.query or "").split())
+        self.dated = bool(re.search(r"(?<![:\w\\]):(?:date|next_date|date_digits)\b", self.description))
+        self.held_days: list[date] = []  # only asking tells
+
+    def look_again(self, days: Days) -> None:
+        """A query is always asked anew."""
+
+    def inputs(self, days: Days) -> list[str]:
+        return [self.description]
+
+    def stamp(self, days: Days) -> None:
+        return None
+
+    def columns(self, days: Days, request: Request, most_files: int | None = None) -> list[str]:
+        from dataclasses import replace
+
+        found: list[str] = []
+        looking = replace(request, needs=request.needs.lenient(), batch_rows=1, on_columns=found.extend)
+        next(self.streams(days, looking, lambda chunk: chunk)[0](), None)
+        return found
+
+    def streams(
+        self,
+        days: Days,
+        request: Request,
+        convert: Callable[[Chunk], Result],
+        may_hold: MayHold | None = None,
+    ) -> list[Stream[Result]]:
+        from .sql import query_chunks
+
+        def stream(day: date | None) -> Stream[Result]:
+            return lambda: map(convert, query_chunks(self.place, self._folder, day, request))
+
+        return [stream(day) for day in ([None] if days is None else days)]
+
+
+Feed = FileFeed | QueryFeed
+
+
+def open_feed(place: Input, folder: Path) -> Feed:
+    return QueryFeed(place, folder) if place.query else FileFeed(place, folder)
+
+
+def _by_day(files: list[File]) -> dict[date | None, list[File]]:
+    by_day = defaultdict(list)
+    for file in files:
+        by_day[file.day].append(file)
+    return dict(by_day)

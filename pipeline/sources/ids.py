@@ -1,0 +1,62 @@
+"""User ids and join keys, with every digit kept."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+
+from .cells import BLANKS, BadValueError, Column, decoded, first_where, flags, is_text, pc
+
+_LOST_DIGITS = "which has lost digits; export the ids as text or as integers"
+_LONGEST_BLANK = 4
+
+
+def read_ids(column: Column) -> Column:
+    """Integers or strings, null where blank."""
+    if pa.types.is_dictionary(column.type) and len(column.dictionary) < len(column):
+        return read_ids(column.dictionary).take(column.indices)
+    if isinstance(column, pa.ExtensionArray):
+        column = column.storage
+    kind = column.type
+    if pa.types.is_integer(kind):
+        return column
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind):
+        return _from_text(column.cast(pa.binary()).view(pa.string()), binary=True)
+    column = decoded(column)
+    if pa.types.is_floating(column.type):
+        return _from_floats(column)
+    return _from_text(column if is_text(column) else column.cast(pa.string()))
+
+
+def _from_floats(column: Column) -> Column:
+    """pandas turns integer ids into floats when one is blank."""
+    numbers = column.to_numpy(zero_copy_only=False)
+    blank = np.isnan(numbers)
+    exact = (np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) & (numbers == np.floor(numbers))
+    if not (exact | blank).all():
+        raise BadValueError(f"holds the floating-point id {numbers[~exact & ~blank][0]}, {_LOST_DIGITS}")
+    return pa.array(np.where(blank, 0, numbers).astype(np.int64), mask=blank)
+
+
+def _from_text(text: Column, *, binary: bool = False) -> Column:
+    _, offsets, data = text.buffers()
+    if not len(text) or not data:
+        return pa.nulls(len(text), pa.string())
+    # A scan of the bytes spares clean ids every slower step.
+    edges = np.frombuffer(offsets, np.int32 if text.type == pa.string() else np.int64)[text.offset :]
+    edges = edges[: len(text) + 1]
+    octets = np.frombuffer(data, np.uint8)[edges[0] : edges[-1]]
+    lowest = octets.min(initial=255)
+    if lowest <= ord(" ") and not binary:
+        text = pc.ascii_trim_whitespace(text)
+    if lowest <= ord(".") and not binary and (octets == ord(".")).any():
+        if (rounded := flags(pc.match_substring_regex(text, r"(?i)^-?(\d\.\d+e\+?\d\d|\d{17,}\.0)$"))).any():
+            raise BadValueError(f"holds the id {first_where(text, rounded)}, {_LOST_DIGITS}")
+        with suppress(pa.ArrowInvalid):
+            text[:8].cast(pa.float64())
+            text = pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1")
+    if lowest <= ord(" ") or np.diff(edges).min() <= _LONGEST_BLANK:
+        blank = pc.is_in(pc.ascii_lower(text), pa.array(sorted(BLANKS - {"na", "nat", "nil"}), text.type))
+        if pc.any(blank).as_py():
+            text = pc.if_else(blank, pa.scalar(None, text.type), text)
+    return text

@@ -1,0 +1,95 @@
+"""A log of labels, such as orders, and the events in it that a day of impressions may take."""
+
+from __future__ import annotations
+
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+from ..config import Config, SourceConfig
+from ..errors import InputError
+from ..limits import MAX_JOINED_EVENTS
+from .columns import label_needs
+from .feeds import Days, FileFeed, open_feed
+from .formats import Request
+from .reach import reach_of
+from .standard import clock_of
+
+if TYPE_CHECKING:
+    from .attribution import Attribution, Events
+
+_MOST_EVENTS_KEPT = 10_000_000  # between the days of a backfill, whose windows overlap
+
+
+class LabelLog:
+    def __init__(self, config: Config, source: SourceConfig, event: str) -> None:
+        self.config, self.source, self.event = config, source, event
+        self.join = source.join[event]
+        self.feed = open_feed(self.join, config.folder)
+        self.needs, self.clock = label_needs(event, self.join), clock_of(config, source, self.join)
+        self._kept: dict[date | None, tuple[Any, list[Events]]] = {}
+
+    def partitions(self, day: date | None) -> Days:
+        """Those that may hold an event in the window of that day's impressions."""
+        if day is None or not self.feed.dated or self._offsets is None:
+            return None
+        first, last = -max(self._offsets), self.join.window_days - min(self._offsets)
+        return [day + timedelta(number) for number in range(first, last + 1)]
+
+    def attribution(self, day: date | None) -> Attribution | None:
+        """None if the log has no file in the window: the labels are then unknown, not 0."""
+        from .attribution import Attribution
+
+        partitions = self.partitions(day)
+        if isinstance(self.feed, FileFeed):
+            if not self.feed.by_day:
+                raise InputError(f"join.{self.event}: no file matches {self.feed.description}")
+            if not self.feed.files(partitions):
+                return None
+        elif self.feed.dated and partitions is None:
+            raise InputError(
+                f"join.{self.event} uses :date, so the impressions' path or query needs a date too"
+            )
+        return Attribution(self, self._events(partitions, day))
+
+    @cached_property
+    def _offsets(self) -> frozenset[int] | None:
+        if isinstance(self.feed, FileFeed) or self.join.nearby_days is not None:
+            reach = reach_of(self.feed, self.needs, self.clock)
+            return reach and reach.possible
+        # A table cannot be sampled cheaply, and may be partitioned in UTC.
+        shift = datetime.now(ZoneInfo(self.clock.zone)).utcoffset() if self.join.time else None
+        return frozenset({0, (1 if shift > timedelta() else -1) if shift else 0})
+
+    def _events(self, partitions: Days, day: date | None) -> list[Events]:
+        from ..metrics.local import in_order, thread_count
+        from .attribution import read_events
+
+        earlier, self._kept = self._kept, {}
+        pieces, in_window, read = [], 0, 0
+        for partition in partitions or [None]:
+            days = None if partition is None else [partition]
+            stamp, kept = self.feed.stamp(days), []
+            if partition in earlier and earlier[partition][0] == stamp:
+                found = [earlier.pop(partition)[1]]
+            else:
+                request = Request(self.needs, self.join)
+                streams = self.feed.streams(days, request, lambda chunk: read_events(chunk, self))
+                found = (
+                    in_order(list, (stream() for stream in streams), thread_count())
+                    if len(streams) > 1
+                    else [stream() for stream in streams]
+                )
+            for events in (events for stream in found for events in stream):
+                if (read := read + len(events.keys)) <= _MOST_EVENTS_KEPT:
+                    kept.append(events)
+                pieces.append(events if day is None else events.around(day, self))
+                if (in_window := in_window + len(pieces[-1].keys)) > MAX_JOINED_EVENTS:
+                    raise InputError(
+                        f"join.{self.event}: over {MAX_JOINED_EVENTS:,} events lie in one window; shorten"
+                        " window_days, and put {date} in the paths of both logs"
+                    )
+            if read <= _MOST_EVENTS_KEPT:
+                self._kept[partition] = (stamp, kept)
+        return pieces

@@ -1,0 +1,103 @@
+"""Business lines, models and slice values: tidied, renamed and filtered, once per distinct value."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from datetime import date
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..config.sources import Renaming, Scalar
+from ..limits import MAX_NAME_LENGTH, MAX_SPELLINGS
+from .cells import BadValueError, Column, coded, dictionary, flags, pc
+
+BLANK = "(blank)"
+_NO_NAME = frozenset({"", "-", "--", "\\N", "null", "NULL", "nan", "NaN"})  # "NA" and "none" may be names
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]")
+_SPELLINGS = {"1": ("1", "1.0", "true"), "0": ("0", "0.0", "false")}
+
+
+@lru_cache(maxsize=1 << 14, typed=True)
+def tidy(value: Any) -> str:
+    """One spelling for a name, whether a file stores 17, 17.0 or " 17"."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", str(value))).split())
+    if isinstance(value, float):
+        text = text.removesuffix(".0")
+    return BLANK if value is None or text in _NO_NAME else text
+
+
+def read_names(column: Column) -> Column:
+    column = coded(column)
+    if len(column.dictionary) > MAX_SPELLINGS:
+        raise BadValueError(f"has over {MAX_SPELLINGS:,} different values; is it an id?")
+    names, indices = [tidy(value) for value in column.dictionary.to_pylist()], column.indices
+    if indices.null_count:
+        indices = indices.cast(pa.int32()).fill_null(len(names))
+        names.append(BLANK)
+    return dictionary(indices, pa.array(names, pa.string()))
+
+
+def renamed(
+    names: Column, rules: Mapping[str, Sequence[Renaming]], day_indices: np.ndarray, days: Sequence[date]
+) -> Column:
+    """An exact entry wins over a pattern, and an earlier pattern over a later one."""
+    rules = {tidy(key): entries for key, entries in rules.items()}
+    patterns = [key for key in rules if set(key) & set("*?[")]
+
+    def new_name(name: str, day: date) -> str:
+        keys = [name] * (name in rules) + [pattern for pattern in patterns if fnmatchcase(name, pattern)]
+        return next((e.name for key in keys for e in rules[key] if e.first <= day <= e.last), name)
+
+    old = names.dictionary.to_pylist()
+    dated = any((e.first, e.last) != (date.min, date.max) for entries in rules.values() for e in entries)
+    if len(days) == 1 or not dated:
+        return dictionary(names.indices, pa.array([new_name(name, days[0]) for name in old], pa.string()))
+    pairs = pa.array(day_indices.astype(np.int64) * len(old) + names.indices.to_numpy()).dictionary_encode()
+    new = [new_name(old[pair % len(old)], days[pair // len(old)]) for pair in pairs.dictionary.to_pylist()]
+    distinct = pa.array(new, pa.string()).dictionary_encode()
+    return dictionary(distinct.indices.take(pairs.indices), distinct.dictionary)
+
+
+def within_limits(names: Column, most: int) -> Column:
+    """Values that no row uses, such as excluded ones, do not count."""
+    longest = pc.max(pc.utf8_length(names.dictionary)).as_py() or 0
+    if len(names.dictionary) <= most and longest <= MAX_NAME_LENGTH:
+        return names
+    names = names.dictionary_decode().dictionary_encode()
+    used = names.dictionary.to_pylist()
+    if len(used) > most:
+        raise BadValueError(f"has over {most:,} different values, such as {used[0][:60]!r}; is it an id?")
+    if long := [name for name in used if len(name) > MAX_NAME_LENGTH]:
+        raise BadValueError(
+            f"{long[0][:60]!r}... is longer than {MAX_NAME_LENGTH} characters; shorten it with `rename`"
+        )
+    return names
+
+
+def matching(column: Column, values: Sequence[Scalar]) -> np.ndarray:
+    """The rows that hold one of the values, in any letter case; 1 is also true, and `*` is a wildcard."""
+    wanted = [tidy(value).lower() for value in values]
+    wanted += [form for forms in _SPELLINGS.values() if set(forms) & set(wanted) for form in forms]
+    if pa.types.is_integer(column.type) and not any("*" in value for value in wanted):
+        limits = np.iinfo(column.type.to_pandas_dtype())
+        numbers = [int(value) for value in wanted if re.fullmatch(r"-?\d+", value)]
+        numbers = [number for number in numbers if limits.min <= number <= limits.max]
+        return flags(pc.is_in(column, pa.array(numbers + [None] * (BLANK in wanted), column.type)))
+    column = coded(column)
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(column.dictionary.cast(pa.string())))
+    if BLANK in wanted:
+        wanted += [name.lower() for name in _NO_NAME]
+    found = pc.is_in(text, pa.array(wanted, pa.string()))
+    for value in wanted:
+        if "*" in value:
+            pattern = ".*".join(re.escape(piece).replace("\\ ", " ") for piece in value.split("*"))
+            found = pc.or_(found, pc.match_substring_regex(text, f"^{pattern}$"))
+    return flags(found.take(column.indices).fill_null(BLANK in wanted))

@@ -1,0 +1,119 @@
+"""`[[past_experiments]]`: tests that finished before aucwatch came, with the columns of `show lifts`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from ..config import Config
+from ..config.sources import Input
+from ..digests import digest
+from ..errors import InputError
+from .columns import Need, Needs
+from .feeds import FileFeed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .streams import Chunk
+
+_NAMES = ("business_line", "task", "model", "baseline", "source", "basis")
+_DAYS = ("from", "to")
+_NUMBERS = (
+    *("auc_delta", "auc_delta_se", "relaimpr", "online_lift", "online_lift_se"),
+    *("gauc_delta", "gauc_delta_se", "ne_delta", "ne_delta_se"),
+)
+_REQUIRED = ("business_line", "model", "baseline", "auc_delta", "online_lift")
+_NEEDS = Needs(
+    tuple(
+        Need(name, (name,), "other", "Use the columns of `show lifts`." if name in _REQUIRED else None)
+        for name in (*_NAMES, *_DAYS, *_NUMBERS)
+    )
+)
+_BASES = ("shared", "served", "reported")
+
+
+def past_fingerprint(config: Config) -> str:
+    stamps = []
+    for feed in _feeds(config):
+        with suppress(InputError):
+            stamps.append((feed.place.model_dump_json(), feed.stamp(None)))
+    return digest(stamps)
+
+
+def read_past_experiments(config: Config) -> pd.DataFrame:
+    """A column that a file lacks is missing values, except that `task` is ctr."""
+    import pandas as pd
+
+    from .formats import Request, loads
+    from .streams import Chunk
+
+    frames = []
+    for feed in _feeds(config):
+        if not (files := feed.files(None)):
+            raise InputError(f"past_experiments: no file matches {feed.description}")
+        for file in files:
+            for load in loads(file, Request(_NEEDS, feed.place, whole=True)):
+                frames.append(_frame(Chunk(load(), file.name, None), feed.place, config))
+    rows = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+    rows = rows.reindex(columns=[*_NAMES, *_DAYS, *_NUMBERS]).drop_duplicates(ignore_index=True)
+    return rows.astype(
+        dict.fromkeys(_NAMES, object) | dict.fromkeys(_DAYS, "datetime64[s]") | dict.fromkeys(_NUMBERS, float)
+    )
+
+
+def _feeds(config: Config) -> list[FileFeed]:
+    return [FileFeed(Input(**past.model_dump()), config.folder) for past in config.past_experiments]
+
+
+def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
+    import numpy as np
+    import pandas as pd
+
+    from .exports import data_rows, figure_columns
+    from .names import BLANK, read_names, within_limits
+    from .standard import dated_rows
+    from .times import Clock
+
+    clock = Clock(config.timezone, config.timezone, place.date_order)
+    headers = _NEEDS.find(chunk.rows.schema.names, chunk.origin)
+    numbers = [name for name in _NUMBERS if name in headers]
+    raw = data_rows(chunk.rows, headers, numbers)
+    rows = dated_rows(raw, _NEEDS, chunk.origin, clock, day=None, exclude={}, values={})
+    columns: dict[str, Any] = figure_columns(rows, numbers, place.decimal, set())
+    for name in headers.keys() & _NAMES:
+        names = rows.read(name, lambda column: within_limits(read_names(column), len(column) + 1)).to_pylist()
+        columns[name] = [None if value == BLANK else value for value in names]
+    for name in headers.keys() & _DAYS:
+        times = rows.read(name, clock.read)
+        indices, days, _ = clock.days_and_hours(times)
+        columns[name] = np.array(days, "datetime64[s]")[indices]
+        if times.blank is not None:
+            columns[name][times.blank] = np.datetime64("NaT")
+    frame = pd.DataFrame(columns).reindex(columns=[*_NAMES, *_DAYS, *_NUMBERS, "bare_online_lift"])
+    frame["task"] = frame["task"].astype(object).fillna("ctr").str.lower()
+    if place.percent:
+        for name in {"online_lift", "online_lift_se", "relaimpr"} & headers.keys():
+            frame[name] = np.where(np.isnan(columns[f"bare_{name}"]), columns[name], columns[name] / 100)
+
+    percent = "could be a percentage or a fraction (0.02 is +2%); set percent = true or percent = false"
+    for name, wrong, cause in [
+        *((name, frame[name].isna(), "is blank") for name in ("business_line", "model", "baseline")),
+        ("task", ~frame["task"].isin(config.all_tasks), f"is not one of {', '.join(config.all_tasks)}"),
+        (
+            "basis",
+            frame["basis"].notna() & ~frame["basis"].isin(_BASES),
+            f"is not one of {', '.join(_BASES)}",
+        ),
+        ("online_lift", (frame["bare_online_lift"].abs() >= 1) & (place.percent is None), percent),
+        ("online_lift", frame["online_lift"] <= -1, "is a fall of 100% or more"),
+        ("auc_delta", frame["auc_delta"].abs() > 1, "is not a difference of two AUCs"),
+        *((name, np.isinf(frame[name]), "is not finite") for name in numbers),
+        *((name, frame[name] < 0, "is negative") for name in numbers if name.endswith("_se")),
+    ]:
+        if wrong.any():
+            value = frame[name][wrong].iloc[0]
+            raise InputError(
+                f"{chunk.origin}, column {name!r}: {'a value' if pd.isna(value) else value} {cause}"
+            )
+    return frame.drop(columns="bare_online_lift")

@@ -1,0 +1,98 @@
+"""A query's rows, streamed from any SQLAlchemy database."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date, timedelta
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+from sqlalchemy import exc
+
+from ..config.sources import Input
+from ..errors import InputError
+from .formats import Request
+from .streams import Chunk
+
+_ROWS_FETCHED = 50_000
+_FETCHES_JOINED = 5
+_EXTRAS = {"postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
+_DRIVERS = {
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mariadb+pymysql",
+}
+
+
+def query_chunks(place: Input, folder: Path, day: date | None, request: Request) -> Iterator[Chunk]:
+    origin = f"the query for {day}" if day else "the query"
+    url = _url(place, folder)
+    try:
+        # Never committed, so a query cannot change the warehouse by accident.
+        with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+            result = _execute(connection, place.query or "", day)
+            names = list(result.keys())
+            picked = {name: itemgetter(names.index(name)) for name in request.pick(names, origin)}
+            waiting: list[pa.RecordBatch] = []
+            for rows in result.partitions(min(_ROWS_FETCHED, request.batch_rows)):
+                batch = pa.record_batch(
+                    {name: _array(list(map(cell, rows))) for name, cell in picked.items()}
+                )
+                if waiting and (waiting[0].schema != batch.schema or len(waiting) == _FETCHES_JOINED):
+                    yield Chunk(pa.concat_batches(waiting), origin, day)
+                    waiting = []
+                waiting.append(batch)
+            if waiting:
+                yield Chunk(pa.concat_batches(waiting), origin, day)
+    except ImportError as error:
+        extra = _EXTRAS.get(url.get_backend_name())
+        fix = f"install aucwatch[{extra}]" if extra else "install it"
+        raise InputError(f"{origin} needs the database driver {error.name}; {fix}") from None
+    except exc.SQLAlchemyError as error:
+        cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
+        for secret in filter(
+            None, [url.password, *(v for k, v in url.query.items() if re.search("pass|token|key|secret", k))]
+        ):
+            cause = cause.replace(str(secret), "***")
+        raise InputError(f"{origin} failed: {cause}") from None
+
+
+def _url(place: Input, folder: Path) -> sa.URL:
+    try:
+        url = sa.make_url(place.url.get_secret_value() if place.url else "")
+    except (exc.ArgumentError, ValueError):
+        raise InputError(
+            "`url` is not a database URL, such as postgresql://user:password@host/name"
+        ) from None
+    if url.get_backend_name() == "sqlite" and url.database and not url.database.startswith("file:"):
+        if not (path := folder / url.database).is_file():  # connecting would create it
+            raise InputError(f"the database {url.database} does not exist")
+        return url.set(database=str(path))
+    return url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
+
+
+def _execute(connection: sa.Connection, query: str, day: date | None) -> sa.CursorResult[Any]:
+    # SQLAlchemy would not see the parameter in PostgreSQL's `:date::text`.
+    statement = sa.text(re.sub(r"(?<![:\w])(:(?:next_)?date)(?=::)", r"(\1)", query))
+    streaming = connection.execution_options(stream_results=True, max_row_buffer=_ROWS_FETCHED)
+    if day is None:
+        return streaming.execute(statement)
+    days = {"date": day, "next_date": day + timedelta(1)}
+    texts = {name: str(value) for name, value in days.items()} | {"date_digits": f"{day:%Y%m%d}"}
+    if connection.dialect.name != "sqlite":
+        # Strictly typed databases want a date for a date column, and text for a Hive-style `dt`.
+        with suppress(exc.ProgrammingError):
+            return streaming.execute(statement, texts | days)
+        connection.rollback()
+    return streaming.execute(statement, texts)
+
+
+def _array(values: Sequence[Any]) -> pa.Array:
+    try:
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError):  # SQLite mixes types in a column, and ids may pass 2**63
+        return pa.array([None if value is None else str(value) for value in values], pa.string())

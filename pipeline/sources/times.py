@@ -1,0 +1,221 @@
+"""A column of times, however it is written -> local days and hours."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from .cells import BadValueError, Column, decoded, first_where, flags, is_text, pc, trimmed
+from .dates import EARLIEST, LATEST, parse_dates
+from .zones import DAY, to_instants, to_wall
+
+EPOCH = date(1970, 1, 1).toordinal()
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_SPREADSHEET_EPOCH = 25_569  # the serial number of 1970-01-01
+_DATE_AND_TIME = (
+    r"(?i)^(?P<date>.+?)(?:(?:[\sT_,]+|\s+at\s+)(?P<half>上午|下午)?\s*(?P<hour>\d\d?)[:时](?P<minute>\d\d?)分?"
+    r"(?::?(?P<second>\d\d?)秒?(?:[.,:]\d+)?)?\s*(?P<meridiem>[AP]M)?"
+    r"\s*(?P<utc>Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?:\[.*\])?)?$"
+)
+# What a number means, by its size: (lowest, highest, form, ticks per second or digits after the date).
+_NUMBER_FORMS = (
+    (32_874, 73_050, "serial", 0),  # spreadsheet dates, 1990 to 2099
+    (19_900_101, 20_991_231, "compact", 0),
+    (10**8, 2_000_010_099, "epoch", 1),
+    (2_000_010_100, 2_099_123_123, "compact", 2),  # as epoch seconds these would be after 2033
+    (2000_0101_0000, 2099_1231_2359, "compact", 4),
+    (3 * 10**11, 7 * 10**12, "epoch", 10**3),
+    (2000_0101_000000, 2099_1231_235959, "compact", 6),
+    (3 * 10**14, 7 * 10**15, "epoch", 10**6),
+    (3 * 10**17, 7 * 10**18, "epoch", 10**9),
+)
+
+
+@dataclass(frozen=True)
+class Times:
+    ticks: np.ndarray  # since 1970
+    per_second: int
+    kind: Literal["instant", "wall", "date"]
+    blank: np.ndarray | None = None  # these rows hold another row's time
+
+    def take(self, rows: np.ndarray) -> "Times":
+        return replace(self, ticks=self.ticks[rows], blank=None if self.blank is None else self.blank[rows])
+
+
+@dataclass(frozen=True)
+class Clock:
+    zone: str  # where days start
+    naive_zone: str
+    date_order: str | None = None
+
+    def read(self, column: Column, near: date | None = None) -> Times:
+        column = decoded(column)
+        if column.null_count == len(column):
+            return Times(np.zeros(len(column), np.int64), 1, "date", np.ones(len(column), bool))
+        if column.null_count:
+            return _spread(self.read(column.drop_null(), near), flags(column.is_valid()))
+        if is_text(column):
+            return self._from_text(column, near)
+        if pa.types.is_date(column.type):
+            column = column.cast(pa.timestamp("s"))
+        if pa.types.is_timestamp(column.type):
+            return _from_timestamps(column)
+        if pa.types.is_decimal(column.type):
+            column = column.cast(pa.float64())
+        if pa.types.is_integer(column.type) or column.type == pa.float64():
+            return self._from_numbers(column.to_numpy())
+        raise BadValueError(f"holds {column.type}, which cannot give a day and time exactly")
+
+    def local(self, times: Times) -> np.ndarray:
+        if times.kind == "date" or (times.kind == "wall" and self.naive_zone == self.zone):
+            return times.ticks
+        return to_wall(self.zone, self._instants(times), times.per_second)
+
+    def seconds(self, times: Times) -> np.ndarray:
+        """Since 1970 in UTC. A date stands for the start of its day."""
+        return self._instants(times) // times.per_second
+
+    def days_and_hours(self, times: Times) -> tuple[np.ndarray, list[date], np.ndarray | None]:
+        """Each row's index into a list of days, that list, and each row's hour."""
+        hours = self.local(times) // (3600 * times.per_second)
+        first, last = (int(hours.min()) // 24, int(hours.max()) // 24) if len(hours) else (0, 0)
+        hours -= first * 24
+        numbers, indices = range(first, last + 1), np.zeros(len(hours), np.int32)
+        if last > first:
+            indices = (hours // 24).astype(np.int32)
+            hours -= indices * 24
+        if last - first > 2:  # a few wrong clocks must not make a list of every day since 1970
+            present = np.bincount(indices) > 0
+            numbers = (first + np.flatnonzero(present)).tolist()
+            indices = (np.cumsum(present, dtype=np.int32) - 1)[indices]
+        days = [date.fromordinal(EPOCH + number) for number in numbers]
+        return indices, days, None if times.kind == "date" else hours.astype(np.int8)
+
+    def _instants(self, times: Times) -> np.ndarray:
+        if times.kind == "instant":
+            return times.ticks
+        return to_instants(
+            self.zone if times.kind == "date" else self.naive_zone, times.ticks, times.per_second
+        )
+
+    def _merged(self, pieces: list[tuple[np.ndarray, Times]]) -> Times:
+        """One column from sets of rows that are written in different ways. Other rows are blank."""
+        known, seconds = np.zeros(len(pieces[0][0]), bool), np.zeros(len(pieces[0][0]), np.int64)
+        kinds = {times.kind for _, times in pieces}
+        for rows, times in pieces:
+            known[rows] = True if times.blank is None else ~times.blank
+            seconds[rows] = self.seconds(times) if len(kinds) > 1 else times.ticks // times.per_second
+        if not known.any():
+            return Times(seconds, 1, "date", ~known)
+        return _spread(Times(seconds[known], 1, "instant" if len(kinds) > 1 else pieces[0][1].kind), known)
+
+    def _from_numbers(self, numbers: np.ndarray) -> Times:
+        low, high = numbers.min(), numbers.max()
+        for lowest, highest, form, scale in _NUMBER_FORMS:
+            if lowest <= low and high <= highest:
+                return _from_form(numbers, form, scale)
+        understood = ~(numbers > 0) & ~(numbers < 0)  # loggers write 0 for a time they lack
+        pieces = []
+        for lowest, highest, form, scale in _NUMBER_FORMS:
+            if (rows := (numbers >= lowest) & (numbers <= highest)).any():
+                pieces.append((rows, _from_form(numbers[rows], form, scale)))
+                understood |= rows
+        if not understood.all():
+            raise BadValueError(
+                f"{numbers[~understood][0]} is not a date, an epoch time or a spreadsheet date"
+            )
+        return self._merged(pieces) if pieces else self.read(pa.nulls(len(numbers)))
+
+    def _from_text(self, text: Column, near: date | None) -> Times:
+        # A failed cast still visits every row, so the first rows choose the cast to try.
+        for kind in (pa.int64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.float64()):
+            with suppress(pa.ArrowInvalid):
+                text[:8].cast(kind)
+                return self.read(text.cast(kind))
+        spellings = text.dictionary_encode()
+        return self._from_spellings(trimmed(spellings.dictionary), near).take(spellings.indices.to_numpy())
+
+    def _from_spellings(self, text: Column, near: date | None) -> Times:
+        numeric = flags(pc.match_substring_regex(text, r"(?i)^\d+(?:[.,]\d+)?(?:e\+?\d+)?$"))
+        written = flags(text.is_valid()) & ~numeric
+        pieces = []
+        if numeric.any():
+            numbers = pc.replace_substring(text.filter(numeric), ",", ".").cast(pa.float64())
+            pieces.append((numeric, self._from_numbers(numbers.to_numpy())))
+        if written.any():
+            pieces.append((written, self._from_words(text.filter(written), near)))
+        return self._merged(pieces) if pieces else self.read(pa.nulls(len(text)))
+
+    def _from_words(self, text: Column, near: date | None) -> Times:
+        parts = pc.extract_regex(text, _DATE_AND_TIME)
+        if parts.null_count:
+            raise BadValueError(f"{first_where(text, parts.is_null())} is not a date")
+
+        def number(name: str) -> np.ndarray:
+            return pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.int64()).to_numpy()
+
+        def says(name: str, pattern: str = ".") -> np.ndarray:
+            return flags(pc.match_substring_regex(parts.field(name), pattern, ignore_case=True))
+
+        dates = parts.field("date").dictionary_encode()
+        days = [day.toordinal() for day in parse_dates(dates.dictionary.to_pylist(), self.date_order, near)]
+        hour, minute, second = number("hour"), number("minute"), number("second")
+        if (wrong := (hour > 23) | (minute > 59) | (second > 60)).any():
+            raise BadValueError(f"{first_where(text, wrong)} is not a time of day")
+        afternoon = says("meridiem", "p") | says("half", "下")
+        hour = np.where(says("meridiem") | says("half"), hour % 12 + 12 * afternoon, hour)
+        seconds = (
+            (np.array(days) - EPOCH)[dates.indices.to_numpy()] * DAY + hour * 3600 + minute * 60 + second
+        )
+        if not (aware := says("utc") | says("sign")).any():
+            return _wall(seconds, 1)
+        seconds -= (number("hours") * 3600 + number("minutes") * 60) * np.where(says("sign", "-"), -1, 1)
+        return Times(np.where(aware, seconds, to_instants(self.naive_zone, seconds, 1)), 1, "instant")
+
+
+def _spread(times: Times, known: np.ndarray) -> Times:
+    """From the known rows to all rows."""
+    if known.all():
+        return times
+    ticks, blank = np.full(len(known), times.ticks[0]), ~known
+    ticks[known] = times.ticks
+    if times.blank is not None:
+        blank[known] = times.blank
+    return replace(times, ticks=ticks, blank=blank)
+
+
+def _wall(ticks: np.ndarray, per_second: int) -> Times:
+    """pandas and spreadsheets store a date as its midnight."""
+    day = DAY * per_second
+    dates_only = not (ticks[:16] % day).any() and not (ticks % day).any()
+    return Times(ticks, per_second, "date" if dates_only else "wall")
+
+
+def _from_timestamps(column: Column) -> Times:
+    ticks, per_second = column.view(pa.int64()).to_numpy(), _PER_SECOND[column.type.unit]
+    for tick in (int(ticks.min()), int(ticks.max())):
+        if not EARLIEST.toordinal() - 1 <= EPOCH + tick // (DAY * per_second) <= LATEST.toordinal():
+            raise BadValueError(f"{np.datetime64(tick, column.type.unit)} is not between 1970 and 2199")
+    return Times(ticks, per_second, "instant") if column.type.tz else _wall(ticks, per_second)
+
+
+def _from_form(numbers: np.ndarray, form: str, scale: int) -> Times:
+    if form == "serial":
+        return _wall(np.rint((numbers.astype(np.float64) - _SPREADSHEET_EPOCH) * DAY).astype(np.int64), 1)
+    numbers = numbers.astype(np.int64, copy=False)
+    if form == "epoch":
+        return Times(numbers, scale, "instant")
+    digits = pa.array(numbers // 10**scale).dictionary_encode()
+    days = [
+        day.toordinal() - EPOCH for day in parse_dates([str(n) for n in digits.dictionary.to_pylist()], None)
+    ]
+    seconds = np.array(days)[digits.indices.to_numpy()] * DAY
+    if not scale:
+        return Times(seconds, 1, "date")
+    time = numbers % 10**scale * 10 ** (6 - scale)
+    if (wrong := time >= 240_000).any():
+        raise BadValueError(f"{numbers[wrong][0]} is not a date and time")
+    return Times(seconds + time // 10_000 * 3600 + time // 100 % 100 * 60 + time % 100, 1, "wall")

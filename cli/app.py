@@ -4,8 +4,11 @@ from typing import Annotated
 
 import typer
 
+from . import alerts, demo, serve
+from .check import check
 from .common import log_to_stderr, plain_errors
 from .forget import forget
+from .init import init
 from .run import run, schedule
 from .show import show
 
@@ -41,7 +44,14 @@ def _before_any_command(
     context.with_resource(plain_errors())
 
 
+app.command()(init)
+app.command()(check)
 app.command()(run)
 app.command()(schedule)
 app.command()(show)
 app.command()(forget)
+
+
+app.command()(demo.demo)
+app.command()(serve.serve)
+app.add_typer(alerts.app, name="alerts")

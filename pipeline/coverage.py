@@ -4,21 +4,16 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from itertools import groupby
 from math import log1p
-from statistics import fmean, median
-from typing import Protocol
+from statistics import median
+
+from ..models.ledger import StoredDay
 
 _RECENT_DAYS = 14
 _REAL_SHARE = 0.05  # of a usual day's rows; above an even hour's, so the hour that DST skips is no gap
 _STRAGGLERS = 0.02  # an hour with less than this share of its usual rows is as good as empty
 _ROWS_PER_VISIT = 5  # rows come in bursts, so a quiet hour is less surprising than their number suggests
+_PRIOR_ROWS = 30
 _SURPRISE = 10  # a gap counts when the chance of its being luck is below exp(-this)
-
-
-class StoredDay(Protocol):
-    @property
-    def hours(self) -> Sequence[int] | None: ...
-    @property
-    def partial(self) -> bool: ...
 
 
 def is_partial(day: date, hours: Sequence[int] | None, stored: Mapping[date, StoredDay]) -> bool:
@@ -31,8 +26,7 @@ def is_partial(day: date, hours: Sequence[int] | None, stored: Mapping[date, Sto
     usual = [counts for counts, partial in timed if not partial] or [counts for counts, _ in timed]
     if not usual and hours[0] == rows:  # dates written as midnight
         return False
-    profiles = [_shares(counts) for counts in usual or [[1] * len(hours)]]
-    shares = [fmean(hour) for hour in zip(*profiles, strict=True)]
+    shares = _usual_shares(usual, len(hours))
     weeks_before = [each.hours for each in recent[6::7] if each and each.hours]
     if len(weeks_before) == 2:  # shorter hours on Sundays, say
         shares = [share if any(then) else 0 for share, *then in zip(shares, *weeks_before, strict=True)]
@@ -53,6 +47,7 @@ def lost_its_start(hours: Sequence[int] | None, before: Sequence[int] | None) ->
     return unchanged and sum(before[:start]) > _SURPRISE * _ROWS_PER_VISIT
 
 
-def _shares(counts: Sequence[int]) -> list[float]:
-    total = sum(counts)
-    return [count / total for count in counts]
+def _usual_shares(days: Sequence[Sequence[int]], length: int) -> list[float]:
+    """Even to begin with, until there are enough rows to say otherwise."""
+    totals = [sum(hour) for hour in zip([_PRIOR_ROWS / length] * length, *days, strict=True)]
+    return [total / sum(totals) for total in totals]

@@ -9,14 +9,14 @@ from ..models.figures import DayFigures
 from ..models.store import Store
 from .config import SourceConfig
 from .digests import digest
-from .errors import AucwatchError
+from .errors import AucwatchError, InputError
 from .job import Job, Progress, SourceOutcome
 from .keeper import Attempt, Keeper
 from .sources import Reading, open_source
+from .sources.feeds import FileFeed
+from .sources.source import QUERY_LOOKBACK_DAYS
 
 log = logging.getLogger("aucwatch")
-
-_LATE_DAYS = 14  # how long a query is asked again for a day that had no rows
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,17 @@ class _Ingest:
         source = open_source(self.job.config, self.source)
         self.settings = source.settings
         first = self.job.first
-        if first is None and self.source.path is None and self.keeper.stored:
+        if isinstance(source.feed, FileFeed):
+            # With days stored, the logs have merely expired.
+            if not source.feed.by_day and not self.keeper.stored:
+                raise InputError(
+                    f"no file matches {source.description!r} (paths start at {self.job.config.folder})"
+                )
+        elif first is None and self.keeper.stored:
             # A query cannot list its days, so it is asked for all since the first, however long the downtime.
-            first = self.source.start or min(*self.keeper.stored, self.job.today - timedelta(_LATE_DAYS))
+            first = self.source.start or min(
+                *self.keeper.stored, self.job.today - timedelta(QUERY_LOOKBACK_DAYS)
+            )
         return source.readings(first, self.job.last_day)
 
     def _due(self, reading: Reading) -> _Due | None:
@@ -146,8 +154,8 @@ class _Ingest:
             held = found | passed_over
         else:
             empty = (due.days or set()) - found
-            if due.fingerprint is None:
-                empty = {day for day in empty if (self.job.today - day).days > _LATE_DAYS}
+            if due.fingerprint is None:  # a query's rows may yet arrive
+                empty = {day for day in empty if (self.job.today - day).days > QUERY_LOOKBACK_DAYS}
             else:
                 for day in sorted(empty & self.keeper.stored.keys()):
                     log.warning(

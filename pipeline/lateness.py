@@ -12,11 +12,11 @@ _HOLE_DAYS = 7  # a gap that later days have closed stops counting after this lo
 _CADENCE_DAYS = 28
 
 
-def last_overdue_day(config: Config, source: SourceConfig, now: datetime) -> date:
-    """`now` is the wall-clock time in the config's zone."""
+def last_overdue_day(config: Config, source: SourceConfig, now: datetime) -> date | None:
+    """None for a source without a deadline. `now` is the wall-clock time in the config's zone."""
     hours = config.deadline_hours if source.deadline_hours is None else source.deadline_hours
-    if hours >= 24 * 36500:  # as `inf` does, this turns the deadline off
-        return date.min
+    if hours >= 24 * 36500:  # such as `inf`
+        return None
     return (now - timedelta(days=1 - min(source.day_offset, 0), hours=hours)).date()
 
 
@@ -47,5 +47,5 @@ def absent_days(
 def _usual_step(days: list[date]) -> int:
     """The longest wait between days that is routine: 1 if daily, 3 if weekends are skipped, 7 if weekly."""
     steps = sorted(((after - before).days for before, after in pairwise(days)), reverse=True)
-    routine = max(1, len(steps) // 7)  # one outage is no routine
+    routine = max(1, len(steps) // 10)  # one outage is no routine
     return steps[routine] if len(steps) > routine else min(steps, default=1)

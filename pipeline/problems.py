@@ -47,6 +47,8 @@ def current_problems(
         )
         late = _late_days(job, outcome, absent, stored[name])
         overdue = last_overdue_day(job.config, source, job.now)
+        if overdue is None:
+            late, overdue = {}, date.min
         awaited |= any(day > overdue for day in late) or (None in outcome.waiting and not late)
 
         # Where the source failed as a whole, nothing new is known about its days.

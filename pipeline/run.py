@@ -12,7 +12,6 @@ from ..models.alerts import count_firing
 from .alerts.delivery import deliver
 from .analyse import analyse
 from .config import Config
-from .errors import ConfigError
 from .ingest import ingest
 from .job import Job, Progress, RunResult, SourceOutcome, Stopped, describe_days
 from .problems import current_problems, save_problems
@@ -37,7 +36,7 @@ def run(
 
     `today` replays a run made at the end of that day. Setting `stop` ends the run with `Stopped`.
     """
-    require_sources(config)
+    config.require_sources()
     stop = stop or Event()
 
     def pause(seconds: float) -> None:
@@ -72,13 +71,6 @@ def run(
         stored = {name: sorted(outcome.stored) for name, outcome in outcomes.items()}
         return RunResult(
             stored, failures + errors, awaited, missing, undelivered, store.reading(count_firing)
-        )
-
-
-def require_sources(config: Config) -> None:
-    if not config.sources and not config.past_experiments:
-        raise ConfigError(
-            "the config has no [[offline]] or [[online]] source; `aucwatch init PATH` writes one"
         )
 
 

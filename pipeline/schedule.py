@@ -16,7 +16,7 @@ from .config import Config
 from .config.cron import cron_trigger
 from .errors import AucwatchError
 from .job import RunResult, Stopped
-from .run import require_sources, run
+from .run import run
 from .stores import open_store
 
 log = logging.getLogger("aucwatch")
@@ -28,7 +28,7 @@ LONGEST_RETRY_BEFORE_DEADLINE = timedelta(minutes=15)
 @contextmanager
 def in_background(config: Config) -> Iterator[None]:
     """Catches up at once, then runs on schedule. Leaving stops a run in progress and waits for it to end."""
-    require_sources(config)
+    config.require_sources()
     open_store(config).close()  # a wrong URL should stop the start, not fail every morning
     daily = _DailyJob(config)
     daily.scheduler.start()

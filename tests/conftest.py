@@ -1,3 +1,4 @@
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -27,11 +28,16 @@ def mariadb():
 
 
 @pytest.fixture(params=["sqlite", "postgresql", "mariadb"])
-def store_url(request, tmp_path):
-    """An empty database of each kind."""
+def new_database(request, tmp_path):
+    """For each kind of database, a function that gives the URL of a new, empty one."""
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/aucwatch.db"
-    return request.getfixturevalue(request.param).new_database()
+        return (f"sqlite:///{tmp_path}/store_{number}.db" for number in count()).__next__
+    return request.getfixturevalue(request.param).new_database
+
+
+@pytest.fixture
+def store_url(new_database):
+    return new_database()
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ def load_config(path: Path) -> Config:
         message = str(error)
     for name, value in used.items():
         if len(value) >= _SHORTEST_SECRET:
-            message = message.replace(value, f"${{{name}}}")
+            message = message.replace(repr(value)[1:-1], value).replace(value, f"${{{name}}}")
     raise ConfigError(f"{path}: {message}") from None
 
 

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from ..errors import ConfigError
 from .alerts import AlertSettings
 from .base import Section, Zone, suggest
 from .dashboard import DashboardSettings
@@ -54,10 +55,7 @@ class Config(Section):
         for source in self.sources:
             if names.count(source.name) > 1:
                 raise ValueError(f"two sources are called {source.name!r}; give each a `name` of its own")
-            try:
-                source.check_tasks(self.all_tasks)
-            except ValueError as error:
-                raise ValueError(f"source {source.name!r}: {error}") from None
+            source.check_tasks(self.all_tasks)
         for experiment in self.experiments:
             if (task := experiment.task) is not None and task not in self.all_tasks:
                 raise ValueError(
@@ -72,6 +70,18 @@ class Config(Section):
     @property
     def sources(self) -> list[SourceConfig]:
         return [*self.offline, *self.online]
+
+    def require_sources(self) -> None:
+        """Python callers pass their rows themselves, so only the commands that read ask for this."""
+        if not self.sources and not self.past_experiments:
+            raise ConfigError(
+                "the config has no [[offline]] or [[online]] source; `aucwatch init PATH` writes one"
+            )
+        for source in self.sources:
+            if not (source.path or source.query or source.table):
+                raise ConfigError(
+                    f"source {source.name!r}: say where the rows are: `path`, or `url` and `query`"
+                )
 
     def today(self) -> date:
         return datetime.now(ZoneInfo(self.timezone)).date()

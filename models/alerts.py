@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, case, func, or_, select, update
+from sqlalchemy import Connection, case, func, insert, or_, select, update
 
 from .figures import Row
 from .tables.alerts import NOTE, OPEN_STATES, Alert
@@ -46,7 +47,7 @@ def read_alerts(
     open_only: bool = False,
     notes: bool = False,
 ) -> pd.DataFrame:
-    """Alerts that were open at some time from `first` to `last`, newest first. Retracted ones are left out."""
+    """Alerts open at some time from `first` to `last`, newest first. Retracted ones are left out."""
     from .reads import frame
 
     wanted = {"business_line": business_line, "model": model, "task": task, "source": source}
@@ -75,6 +76,23 @@ def count_firing(conn: Connection) -> int:
     """Open alerts that nobody has acknowledged or silenced."""
     current = select(*_current_columns()).where(Alert.kind != NOTE).subquery()
     return conn.execute(select(func.count()).where(current.c.state == "firing")).scalar_one()
+
+
+def stored_alerts(conn: Connection, lines: Collection[str] | None) -> list[Row]:
+    """All rows of these lines (None: every line), and any other that a run may have to change."""
+    query = select(Alert.__table__).order_by(Alert.fired, Alert.id)
+    if lines is not None:
+        pending = Alert.state.in_(OPEN_STATES) | (Alert.announced == "firing")
+        query = query.where(pending | Alert.business_line.is_(None) | Alert.business_line.in_(lines))
+    return [dict(row) for row in conn.execute(query).mappings()]
+
+
+def save_alert(conn: Connection, alert: Row, before: Row | None) -> None:
+    """Writes only what differs from `before`, so that what a person did meanwhile is kept."""
+    if before is None:
+        conn.execute(insert(Alert).values(alert))
+    elif changed := {name: value for name, value in alert.items() if value != before[name]}:
+        conn.execute(update(Alert).where(Alert.id == alert["id"]).values(changed))
 
 
 def acknowledge(conn: Connection, alert_id: str, *, by: str | None = None, note: str | None = None) -> None:

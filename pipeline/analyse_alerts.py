@@ -1,11 +1,14 @@
 """Bring the stored alerts in line with the stored figures."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from sqlalchemy import Connection
 
+from ..models.alerts import save_alert, stored_alerts, utc_now
+from ..models.tables.alerts import OPEN_STATES
 from .alerts.changes import AlertChange, SourceProblem
+from .alerts.lifecycle import announce, reconcile, reconcile_sources
 from .config import Config
 
 
@@ -21,4 +24,33 @@ def update_alerts(
 
     `source_problems` is all that is wrong with the sources now; None leaves their alerts as they are.
     """
-    return []
+    yesterday = today - timedelta(1)
+    if lines:  # a line that has stopped never changes, yet its alerts end as the others' days go by
+        lines = lines | {
+            alert["business_line"]
+            for alert in stored_alerts(conn, ())
+            if alert["business_line"] is not None and alert["state"] in OPEN_STATES
+        }
+    stored = stored_alerts(conn, lines)
+    revised = []
+    if lines is None or lines:
+        from .alerts.findings import (
+            judge_lines,
+        )  # it needs pandas, which a run with nothing to do never loads
+
+        judged = [alert for alert in stored if alert["business_line"] is not None]
+        judged = [alert for alert in judged if lines is None or alert["business_line"] in lines]
+        found = list(judge_lines(conn, config, lines, yesterday, judged, source_problems or ()))
+        revised += reconcile(judged, found)
+    if source_problems is not None:
+        of_sources = [alert for alert in stored if alert["business_line"] is None]
+        revised += reconcile_sources(of_sources, source_problems, yesterday)
+
+    before = {alert["id"]: alert for alert in stored}
+    changes, now = [], utc_now()
+    for alert in (before | {alert["id"]: alert for alert in revised}).values():
+        told = announce(alert, now)
+        save_alert(conn, told, before.get(alert["id"]))
+        if told["announcements"] > alert["announcements"]:
+            changes.append(AlertChange(told, told["announced"]))
+    return changes

@@ -1,0 +1,193 @@
+"""Simulated daily figures of business lines, each with one known fault or none."""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+START = date(2026, 1, 5)
+DAYS = 150
+CONVERSION_DAYS = 3
+ARRIVED = np.array([0.6, 0.85, 0.95])  # the share of a day's conversions known 0, 1 and 2 days later
+
+FAULTS = ("ctr_down", "auc_up", "auc_down", "bad_launch")
+HARD_FAULTS = ("line_down", "cvr_down", "slow_drift")
+HARMLESS = ("quiet", "sales_event", "good_launch", "ramp", "tiny")
+
+
+@dataclass(frozen=True)
+class World:
+    """How figures move when nothing is wrong. Noise is a standard deviation; for rates, a relative one."""
+
+    weekday: tuple[float, float] = (0.06, 0.003)  # CTR, AUC
+    trend: tuple[float, float] = (0.05, 0.003)  # over the whole history
+    day_noise: tuple[float, float] = (0.02, 0.002)
+    model_noise: tuple[float, float] = (0.003, 0.0003)
+    memory: tuple[float, float] = (0.3, 0.8)  # the range of the day noise's lag-one autocorrelation
+    model_memory: float = 0.0
+    tail_degrees: float = 1000.0  # of the day noise's t distribution
+    dispersion: float = 1.0  # the clicks' variance over the binomial
+    counts: bool = True  # otherwise only rates and AUC are reported
+
+
+@dataclass
+class Line:
+    """Arrays are models by days. `rate` and `cvr` are logs, and `impressions` is 0 without traffic."""
+
+    name: str
+    scenario: str
+    impressions: np.ndarray
+    rate: np.ndarray
+    auc: np.ndarray
+    cvr: np.ndarray | None = None
+    cvr_auc: np.ndarray | None = None
+    fault_day: int | None = None
+    culprit: int | None = None
+    rng: np.random.Generator = field(default_factory=np.random.default_rng)
+
+    @property
+    def models(self) -> list[str]:
+        return [f"m{index}" for index in range(len(self.rate))]
+
+    @property
+    def model_years(self) -> float:
+        return (self.impressions > 0).sum() / 365
+
+
+def quiet_line(name: str, rng: np.random.Generator, models: int, world: World, days: int = DAYS) -> Line:
+    quality = np.append(0, rng.normal(0, 0.003, models - 1))[:, None]
+    traffic = np.exp(_common(rng, 0.1, 0, 0.03, world, days))
+    return Line(
+        name,
+        "quiet",
+        impressions=np.clip(rng.uniform(1.5e6, 1e7, (models, 1)) * traffic, 1.5e6, 1e7),
+        rate=np.log(rng.uniform(0.03, 0.08)) + 2 * quality + _moves(rng, world, 0, models, days),
+        auc=rng.uniform(0.7, 0.8) + quality + _moves(rng, world, 1, models, days),
+        rng=rng,
+    )
+
+
+def _moves(rng: np.random.Generator, world: World, figure: int, models: int, days: int) -> np.ndarray:
+    common = _common(rng, world.weekday[figure], world.trend[figure], world.day_noise[figure], world, days)
+    own = [_noise(rng, world.model_memory, world, days) for _ in range(models)]
+    return common + world.model_noise[figure] * np.array(own)
+
+
+def _common(
+    rng: np.random.Generator, weekday: float, trend: float, noise: float, world: World, days: int
+) -> np.ndarray:
+    week = rng.normal(size=7)
+    week = weekday * (week - week.mean()) / week.std()
+    slope = rng.normal(0, trend) / DAYS
+    return (
+        np.resize(week, days)
+        + slope * np.arange(days)
+        + noise * _noise(rng, rng.uniform(*world.memory), world, days)
+    )
+
+
+def _noise(rng: np.random.Generator, memory: float, world: World, days: int) -> np.ndarray:
+    noise = rng.standard_t(world.tail_degrees, days) * np.sqrt(1 - 2 / world.tail_degrees)
+    for day in range(1, days):
+        noise[day] = memory * noise[day - 1] + np.sqrt(1 - memory**2) * noise[day]
+    return noise
+
+
+def simulate(name: str, scenario: str, rng: np.random.Generator, world: World) -> Line:
+    launches = scenario in ("bad_launch", "good_launch", "ramp")
+    models = int(rng.integers(2 if launches else 1, 4))
+    line = quiet_line(name, rng, models, world)
+    line.scenario = scenario
+    day, model, alone = int(rng.integers(35, 135)), int(rng.integers(models)), models == 1
+    if launches:
+        model = models - 1
+        gain, lift = (
+            (0.01, -0.03)
+            if scenario == "bad_launch"
+            else (rng.uniform(0.003, 0.012), rng.uniform(0.01, 0.04))
+        )
+        line.auc[model] += gain - (line.auc[model] - line.auc[0]).mean()
+        line.rate[model] += np.log1p(lift) - (line.rate[model] - line.rate[0]).mean()
+        line.impressions[:-1] = -np.sort(-line.impressions[:-1], axis=0)
+        line.impressions[model, :day] = 0
+
+    if scenario == "ctr_down":
+        line.rate[model, day:] += np.log(0.84 if alone else 0.95)
+    elif scenario in ("auc_up", "auc_down"):
+        line.auc[model, day:] += (0.03 if alone else 0.02) * (1 if scenario == "auc_up" else -1)
+    elif scenario == "line_down":
+        line.rate[:, day:] += np.log(0.84)
+    elif scenario == "slow_drift":
+        day = min(day, 90)
+        line.rate[model] += np.log(0.8 if alone else 0.94) * np.clip((np.arange(DAYS) - day) / 40, 0, 1)
+    elif scenario in ("cvr_down", "late_conversions"):
+        add_conversions(line, world)
+        if scenario == "cvr_down" and line.cvr is not None:
+            line.cvr[model, day:] += np.log(0.8 if alone else 0.9)
+    elif scenario == "sales_event":
+        for first in rng.integers(0, DAYS, 3):
+            add_sales_event(line, first, rng.integers(1, 4))
+    elif scenario == "ramp":
+        share = np.interp(np.arange(DAYS), [day, day + rng.integers(5, 21)], [0.05, 1], left=0)
+        line.impressions[model], line.impressions[0] = (
+            line.impressions[0] * share,
+            line.impressions[0] * (1 - share),
+        )
+    elif scenario == "tiny":
+        line.impressions *= rng.uniform(1000, 6000) / line.impressions.mean()
+
+    if scenario in FAULTS + HARD_FAULTS:
+        line.fault_day, line.culprit = day, None if scenario == "line_down" and not alone else model
+    return line
+
+
+def add_sales_event(line: Line, first: int, days: int) -> None:
+    line.rate[:, first : first + days] += np.log(1.25)
+    if len(line.rate) > 1:
+        line.auc[:, first : first + days] -= 0.008
+
+
+def add_conversions(line: Line, world: World) -> None:
+    line.cvr = np.log(line.rng.uniform(0.03, 0.08)) + _moves(line.rng, world, 0, *line.rate.shape)
+    line.cvr_auc = 0.88 + _moves(line.rng, world, 1, *line.rate.shape)
+
+
+def reports(line: Line, world: World) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """What a training job and a daily report would say on the last day, with sampling noise."""
+    model, day = np.nonzero(line.impressions >= 1)
+    rng, impressions = line.rng, line.impressions[model, day].astype(np.int64)
+    key = {
+        "time": [START + timedelta(index) for index in day.tolist()],
+        "business_line": line.name,
+        "model": np.array(line.models)[model],
+    }
+    rate = np.exp(line.rate[model, day])
+    extra = rng.normal(size=len(day)) * np.sqrt((world.dispersion - 1) * rate * (1 - rate) / impressions)
+    clicks = rng.binomial(impressions, np.clip(rate + extra, 0, 1))
+    online = pd.DataFrame(key | {"impressions": impressions, "clicks": clicks})
+    offline = [
+        pd.DataFrame(key | {"task": "ctr"} | _measured(rng, line.auc[model, day], impressions, clicks))
+    ]
+    if line.cvr is not None and line.cvr_auc is not None:
+        arrived = np.append(ARRIVED, 1)[np.minimum(line.rate.shape[1] - 1 - day, CONVERSION_DAYS)]
+        online["conversions"] = conversions = rng.binomial(clicks, np.exp(line.cvr[model, day]) * arrived)
+        measured = _measured(rng, line.cvr_auc[model, day], clicks, conversions)
+        offline.append(pd.DataFrame(key | {"task": "cvr"} | measured))
+    scored = pd.concat(offline, ignore_index=True)
+    if world.counts:
+        return scored, online
+    rates = online[list(key)].assign(ctr=clicks / impressions)
+    return scored.drop(columns=["auc_se", "rows", "positives"]), rates
+
+
+def _measured(
+    rng: np.random.Generator, auc: np.ndarray, rows: np.ndarray, positives: np.ndarray
+) -> dict[str, np.ndarray]:
+    """With Hanley and McNeil's standard error."""
+    m, n = np.maximum(positives, 1), np.maximum(rows - positives, 1)
+    spread = (
+        auc * (1 - auc) + (m - 1) * (auc / (2 - auc) - auc**2) + (n - 1) * (2 * auc**2 / (1 + auc) - auc**2)
+    )
+    se = np.sqrt(spread / m / n)
+    return {"auc": np.clip(rng.normal(auc, se), 0, 1), "auc_se": se, "rows": rows, "positives": positives}

@@ -1,0 +1,146 @@
+"""Likely causes of an incident, from the figures stored up to the day it fired."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from math import hypot
+
+import numpy as np
+import pandas as pd
+
+from ...models.figures import Row
+from ..config import Config
+from .causes import Finding
+from .history import Feed, LineHistory
+from .incidents import Incident
+from .limits import Limits, Watch
+from .readings import Readings, auc_readings
+from .series import CLEAR, Change
+from .signals import Signal
+from .slices import slice_findings
+from .wording import percent, rate_name
+
+LEAK_AUC_CHANGE = 0.01
+LEAK_AUC_LEAD = 0.025  # honest challengers gain up to this much
+SKEW_AUC_CHANGE = 0.005
+SCORE_SHIFT = 0.1
+
+
+def diagnose(
+    incident: Incident, line: LineHistory, config: Config, read_slices: Callable[[], pd.DataFrame]
+) -> list[Row]:
+    """`read_slices` gives the task's stored slices from `slices.first_day` to the day the incident fired."""
+    if incident.kind == "missing_data":
+        cause = "no_events" if incident.pattern == "no_events" else "absent"
+        return [Finding(1, cause, f"Source {incident.source} holds the day, but not these figures.").as_row()]
+
+    feeds = [feed for feed in line.offline if feed.task == incident.task]
+    case = _Case(incident, Limits.of(config.alerts), sorted(feeds, key=lambda feed: feed.basis != "served"))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        found = [*_at_chance(incident), *_leak(incident), *_skew(case), *_score_shift(case), *_gauc(case)]
+        if feeds:
+            found += slice_findings(incident, line, read_slices())
+    if not found:
+        checked = "No leak, skew, score shift or slice shows in the stored figures."
+        found.append(
+            Finding(1, "nothing", checked if feeds else "This task has no offline figures to go by.")
+        )
+        task = config.all_tasks.get(incident.task or "")
+        if task and task.event == "conversion":
+            evidence = "Purchases depend on price, stock and competitors, which these figures cannot see."
+            found.append(Finding(0, "unlogged_factors", evidence))
+    return [finding.as_row() for finding in sorted(found, key=lambda finding: -finding.strength)]
+
+
+@dataclass
+class _Case:
+    incident: Incident
+    limits: Limits
+    feeds: list[Feed]
+
+    def auc(self, feed: Feed) -> Change | None:
+        return self._measure(auc_readings(feed, feed["partial"]), self.limits.auc)
+
+    def gauc(self, feed: Feed) -> Change | None:
+        readings = replace(auc_readings(feed, feed["partial"]), feed=replace(feed, paired_se={}))
+        variances = np.nan_to_num(feed["gauc_se"] ** 2)
+        return self._measure(replace(readings, values=feed["gauc"], variances=variances), self.limits.auc)
+
+    def log_of(self, feed: Feed, column: str, counted_by: str) -> Change | None:
+        readings = replace(auc_readings(feed, feed["partial"]), feed=replace(feed, paired_se={}))
+        values = np.log(np.where(feed[column] > 0, feed[column], np.nan))
+        variances = 1 / np.fmax(feed[counted_by], 1)
+        return self._measure(replace(readings, values=values, variances=variances), self.limits.rate)
+
+    def _measure(self, readings: Readings, watch: Watch) -> Change | None:
+        """By the incident's own yardstick: a challenger's lead over its baseline, else a change."""
+        model, against, window = self.incident.model, self.incident.against, self.incident.window
+        if self.incident.signal == "launch" and model is not None and against is not None:
+            days = slice(window.first, window.last + 1)
+            gaps = (readings.values[model] - readings.values[against])[days]
+            known = np.isfinite(gaps)
+            if not known.any():
+                return None
+            sampling = readings.gap_variance(model, against)[days][known].mean()
+            size, se = gaps[known].mean(), np.sqrt(sampling / known.sum() + watch.gap.noise**2)
+            return Change(size, se, size / se)
+        signal = Signal(readings, watch, np.zeros(readings.values.shape[1], bool))
+        return signal.change(model, against, window) or signal.change(model, None, window)
+
+
+def _at_chance(incident: Incident) -> Iterator[Finding]:
+    if incident.pattern == "constant_score":
+        yield Finding(9, "constant_score", "The scores do not tell any two rows apart.")
+    elif incident.level is not None:
+        yield Finding(9, "reversed", f"With the order reversed, AUC would be {1 - incident.level:.3f}.")
+
+
+def _leak(incident: Incident) -> Iterator[Finding]:
+    auc, rate = incident.auc, incident.rate
+    least = LEAK_AUC_LEAD if incident.signal == "launch" else LEAK_AUC_CHANGE
+    if auc and auc.z >= CLEAR and auc.size >= least and not (rate and rate.z >= CLEAR):
+        online = (
+            f"{rate_name(incident.task)} moved {percent(rate.size)}" if rate else "nothing online confirms it"
+        )
+        yield Finding(5, "leak", f"AUC in {incident.source} gained {auc.size:.4f} at once, and {online}.")
+
+
+def _skew(case: _Case) -> Iterator[Finding]:
+    served = next((feed for feed in case.feeds if feed.basis == "served"), None)
+    replays = [feed for feed in case.feeds if feed.basis != "served"]
+    live = case.auc(served) if served and replays else None
+    for feed in replays:
+        if live and (offline := case.auc(feed)):
+            apart = offline.size - live.size
+            # Two models' AUCs on their own traffic differ anyway, so a challenger's must differ by more.
+            least = SKEW_AUC_CHANGE * (4 if case.incident.signal == "launch" else 1)
+            if apart >= max(least, CLEAR * hypot(offline.se, live.se), abs(live.size) / 2):
+                evidence = (
+                    f"AUC moved {live.size:+.4f} on served rows but {offline.size:+.4f} in {feed.source}."
+                )
+                yield Finding(6 if -live.size > offline.size else 4, "skew", evidence)
+                return
+
+
+def _score_shift(case: _Case) -> Iterator[Finding]:
+    for feed in case.feeds:
+        score, calibration = (
+            case.log_of(feed, "mean_score", "rows"),
+            case.log_of(feed, "calibration", "positives"),
+        )
+        # Calibration also moves when only the outcomes do, which would just restate the alert.
+        telling = [each for each in (score, calibration) if each]
+        if score and all(abs(each.size) >= SCORE_SHIFT and abs(each.z) >= CLEAR for each in telling):
+            evidence = f"In {feed.source}, the mean score moved {percent(score.size)}"
+            ratio = f", and predicted over observed {percent(calibration.size)}" if calibration else ""
+            yield Finding(2, "calibration", f"{evidence}{ratio}.")
+            return
+
+
+def _gauc(case: _Case) -> Iterator[Finding]:
+    auc = case.incident.auc
+    feed = next((feed for feed in case.feeds if feed.source == case.incident.source), None)
+    gauc = case.gauc(feed) if feed and auc and auc.z >= 2 and auc.size > 0 else None
+    if auc and gauc and gauc.size < auc.size / 3 and gauc.size + 2 * gauc.se < auc.size:
+        # Where ranking within users got worse, that is the fault itself, and likelier than a leak.
+        evidence = f"AUC moved {auc.size:+.4f}, but GAUC {gauc.size:+.4f}."
+        yield Finding(5.5 if gauc.z <= -CLEAR else 3.5, "gauc", evidence)

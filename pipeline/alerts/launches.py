@@ -1,0 +1,179 @@
+"""A challenger has no history, so from its first days it is held against its baseline's level."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...models.tables.alerts import NOTE
+from ..config.experiments import Experiment
+from ..metrics import buckets
+from ..tracking.experiments import find_experiments
+from .incidents import Incident, earliest
+from .patterns import Verdict
+from .series import CLEAR, SHARED_SAMPLING, Change, Departures, Window, normal_score, recovery
+from .signals import Signal
+from .watchlist import Watchlist, diluted
+from .windows import WEEK, Flags, Floats, first_true, streak
+
+TRIAL_DAYS = 4 * WEEK  # by then the gap has a history, and shifts in it are found as any other
+BETTER_AUC = 0.001
+# A challenger that merely loses is no news, unless it loses this much: with AUC level, and with AUC worse.
+LOSS_AT_LEVEL_AUC = 0.05
+LOSS_AT_WORSE_AUC = 0.10
+SUSPECT_AUC_GAIN = 0.03
+_LIFT_PREFERENCE = ("shared", "served", "reported")
+
+
+@dataclass
+class _Lead:
+    """The challenger's lead in one figure: on each day, and as known so far on each day of its trial."""
+
+    signal: Signal
+    daily: Departures
+    so_far: Floats  # rows: size, standard error, z
+
+    def on(self, trial_day: int) -> Change | None:
+        known = self.so_far[:, trial_day]
+        return Change(*known.tolist()) if np.isfinite(known).all() else None
+
+
+def find_launches(
+    watchlist: Watchlist, traffic: Floats, declared: Sequence[Experiment], troubled: Flags
+) -> Iterator[Incident]:
+    """`troubled` marks each model's days that another incident already explains."""
+    line = watchlist.line
+    if not watchlist.rates or len(line.models) < 2:
+        return
+    for span in find_experiments(traffic.T, line.models, line.start, declared, hindsight=False):
+        if {span.model, span.baseline} <= set(line.models) and span.last >= 0 and span.first < line.days:
+            model, baseline = line.models.index(span.model), line.models.index(span.baseline)
+            first = max(span.first, 0)
+            trial = slice(first, min(span.last + 1, first + TRIAL_DAYS))
+            launched = span.declared or bool(traffic[:, :first].any() and not traffic[model, :first].any())
+            sound = ~(troubled[model] | troubled[baseline])
+            if incident := _judge(watchlist, model, baseline, trial, sound, launched):
+                yield incident
+
+
+def _judge(
+    watchlist: Watchlist, model: int, baseline: int, trial: slice, sound: Flags, launched: bool
+) -> Incident | None:
+    def leads(signals: Sequence[Signal], head_start: int = 0) -> list[_Lead]:
+        return [_lead(signal, model, baseline, trial, sound, head_start) for signal in signals]
+
+    rates = leads(watchlist.rates)
+    by_preference = sorted(watchlist.aucs, key=lambda auc: _LIFT_PREFERENCE.index(auc.readings.feed.basis))
+    aucs = leads(by_preference, head_start=WEEK)  # a replay may end when the launch begins
+    feeders = leads([watchlist.feeder] if watchlist.feeder else [])
+    for offset, day in enumerate(range(trial.start, trial.stop)):
+        rate_lead, rate = _best(rates, offset)
+        if rate_lead is None or rate is None or not np.isfinite(rate_lead.daily.size[day]) or not sound[day]:
+            continue
+        auc_lead, auc = _best(aucs, offset)
+        basis = auc_lead and auc_lead.signal.readings.feed.basis
+        verdict = _verdict(watchlist, rate, auc, basis, launched and offset >= 2)
+        if verdict is None:
+            continue
+        if rate.size < 0 and verdict.pattern != "auc_rose" and diluted(rate, _best(feeders, offset)[1]):
+            verdict = Verdict(NOTE, "extra_clicks")
+        lead, change = (
+            (auc_lead, auc) if auc_lead and auc and verdict.pattern == "auc_rose" else (rate_lead, rate)
+        )
+        recovered = recovery(lead.daily, change.size, day, 3, lead.signal.watch.gap.smallest)
+        # Promoting a worse model ends its experiment but not its fault, so only a note ends with it.
+        apart = first_true(streak(np.isnan(lead.daily.size[: len(sound) - watchlist.lag])) >= WEEK, day)
+        ending = earliest(
+            (recovered, "the gap to the baseline closed"),
+            watchlist.departure(model, lead.signal.present[model], day),
+            (apart, "the experiment ended") if verdict.kind == NOTE else None,
+        )
+        return Incident(
+            *verdict,
+            signal="launch",
+            task=watchlist.task,
+            model=model,
+            window=Window(trial.start, trial.start, day),
+            ending=ending,
+            lag=watchlist.lag,
+            source=(auc_lead or rate_lead).signal.readings.feed.source,
+            basis=basis,
+            against=baseline,
+            auc=auc,
+            rate=rate,
+        )
+    return None
+
+
+def _best(leads: list[_Lead], trial_day: int) -> tuple[_Lead | None, Change | None]:
+    return next(((lead, change) for lead in leads if (change := lead.on(trial_day))), (None, None))
+
+
+def _verdict(
+    watchlist: Watchlist, rate: Change, auc: Change | None, basis: str | None, launched: bool
+) -> Verdict | None:
+    """Models that differ from the first stored day on were not `launched`: only opposite signs count then."""
+    habits = watchlist.limits.rate.gap
+    z = habits.z - 0.5  # far fewer days are tested than for shifts
+    moved = abs(rate.z) >= z and abs(rate.size) >= habits.smallest
+    better = auc is not None and auc.z >= 2 and auc.size >= BETTER_AUC
+    worse = auc is not None and auc.z <= -2 and auc.size <= -BETTER_AUC
+    if moved and rate.size < 0:
+        if better:
+            return Verdict("divergence", "better_offline_worse_online")
+        if launched and auc and not worse and auc.size > -BETTER_AUC and rate.size <= -LOSS_AT_LEVEL_AUC:
+            return Verdict("divergence", "online_fell")
+        if launched and rate.size <= -LOSS_AT_WORSE_AUC:
+            return Verdict("degradation", "both_fell" if worse else "online_fell")
+    elif moved and worse and auc and auc.z <= -CLEAR:
+        return Verdict("divergence" if basis == "shared" else NOTE, "worse_offline_better_online")
+    suspect = (
+        launched
+        and auc
+        and auc.z >= z
+        and auc.size >= max(SUSPECT_AUC_GAIN, watchlist.limits.auc.gap.smallest)
+    )
+    if suspect and auc and rate.z < CLEAR and rate.size + 2 * rate.se < auc.size:
+        return Verdict("divergence", "auc_rose")
+    return None
+
+
+def _lead(signal: Signal, model: int, baseline: int, trial: slice, sound: Flags, head_start: int) -> _Lead:
+    """A weighted mean of same-day gaps, so that neither a ramp nor a sales event biases it."""
+    habits, readings = signal.watch.gap, signal.readings
+    gaps, sampling = (
+        readings.values[model] - readings.values[baseline],
+        readings.gap_variance(model, baseline),
+    )
+    days = slice(max(trial.start - head_start, 0), trial.stop)
+    used = np.isfinite(gaps[days]) & sound[days]
+    gap, prior = np.where(used, gaps[days], 0), habits.noise**2
+    weight = np.where(used, 1 / (sampling[days] + prior), 0)
+    count, total = np.cumsum(used), np.cumsum(weight)
+    mean = np.cumsum(weight * gap) / total
+
+    # Counts say how noisy the gap is; without them, only its scatter from day to day does.
+    counted = np.cumsum(used & (sampling[days] > 0)) > 0
+    trust = np.where(counted, 4, 1)
+    scatter = np.cumsum(weight * gap**2) - total * mean**2
+    scale = np.maximum((scatter + trust) / (count - 1 + trust), 1)
+    lasting = habits.memory * prior + SHARED_SAMPLING * np.cumsum(weight * sampling[days]) / total
+    variance = scale * (lasting + (1 - habits.memory * prior * total / count) / total)
+    variance = np.fmax(variance, _variance_by_user(signal, model, baseline, days, weight) / total**2)
+    se = np.sqrt(np.where(count >= np.where(counted, 2, 3), variance, np.nan))
+    z = normal_score(mean / se, count - 1 + np.where(counted, 30, 3))
+    daily = Departures(gaps, habits.memory * prior + SHARED_SAMPLING * sampling, sampling + prior)
+    return _Lead(signal, daily, np.array([mean, se, z])[:, trial.start - days.start :])
+
+
+def _variance_by_user(signal: Signal, model: int, baseline: int, days: slice, weight: Floats) -> Floats:
+    """Of the running weighted sum of gaps. Each arm keeps its users, so their luck does not average out."""
+    influence = np.zeros((len(weight), buckets.BUCKETS))
+    if (stored := signal.readings.buckets) is not None:
+        for arm, sign in ((model, 1), (baseline, -1)):
+            for index, (packed, log_rate) in enumerate(
+                zip(stored[arm, days], signal.readings.values[arm, days], strict=True)
+            ):
+                if packed is not None and weight[index]:
+                    influence[index] += sign * weight[index] * buckets.unpack(packed) / np.exp(log_rate)
+    return buckets.variance(np.cumsum(influence, axis=0))

@@ -1,0 +1,139 @@
+"""Match what is found now with the stored alerts, so that each keeps its id and what people did about it."""
+
+import hashlib
+from base64 import b32encode
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date, datetime, timedelta
+
+from ...models.figures import Row
+from ...models.tables.alerts import NOTE, OPEN_STATES
+from .causes import Finding
+from .changes import SourceProblem
+
+SOURCE_SIGNALS = {"missing_data": "source_late", "run_failed": "source_failed"}
+_UNHANDLED = dict.fromkeys(
+    ("acknowledged_at", "silenced_until", "closed_at", "handled_by", "note", "announced")
+)
+_NEAR = timedelta(3)
+
+
+def reconcile(stored: Sequence[Row], found: Sequence[Row]) -> Iterator[Row]:
+    """Each stored alert as it now stands, and the new ones. Both lists cover the same lines."""
+    candidates: defaultdict[tuple[object, ...], list[Row]] = defaultdict(list)
+    for alert in sorted(stored, key=lambda alert: alert["state"] == "retracted"):
+        candidates[_subject(alert)].append(alert)
+
+    unmatched = list(found)
+    # Corrected data may move an incident by a few days, but only after exact matches have found each other.
+    for matches in (_same_day, _overlap):
+        waiting, unmatched = unmatched, []
+        for finding in waiting:
+            alike = candidates[_subject(finding)]
+            if earlier := next((alert for alert in alike if matches(alert, finding)), None):
+                alike.remove(earlier)
+                yield _updated(earlier, finding)
+            else:
+                unmatched.append(finding)
+
+    yield from _created(unmatched, {alert["id"] for alert in stored})
+    for alert in (alert for alike in candidates.values() for alert in alike):
+        yield alert | {"state": "retracted", "resolution": "retracted: the stored figures do not support it"}
+
+
+def reconcile_sources(
+    stored: Sequence[Row], problems: Sequence[SourceProblem], yesterday: date
+) -> Iterator[Row]:
+    """One alert for each source and kind of problem, however many days it affects."""
+    grouped: defaultdict[tuple[str, str], list[SourceProblem]] = defaultdict(list)
+    for problem in sorted(problems, key=lambda problem: problem.day or date.min):
+        grouped[problem.source, problem.kind].append(problem)
+
+    for alert in stored:
+        if alert["resolved"] is None or (alert["closed_at"] and alert["figures"].get("days")):
+            group = grouped.pop((alert["source"], alert["kind"]), None)
+            if group:
+                yield _updated(
+                    alert,
+                    _source_finding(group, yesterday) | {"fired": alert["fired"], "began": alert["began"]},
+                )
+            else:
+                ending = {"resolved": max(yesterday, alert["fired"]), "resolution": "the problem is gone"}
+                yield _updated(alert, ending | {"figures": {}})
+    findings = [_source_finding(group, yesterday) for group in grouped.values()]
+    yield from _created(findings, {alert["id"] for alert in stored})
+
+
+def _source_finding(group: list[SourceProblem], yesterday: date) -> Row:
+    latest = group[-1]
+    days = sorted({problem.day or yesterday for problem in group})
+    what = "is missing data" if latest.kind == "missing_data" else "failed"
+    when = f"for {days[0]}" if len(days) == 1 else f"for {len(days)} days from {days[0]} to {days[-1]}"
+    return {
+        "kind": latest.kind,
+        "pattern": SOURCE_SIGNALS[latest.kind],
+        "signal": SOURCE_SIGNALS[latest.kind],
+        "severity": "warning" if latest.kind == "missing_data" else "critical",
+        **dict.fromkeys(("business_line", "model", "task", "resolved", "resolution")),
+        "source": latest.source,
+        "began": days[0],
+        "fired": days[0],
+        "last_seen": max(yesterday, days[-1]),
+        "summary": f"Source {latest.source} {what} {when}: {latest.message}",
+        "figures": {"days": len(days)},
+        "diagnosis": [Finding(1, "source", group[0].message).as_row()],
+    }
+
+
+def announce(alert: Row, now: datetime) -> Row:
+    """Ends a silence that is over, and raises `announcements` if the channels should be told something."""
+    told = alert["announced"]
+    if alert["state"] == "silenced" and alert["silenced_until"] <= now:
+        alert = alert | {"silenced_until": None}
+        alert["state"] = _open_state(alert)
+        told = None
+    if alert["state"] == "firing" and alert["kind"] != NOTE and told != "firing":
+        event = "firing"
+    elif alert["announced"] == "firing" and (alert["state"] not in OPEN_STATES or alert["kind"] == NOTE):
+        event = "resolved"
+    else:
+        return alert
+    return alert | {"announced": event, "announcements": alert["announcements"] + 1}
+
+
+def _subject(alert: Row) -> tuple[object, ...]:
+    return alert["business_line"], alert["task"], alert["model"], alert["signal"]
+
+
+def _same_day(alert: Row, finding: Row) -> bool:
+    return alert["fired"] == finding["fired"]
+
+
+def _overlap(alert: Row, finding: Row) -> bool:
+    if alert["closed_at"] and finding["fired"] > alert["resolved"]:
+        return False  # what fires after a person closed the alert is news to them
+    return alert["began"] - _NEAR <= finding["last_seen"] and finding["began"] - _NEAR <= alert["last_seen"]
+
+
+def _updated(alert: Row, finding: Row) -> Row:
+    updated = alert | finding
+    if alert["closed_at"]:
+        closing = {"resolved": alert["resolved"], "last_seen": alert["last_seen"]}
+        return updated | closing | {"state": "resolved", "resolution": "closed by a person"}
+    return updated | {"state": "resolved" if updated["resolved"] else _open_state(updated)}
+
+
+def _open_state(alert: Row) -> str:
+    return "silenced" if alert["silenced_until"] else "acknowledged" if alert["acknowledged_at"] else "firing"
+
+
+def _created(findings: Sequence[Row], taken: Collection[str]) -> Iterator[Row]:
+    ids = set(taken)
+    for finding in findings:
+        key = repr(
+            (*_subject(finding), finding["business_line"] or finding["source"], finding["fired"].isoformat())
+        )
+        while (alert_id := b32encode(hashlib.sha256(key.encode()).digest())[:8].decode().lower()) in ids:
+            key += "'"
+        ids.add(alert_id)
+        yield _updated(_UNHANDLED | {"id": alert_id, "announcements": 0}, finding)

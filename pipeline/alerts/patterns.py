@@ -1,0 +1,66 @@
+"""What a shift in one figure means, given what the other figure did on the same days."""
+
+from dataclasses import dataclass
+from math import copysign
+from typing import NamedTuple
+
+from ...models.tables.alerts import NOTE
+from .series import CLEAR, SURE, Change
+from .watchlist import diluted
+
+EVENT_AUC_CHANGE = 0.02  # a surge of buyers may move a whole line's AUC this far
+
+
+class Verdict(NamedTuple):
+    kind: str
+    pattern: str
+
+
+HARMLESS = Verdict("", "harmless")
+UNDECIDED = Verdict("", "undecided")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    auc: Change | None
+    rate: Change | None
+    feeder: Change | None
+    basis: str | None
+    line_wide: bool
+    days: int
+
+
+def after_rate_shift(rate: Change, seen: Evidence, smallest_auc: float) -> Verdict:
+    if rate.size > 0:
+        return HARMLESS
+    if diluted(rate, seen.feeder):
+        return Verdict(NOTE, "extra_clicks")
+    if seen.auc is None:
+        return Verdict("degradation", "online_fell")
+    if seen.auc.size < -smallest_auc / 2:
+        if seen.auc.z <= -CLEAR:
+            return Verdict("degradation", "both_fell")
+        if seen.auc.z <= -CLEAR / 2 and seen.days < 2:
+            return UNDECIDED
+    return Verdict("divergence", "online_fell")
+
+
+def after_auc_shift(auc: Change, seen: Evidence) -> Verdict:
+    surge = any(change and change.z >= CLEAR for change in (seen.rate, seen.feeder))
+    if seen.line_wide and surge and abs(auc.size) < EVENT_AUC_CHANGE:
+        return HARMLESS
+    if seen.rate is None:
+        return Verdict("degradation", "auc_fell") if auc.size < 0 else Verdict(NOTE, "auc_rose")
+    rate = seen.rate
+    if auc.size > 0 and rate.z >= 2:  # one good day online must not excuse a leak for good
+        return HARMLESS if rate.z >= SURE else UNDECIDED
+    if auc.size < 0 and rate.z >= CLEAR:
+        # A better ranker shows more alike items, which are harder to order: on its own rows that is no fault.
+        return Verdict("divergence" if seen.basis == "shared" else NOTE, "worse_offline_better_online")
+    if auc.size < 0 and rate.z <= (-CLEAR if seen.days < 3 else -2):
+        return Verdict("degradation", "both_fell")
+    # A point of AUC is rarely worth less than 1% online. While the rate may yet show that much, look again.
+    may_follow = copysign(1, auc.size) * rate.size + 2 * rate.se >= abs(auc.size)
+    if may_follow and seen.days < (3 if abs(rate.z) >= CLEAR / 2 else 2):
+        return UNDECIDED
+    return Verdict("divergence", "auc_rose" if auc.size > 0 else "auc_fell")

@@ -1,0 +1,67 @@
+"""Statistics over trailing windows. None of them looks at a later element."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+WEEK = 7
+
+
+def trailing(values: Floats, ends: Indices, starts: Indices | int, width: int) -> Floats:
+    """Row i holds the last `width` of `values[starts[i]:ends[i]]`, padded with NaN."""
+    index = ends[:, None] - np.arange(1, width + 1)
+    index[index < np.reshape(starts, (-1, 1))] = -1
+    return np.append(values, np.nan)[index]
+
+
+def median(windows: Floats) -> tuple[Floats, Indices]:
+    """Each row's median and its number of values; many times faster than `nanmedian`."""
+    ordered = np.sort(windows, axis=1)  # NaN sorts last
+    count = (ordered == ordered).sum(axis=1)
+    rows = np.arange(len(ordered))
+    return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2, count
+
+
+def sums(values: Floats, ends: Indices, starts: Indices) -> Floats:
+    """The sum of each `values[start:end]`."""
+    so_far = np.concatenate(([0.0], np.cumsum(values)))
+    return so_far[ends] - so_far[starts]
+
+
+def last_true(flags: Flags) -> Indices:
+    """The index of the latest true element so far, along the last axis; -1 before the first."""
+    return np.maximum.accumulate(np.where(flags, np.arange(flags.shape[-1]), -1), axis=-1)
+
+
+def streak(flags: Flags) -> Indices:
+    """How many elements in a row have been true, along the last axis."""
+    return np.arange(flags.shape[-1]) - last_true(~flags)
+
+
+def first_true(flags: Flags, start: int = 0) -> int | None:
+    found = np.flatnonzero(flags[start:])
+    return start + int(found[0]) if len(found) else None
+
+
+def weekday_effects(values: Floats, weeks: int = 8) -> tuple[Floats, Floats]:
+    """Each day's usual distance from the middle of its week, and that estimate's variance.
+
+    It comes from the same weekday in earlier weeks, so the first week has none.
+    """
+    days = len(values)
+    middle, count = median(trailing(np.append(values, [np.nan] * 3), np.arange(days) + 4, 0, WEEK))
+    distance = np.full(days + -days % WEEK, np.nan)
+    distance[:days] = np.where(count >= 4, values - middle, np.nan)
+
+    by_weekday = distance.reshape(-1, WEEK).T
+    known = np.isfinite(by_weekday)
+    ends = np.cumsum(known).reshape(known.shape) - known
+    starts = np.broadcast_to(ends[:, :1], ends.shape)
+    earlier = trailing(by_weekday[known], ends.T.ravel()[:days], starts.T.ravel()[:days], weeks)
+    effect, count = median(earlier)
+    # Not robust, on purpose: where earlier weeks disagree, one of them may have been a sales event.
+    spread = np.nansum((earlier - effect[:, None]) ** 2, axis=1) / np.maximum(count * (count - 1), 1)
+    return effect, np.where(count == 1, effect**2, spread)

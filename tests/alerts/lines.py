@@ -1,0 +1,59 @@
+"""Simulated lines, judged without a store."""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+from aucwatch.pipeline.alerts.detect import detect
+from aucwatch.pipeline.alerts.history import OFFLINE_COLUMNS, ONLINE_COLUMNS, PAIR_COLUMNS, line_histories
+from aucwatch.pipeline.config import Config
+
+from benchmarks.alert_histories import START, World, quiet_line, reports
+
+WORLD = World()
+
+
+def quiet(models=2, seed=0, days=90, world=WORLD):
+    return quiet_line("feed", np.random.default_rng(seed), models, world, days)
+
+
+def on(day):
+    return START + timedelta(day)
+
+
+def stored(line, world=WORLD, basis="reported"):
+    """The line as the store's offline and online tables would hold it."""
+    scored, counted = (frame.assign(day=pd.to_datetime(frame["time"])) for frame in reports(line, world))
+    offline = scored.assign(source="training", basis=basis, partial=False).reindex(columns=OFFLINE_COLUMNS)
+    tasks = {"ctr": ("clicks", "impressions")}
+    if "conversions" in counted:
+        tasks |= {"cvr": ("conversions", "clicks"), "ctcvr": ("conversions", "impressions")}
+    online = pd.concat(
+        counted.assign(
+            task=task, events=counted[events], trials=counted[trials], rate=counted[events] / counted[trials]
+        )
+        if world.counts
+        else counted.assign(task=task, rate=counted[task])
+        for task, (events, trials) in tasks.items()
+    )
+    online = online.assign(source="report", served=False, partial=False, rate_buckets=None)
+    return offline, online.reindex(columns=ONLINE_COLUMNS).reset_index(drop=True)
+
+
+def history(offline, online, through=None):
+    """Every source is taken to hold every day, as it would with other lines in it."""
+    last = pd.concat([offline["day"], online["day"]]).max().date() if through is None else on(through)
+    offline, online = (frame[frame["day"] <= pd.Timestamp(last)] for frame in (offline, online))
+    days = [on(day) for day in range((last - START).days + 1)]
+    delivered = dict.fromkeys({*offline["source"], *online["source"]}, days)
+    (line,) = line_histories(offline, online, pd.DataFrame(columns=PAIR_COLUMNS), delivered, last)
+    return line
+
+
+def judge(offline, online, through=None, closures=(), **config):
+    return detect(history(offline, online, through), Config.model_validate(config), closures)
+
+
+def rows(frame, first, last=10_000, model=None):
+    chosen = frame["day"].between(pd.Timestamp(on(first)), pd.Timestamp(on(last)))
+    return chosen if model is None else chosen & (frame["model"] == f"m{model}")

@@ -1,21 +1,82 @@
 """Queue alerts for their channels, and send what is queued."""
 
-from __future__ import annotations
-
+import logging
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import partial
 
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
+from sqlalchemy import Connection
 
-    from ...models.store import Store
-    from ..config import Config
+from ...models import outbox
+from ...models.figures import Row
+from ...models.store import Store
+from ..config import Config
+from ..config.notify import Channel, by_name
+from .changes import AlertChange
+from .messages import Message, describe, from_outbox
+
+log = logging.getLogger("aucwatch")
+
+_FAILURES_IN_A_ROW = 3  # then the channel is taken to be down, and the rest wait for the next run
 
 
-def queue_notifications(conn: Connection, config: Config, changes: Sequence[Any]) -> None:
-    """Call inside the transaction that writes the alerts."""
+def queue_notifications(conn: Connection, config: Config, changes: Sequence[AlertChange]) -> None:
+    """Call in the transaction that writes the alerts. A channel hears the end of what it heard begin."""
+    channels = by_name(config.notify)
+    if not channels:
+        return
+    for change in changes:
+        alert = change.alert
+        told = outbox.last_events(conn, alert["id"])
+        for name, channel in channels.items():
+            if change.event == "resolved":
+                concerned = told.get(name) == "firing"
+            else:
+                concerned = channel.wants(alert["business_line"], alert["kind"], alert["severity"])
+            if concerned:
+                outbox.enqueue(conn, alert["id"], name, change.event, describe(alert, change.event))
 
 
 def deliver(store: Store, config: Config) -> list[str]:
-    """Try every unsent message; returns a line for each channel that failed."""
-    return []
+    """Try the unsent messages, holding the run's lease. Returns, and logs, a line per channel that failed."""
+    channels = by_name(config.notify)
+    if not channels:
+        return []
+    waiting: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in store.reading(lambda conn: outbox.unsent(conn, channels)):
+        waiting[row["channel"]][row["alert_id"]].append(row)
+    failures = []
+    for name, by_alert in waiting.items():
+        if error := _deliver_to(store, config, channels[name], list(by_alert.values())):
+            failures.append(f"channel {name}: {error}; the next run tries again")
+            log.warning("%s", failures[-1])
+    return failures
+
+
+def send_test(config: Config, channel: Channel) -> str | None:
+    """None if the channel accepted the message, else why not."""
+    from .sending import Sender
+
+    footer = config.dashboard.link("alerts") or "Set [dashboard] public_url to get links in messages."
+    message = Message("[test] aucwatch", "Alerts will arrive here.", footer, "info", incident="test")
+    return Sender(channel.url.get_secret_value()).send(message)
+
+
+def _deliver_to(store: Store, config: Config, channel: Channel, threads: list[list[Row]]) -> str | None:
+    """Each thread is one alert's messages, which must arrive in order. Returns the last error."""
+    from .sending import Sender  # Apprise is slow to import, and most runs have nothing to send
+
+    sender = Sender(channel.url.get_secret_value())
+    last_error, failures = None, 0
+    # Least tried first, so that messages which a channel will never take do not hold up the others.
+    for thread in sorted(threads, key=lambda rows: sum(row["attempts"] for row in rows)):
+        for row in sorted(thread, key=lambda row: row["number"]):
+            error = sender.send(from_outbox(row, config.dashboard.link(f"alerts?id={row['alert_id']}")))
+            store.writing(partial(outbox.record_attempt, message=row, error=error))
+            failures = failures + 1 if error else 0
+            if error:
+                last_error = error
+                break
+        if failures >= _FAILURES_IN_A_ROW:
+            break
+    return last_error

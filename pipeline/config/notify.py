@@ -1,9 +1,62 @@
 """The `[[notify]]` sections."""
 
-from pydantic import SecretStr
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated
 
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator
+
+from .alerts import Kind, Severity
 from .base import Section
+
+_ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 
 
 class Channel(Section):
     url: SecretStr
+    name: str | None = Field(default=None, min_length=1, max_length=50)
+    business_line: Annotated[list[str], _ONE_OR_MORE] = []
+    kind: Annotated[list[Kind], _ONE_OR_MORE] = []
+    severity: Severity = "warning"  # the lowest that it is told of
+
+    @field_validator("url")
+    @classmethod
+    def _has_a_scheme(cls, url: SecretStr) -> SecretStr:
+        if not re.match(r"[A-Za-z0-9]{1,30}://", url.get_secret_value().strip()):
+            raise ValueError("should be an Apprise URL, such as slack://... or mailtos://...")
+        return SecretStr(url.get_secret_value().strip())
+
+    def wants(self, business_line: str | None, kind: str, severity: str) -> bool:
+        """An alert about a whole source has no line, and concerns them all."""
+        return (
+            (not self.business_line or business_line is None or business_line in self.business_line)
+            and (not self.kind or kind in self.kind)
+            and (self.severity == "warning" or severity == "critical")
+        )
+
+
+def by_name(channels: Sequence[Channel]) -> dict[str, Channel]:
+    """A channel with no name is called after its URL's scheme: slack, slack-2 and so on.
+
+    The name ties unsent messages to their channel, so they still go out once a wrong URL is mended.
+    """
+    named: dict[str, Channel] = {}
+    seen: Counter[str] = Counter()
+    for channel in channels:
+        name = channel.name or channel.url.get_secret_value().partition("://")[0].lower()
+        seen[name] += 1
+        if not channel.name and seen[name] > 1:
+            name = f"{name}-{seen[name]}"
+        if name in named:
+            raise ValueError(f"two channels are named {name!r}")
+        named[name] = channel
+    return named
+
+
+def _distinct(channels: list[Channel]) -> list[Channel]:
+    by_name(channels)
+    return channels
+
+
+Channels = Annotated[list[Channel], AfterValidator(_distinct)]

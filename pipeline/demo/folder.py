@@ -16,6 +16,28 @@ from .simulator import CONVERSION_DAYS, REPLAY_NEGATIVES_KEPT, Market
 
 SEED = 1
 _STAMP = ".aucwatch-demo.json"  # marks the folder as the demo's, and says which days it holds
+_CONFIG = f"""\
+# Written by `aucwatch demo`. The logs beside this file are simulated.
+conversion_days = {CONVERSION_DAYS}
+
+# Live traffic: each row is scored by the model that served it.
+[[offline]]
+name = "serving"
+path = "logs/served/{{date}}/{{business_line}}.parquet"
+served = true
+scores = {{ ctr = "pctr", cvr = "pcvr" }}
+slices = ["platform", "position"]
+
+# Items shown at random, then scored by every model, also by a candidate with no traffic.
+[[offline]]
+name = "replay"
+path = "logs/replay/{{date}}/{{business_line}}.parquet"
+scores = {{ ctr = "pctr_{{model}}", cvr = "pcvr_{{model}}" }}
+negative_sampling = {{ ctr = {REPLAY_NEGATIVES_KEPT} }}
+
+[dashboard]
+notice = "Simulated data, made by aucwatch demo. No real users or models are behind these figures."
+"""
 
 
 def write_demo(
@@ -25,7 +47,7 @@ def write_demo(
     first, written_on = _claim(folder, today)
     config = folder / "aucwatch.toml"
     if not config.exists():
-        config.write_text(_config_text(), "utf-8")
+        config.write_text(_CONFIG, "utf-8")
     if written_on >= today:
         return config
 
@@ -69,36 +91,3 @@ def _write(log: pa.Table, path: Path) -> None:
     pq.write_table(
         log, path, use_dictionary=["time", "model", "platform", "position"], write_statistics=False
     )
-
-
-def _config_text() -> str:
-    def score_columns(prefix: str) -> str:
-        return "\n".join(f'{name} = "{prefix}_{name}"' for name in story.MODEL_NAMES)
-
-    return f"""\
-# Written by `aucwatch demo`. The logs beside this file are simulated.
-conversion_days = {CONVERSION_DAYS}
-
-[dashboard]
-notice = "Simulated data, made by aucwatch demo. No real users or models are behind these figures."
-
-# Live traffic: each row is scored by the model that served it.
-[[offline]]
-name = "serving"
-path = "logs/served/{{date}}/{{business_line}}.parquet"
-served = true
-scores = {{ ctr = "pctr", cvr = "pcvr" }}
-slices = ["platform", "position"]
-
-# Items shown at random, then scored by every model, also by a candidate with no traffic.
-[[offline]]
-name = "replay"
-path = "logs/replay/{{date}}/{{business_line}}.parquet"
-negative_sampling = {{ ctr = {REPLAY_NEGATIVES_KEPT} }}
-
-[offline.scores.ctr]
-{score_columns("pctr")}
-
-[offline.scores.cvr]
-{score_columns("pcvr")}
-"""

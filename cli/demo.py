@@ -1,0 +1,34 @@
+"""`aucwatch demo`."""
+
+import shlex
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .common import Status, load, log
+from .progress import progress_bars
+from .serve import DEFAULT_PORT, PortOption, serve
+
+
+def demo(
+    folder: Annotated[Path, typer.Option("--dir", help="Where the demo is kept.")] = Path("aucwatch-demo"),
+    no_serve: Annotated[bool, typer.Option("--no-serve", help="Stop once the figures are stored.")] = False,
+    port: PortOption = DEFAULT_PORT,
+) -> None:
+    """Simulate 90 days of logs, run the pipeline on them and serve the dashboard."""
+    from ..pipeline.demo.folder import write_demo
+    from ..pipeline.run import run
+
+    today = datetime.now(UTC).date()
+    log.info("Writing simulated logs to %s", folder)
+    with progress_bars() as progress:
+        config = write_demo(folder, today, progress=lambda done: progress("Simulating", done))
+        log.info("Computing the daily figures")
+        result = run(load(config), today=today, progress=progress)
+    if result.failures:
+        raise typer.Exit(Status.FAILED)
+    log.info("The other commands work on it too: aucwatch show alerts --config %s", shlex.quote(str(config)))
+    if not no_serve:
+        serve(port=port, config=config)

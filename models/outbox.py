@@ -1,0 +1,69 @@
+"""Reads and writes on the outbox."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from .figures import Row
+from .ledger import utc_now
+from .tables.outbox import OutboxMessage as Message
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_UNSENT = Message.state.in_(("pending", "failed"))
+
+
+def last_events(conn: Connection, alert_id: str) -> dict[str, str]:
+    """What was last queued about this alert, by channel."""
+    query = (
+        select(Message.channel, Message.event).where(Message.alert_id == alert_id).order_by(Message.number)
+    )
+    return {row.channel: row.event for row in conn.execute(query)}
+
+
+def enqueue(conn: Connection, alert_id: str, channel: str, event: str, content: dict[str, Any]) -> None:
+    earlier = select(func.count()).where(Message.alert_id == alert_id, Message.channel == channel)
+    key = {"alert_id": alert_id, "channel": channel, "number": conn.execute(earlier).scalar_one() + 1}
+    conn.execute(
+        insert(Message).values(
+            **key, event=event, content=content, state="pending", attempts=0, queued=utc_now()
+        )
+    )
+
+
+def unsent(conn: Connection, channels: Collection[str]) -> list[Row]:
+    """Oldest first."""
+    query = select(Message.__table__).where(_UNSENT, Message.channel.in_(channels))
+    ordered = query.order_by(Message.queued, Message.alert_id, Message.number)
+    return [dict(row) for row in conn.execute(ordered).mappings()]
+
+
+def count_unsent(conn: Connection) -> int:
+    return conn.execute(select(func.count()).where(_UNSENT)).scalar_one()
+
+
+def record_attempt(conn: Connection, message: Row, error: str | None) -> None:
+    conn.execute(
+        update(Message)
+        .filter_by(alert_id=message["alert_id"], channel=message["channel"], number=message["number"])
+        .values(
+            state="failed" if error else "sent",
+            attempts=message["attempts"] + 1,
+            error=error,
+            tried=utc_now(),
+        )
+    )
+
+
+def read_deliveries(conn: Connection, alert_id: str | None = None) -> pd.DataFrame:
+    """How each message to each channel stands. Times are UTC."""
+    from .reads import frame
+
+    query = select(*(column for column in Message.__table__.columns if column.name != "content"))
+    if alert_id is not None:
+        query = query.where(Message.alert_id == alert_id)
+    return frame(conn, query.order_by(Message.alert_id, Message.channel, Message.number))

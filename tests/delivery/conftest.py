@@ -1,0 +1,86 @@
+import json
+import socket
+import threading
+from email import message_from_bytes, policy
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import pytest
+from aiosmtpd.controller import Controller
+from apprise import URLBase
+from requests.adapters import HTTPAdapter
+
+
+@pytest.fixture(autouse=True)
+def _loopback_only(monkeypatch):
+    """A service whose address was not redirected fails the test before anything is sent."""
+    send = HTTPAdapter.send
+
+    def guarded(self, request, **options):
+        if urlsplit(request.url).hostname != "127.0.0.1":
+            pytest.fail(f"{request.url} is not on loopback")
+        return send(self, request, **options | {"proxies": {}})
+
+    monkeypatch.setattr(HTTPAdapter, "send", guarded)
+    monkeypatch.setattr(URLBase, "throttle", lambda *_, **__: None)
+
+
+class Webhook(ThreadingHTTPServer):
+    """Keeps every payload, and answers with `reply(payload)`: a status and a body."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.address = f"127.0.0.1:{self.server_port}"
+        self.received = []
+        self.reply = lambda _: (200, "ok")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        payload = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.received.append(payload)
+        status, body = self.server.reply(payload)
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def webhook():
+    with Webhook() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+class Mailbox:
+    def __init__(self, port):
+        self.url = f"mailto://127.0.0.1:{port}?from=aucwatch@example.com&to=ranking@example.com"
+        self.received = []
+        self.refusal = None
+
+    async def handle_DATA(self, _server, _session, envelope):
+        if not self.refusal:
+            self.received.append(message_from_bytes(envelope.content, policy=policy.default))
+        return self.refusal or "250 OK"
+
+
+@pytest.fixture
+def mailbox():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    box = Mailbox(port)
+    server = Controller(box, hostname="127.0.0.1", port=port)
+    server.start()
+    yield box
+    server.stop()
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]

@@ -1,0 +1,81 @@
+from datetime import timedelta
+
+import pytest
+from aucwatch.models.alerts import get_alert
+from aucwatch.models.ledger import utc_now
+from aucwatch.models.tables.alerts import Alert
+from sqlalchemy import insert
+
+from tests.command import aucwatch
+from tests.delivery.examples import alert
+
+ID = alert()["id"]
+
+
+@pytest.fixture
+def config(tmp_path, store):
+    with store.write() as conn:
+        conn.execute(insert(Alert).values(alert()))
+    (path := tmp_path / "aucwatch.toml").write_text("")
+    return path
+
+
+def stored(store):
+    with store.read() as conn:
+        return get_alert(conn, ID)
+
+
+def test_an_alert_is_acknowledged_silenced_and_closed(store, config):
+    aucwatch("alerts", "ack", ID, config=config)
+    assert stored(store)["state"] == "acknowledged"
+
+    aucwatch("alerts", "silence", ID, "--for", "12h", config=config)
+    assert stored(store)["state"] == "silenced"
+    assert abs(stored(store)["silenced_until"] - utc_now() - timedelta(hours=12)) < timedelta(minutes=5)
+
+    aucwatch("alerts", "close", ID, "--note", "新的常态", config=config)
+    assert (stored(store)["state"], stored(store)["note"]) == ("resolved", "新的常态")
+    assert "already resolved" in aucwatch("alerts", "ack", ID, config=config, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["ack", "nope"], "there is no alert 'nope'"),
+        (["silence", ID, "--for", "soon"], "write it as 30m"),
+        (["test"], "no [[notify]] section"),
+    ],
+)
+def test_wrong_usage_is_explained_and_changes_nothing(store, config, arguments, message):
+    assert message in aucwatch("alerts", *arguments, config=config, status=2).stderr
+    assert stored(store)["state"] == "firing"
+
+
+def test_the_test_message_reports_on_each_channel(config, webhook, mailbox):
+    config.write_text(f'[[notify]]\nurl = "json://{webhook.address}"\n[[notify]]\nurl = "{mailbox.url}"')
+    webhook.reply = lambda _: (404, "no_service")
+
+    said = aucwatch("alerts", "test", config=config, status=1).stderr
+    assert "channel json: refused with HTTP 404, error no_service" in said
+    assert "channel mailto: sent" in said
+
+    aucwatch("alerts", "test", "--channel", "mailto", config=config)
+    assert (len(webhook.received), len(mailbox.received)) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('url = "hunter2secret"', "should be an Apprise URL"),
+        ('url = "json://hunter2secret"\nkind = "divergance"', "'divergence'"),
+        (
+            'url = "json://hunter2secret"\n[[notify]]\nurl = "json://b"\nname = "json"',
+            "two channels are named",
+        ),
+    ],
+)
+def test_a_wrong_channel_is_refused_without_showing_its_url(config, text, message):
+    config.write_text(f"[[notify]]\n{text}")
+    said = aucwatch("alerts", "test", config=config, status=2).stderr
+    assert message in said
+    assert "hunter2secret" not in said

@@ -1,9 +1,7 @@
 """`aucwatch run` and `aucwatch schedule`."""
 
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -56,13 +54,3 @@ def schedule(config: ConfigOption = DEFAULT_CONFIG) -> None:
             while True:
                 time.sleep(1)  # the signal may reach another thread, which would not end a longer sleep
     log.info("Stopped.")
-
-
-@contextmanager
-def _sigterm_as_interrupt() -> Iterator[None]:
-    """Unwinding frees the lease and removes spill files."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

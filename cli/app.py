@@ -4,12 +4,14 @@ from typing import Annotated
 
 import typer
 
-from . import alerts, demo, serve
+from . import alerts
 from .check import check
 from .common import log_to_stderr, plain_errors
+from .demo import demo
 from .forget import forget
 from .init import init
 from .run import run, schedule
+from .serve import serve
 from .show import show
 
 app = typer.Typer(
@@ -44,14 +46,6 @@ def _before_any_command(
     context.with_resource(plain_errors())
 
 
-app.command()(init)
-app.command()(check)
-app.command()(run)
-app.command()(schedule)
-app.command()(show)
-app.command()(forget)
-
-
-app.command()(demo.demo)
-app.command()(serve.serve)
+for command in (demo, init, check, run, schedule, serve, show, forget):
+    app.command()(command)
 app.add_typer(alerts.app, name="alerts")

@@ -6,7 +6,9 @@ Command files import the pipeline inside their functions, so that `--help` stays
 from __future__ import annotations
 
 import logging
+import signal
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -74,6 +76,21 @@ def plain_errors() -> Iterator[None]:
         log.error("%s", error)
         wrong_usage = isinstance(error, ConfigError | StoreUrlError)
         raise typer.Exit(Status.USAGE if wrong_usage else Status.FAILED) from None
+
+
+@contextmanager
+def sigterm_as_interrupt() -> Iterator[None]:
+    """Unwinding frees the lease and removes spill files."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def sleep_until_interrupted() -> None:
+    while True:
+        time.sleep(1)  # the signal may reach another thread, which would not end a longer sleep
 
 
 class _Messages(logging.Handler):

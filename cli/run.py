@@ -1,6 +1,5 @@
 """`aucwatch run` and `aucwatch schedule`."""
 
-import time
 from contextlib import suppress
 from typing import Annotated
 
@@ -16,6 +15,8 @@ from .common import (
     day_span,
     load,
     log,
+    sigterm_as_interrupt,
+    sleep_until_interrupted,
 )
 from .progress import progress_bars
 
@@ -35,7 +36,7 @@ def run(
     settings = load(config)
     from ..pipeline import run as daily
 
-    with _sigterm_as_interrupt(), progress_bars() as progress:
+    with sigterm_as_interrupt(), progress_bars() as progress:
         result = daily.run(settings, first=first, last=last, force=force, progress=progress)
     if result.firing:
         log.info("Alerts firing: %d. `aucwatch show alerts` lists them.", result.firing)
@@ -47,10 +48,9 @@ def run(
 
 def schedule(config: ConfigOption = DEFAULT_CONFIG) -> None:
     """Run now, then on the configured schedule, until stopped."""
-    with suppress(KeyboardInterrupt), _sigterm_as_interrupt():
+    with suppress(KeyboardInterrupt), sigterm_as_interrupt():
         from ..pipeline.schedule import in_background
 
         with in_background(load(config)):
-            while True:
-                time.sleep(1)  # the signal may reach another thread, which would not end a longer sleep
+            sleep_until_interrupted()
     log.info("Stopped.")

@@ -1,13 +1,11 @@
 """`aucwatch serve`."""
 
-import signal
-import time
 from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import typer
 
-from .common import DEFAULT_CONFIG, ConfigOption, load, log
+from .common import DEFAULT_CONFIG, ConfigOption, load, log, sigterm_as_interrupt, sleep_until_interrupted
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8050
 HostOption = Annotated[
@@ -29,8 +27,7 @@ def serve(
     from ..pipeline.stores import open_store
 
     settings = load(config)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), ExitStack() as running:
+    with suppress(KeyboardInterrupt), sigterm_as_interrupt(), ExitStack() as running:
         store = running.enter_context(open_store(settings))
         url = running.enter_context(serving(settings, store, host, port))
         if schedule:
@@ -38,5 +35,4 @@ def serve(
 
             running.enter_context(in_background(settings))
         log.info("The dashboard is at %s (Ctrl+C stops it)", url)
-        while True:
-            time.sleep(1)  # a signal may reach another thread, which would not end a longer sleep
+        sleep_until_interrupted()

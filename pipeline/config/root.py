@@ -21,9 +21,7 @@ GaucWeights = Literal["impressions", "clicks", "equal"]
 
 
 class Config(Section):
-    folder: Path = Field(
-        default=Path(), exclude=True
-    )  # relative paths resolve against it; the loader sets it
+    folder: Path = Field(default=Path(), exclude=True)  # where relative paths start; the loader sets it
     store: SecretStr = SecretStr("sqlite:///aucwatch.db")
     timezone: Zone = "UTC"
     schedule: str = "30 6 * * *"

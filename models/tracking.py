@@ -13,6 +13,7 @@ from .reads import frame
 from .tables.base import Base
 from .tables.tracking import Forecast, ForecastRecord, Lift, Tracking
 
+ALL_LINES = ""
 _SHOWN_AS = {"first_day": "from", "last_day": "to"}
 _STORED_AS = {shown: stored for stored, shown in _SHOWN_AS.items()}
 

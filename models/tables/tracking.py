@@ -45,6 +45,7 @@ class Lift(_Comparison, Base):
     relaimpr_high: Mapped[float | None]
     gauc_delta: Mapped[float | None]
     gauc_delta_se: Mapped[float | None]
+    gauc_sampling_rate: Mapped[float | None]  # share of negatives kept; null if all
     ne_delta: Mapped[float | None]  # as measured: below 0 is better
     ne_delta_se: Mapped[float | None]
     online_lift: Mapped[float | None]
@@ -60,7 +61,12 @@ class Lift(_Comparison, Base):
     split_changed: Mapped[bool | None]
     # What the online interval rests on: `users` (it allows for returning users), `days` or `reported`.
     errors_from: Mapped[Label | None]
-    counted: Mapped[bool]  # whether it enters the AUC lift verdict and exchange rate
+    # How far each offline difference and the online lift err together, through shared users and days.
+    auc_error_correlation: Mapped[float | None]
+    gauc_error_correlation: Mapped[float | None]
+    ne_error_correlation: Mapped[float | None]
+    usable: Mapped[bool]  # it has both figures, enough days, and repeats no other experiment
+    counted: Mapped[bool]  # it is behind its line's AUC verdict: usable, of that source, and no outlier
     reason: Mapped[str | None]  # why a figure is null, or why it is not counted
 
 
@@ -81,6 +87,7 @@ class Tracking(_LineTask, Base):
     verdict: Mapped[Label]
     reason: Mapped[str | None]  # what an unclear verdict lacks
     # The rest belongs to the lift view.
+    outliers: Mapped[int | None]  # experiments left out of n as far from all the rest
     agreed: Mapped[int | None]  # experiments, of n, whose offline and online differences share a sign
     agreement: Mapped[float | None]
     agreement_low: Mapped[float | None]
@@ -98,7 +105,6 @@ class _Prediction(_Comparison):
     lift_high: Mapped[float | None]
     chance_positive: Mapped[float | None]
     experiments: Mapped[int]  # how many it was made from
-    scope: Mapped[Label | None]  # where they ran: `line` or `all_lines`
 
 
 class Forecast(_Prediction, Base):
@@ -106,11 +112,14 @@ class Forecast(_Prediction, Base):
 
     __tablename__ = "forecasts"
 
-    reason: Mapped[str | None]
+    reason: Mapped[str | None]  # why there is no forecast, or a caution about it
 
 
 class ForecastRecord(_Prediction, Base):
-    """An experiment's forecast, made from those that had ended before it began, and how it did."""
+    """An experiment's forecast, made from those that had ended before it began, and how it did.
+
+    The interval is for the lift as measured, so it includes that measurement's error.
+    """
 
     __tablename__ = "forecast_record"
 

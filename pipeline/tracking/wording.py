@@ -47,9 +47,10 @@ def forecast_sentence(row: Row) -> str:
     lift, low, high = _percentages(row["lift"], row["lift_low"], row["lift_high"])
     chance = row["chance_positive"]
     odds = "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+    caution = "" if pd.isna(row["reason"]) else f" Take care: {row['reason']}."
     return (
         f"Against {row['baseline']}, {row['model']} is expected to move {rate_name(row['task'])} by {lift} "
-        f"({low} to {high}); the chance of a gain is {odds}."
+        f"({low} to {high}); the chance of a gain is {odds}.{caution}"
     )
 
 

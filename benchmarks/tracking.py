@@ -1,0 +1,168 @@
+"""How often verdicts are right and intervals cover, on simulated histories."""
+
+import argparse
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from aucwatch.pipeline.tracking.analysis import Analysis
+from scipy.stats import pearsonr
+
+from .tracking_histories import Histories, World
+
+Figures = dict[str, float]
+
+_USERS = {"returning": 0.3, "same_rows": 0.6}
+DAILY = {
+    "60 days": World(days=60),
+    "150 days": World(),
+    "365 days": World(days=365),
+    "no memory": World(memory=0),
+    "memory 0.8": World(memory=0.8),
+    "memory 0.8, 60 days": World(memory=0.8, days=60),
+    "memory 0.8, 365 days": World(memory=0.8, days=365),
+    "20% of days missing on each side": World(missing=0.2, memory=0.8),
+    "outliers in AUC": World(outliers="auc"),
+    "outliers in the rate": World(outliers="rate"),
+    "outliers in both": World(outliers="both"),
+    "outliers in both, 60 days": World(outliers="both", days=60),
+    "a lasting step in both": World(step=True),
+    "returning users, same rows": World(**_USERS),
+    "returning users, same rows, small line": World(**_USERS, impressions=1e5),
+    "all at once": World(**_USERS, memory=0.8, missing=0.1, outliers="both"),
+}
+_TEST = World(days=14, memory=0.3)
+LIFTS = {
+    "20 in a row, 287 days": _TEST,
+    "8 in a row, 63 days": replace(_TEST, experiments=8, days=7),
+    "50 in a row, 357 days": replace(_TEST, experiments=50, days=7),
+    "4 at a time on one baseline": replace(_TEST, together=4),
+    "4 at a time, winners promoted": replace(_TEST, together=4, promote=True),
+    "traffic ramps from 1% to 50%": replace(_TEST, ramp=True),
+    "no memory": replace(_TEST, memory=0),
+    "memory 0.8": replace(_TEST, memory=0.8),
+    "20% of days missing on each side": replace(_TEST, missing=0.2),
+    "outliers in AUC": replace(_TEST, outliers="auc"),
+    "outliers in the rate": replace(_TEST, outliers="rate"),
+    "outliers in both": replace(_TEST, outliers="both"),
+    "no counts or errors": replace(_TEST, counts=False, basis="reported"),
+    "noisy: returning users, same rows": replace(_TEST, **_USERS, basis="served", impressions=1e5),
+    "noisy: linked daily noise, memory 0.8": replace(
+        _TEST, own_noise=(0.002, 0.01), noise_link=0.6, memory=0.8
+    ),
+    "noisy: all at once": replace(
+        _TEST,
+        **_USERS,
+        basis="served",
+        impressions=2e5,
+        together=4,
+        promote=True,
+        memory=0.8,
+        outliers="both",
+    ),
+}
+
+
+def simulated(seed: object, lines: int, world: World, add: Callable[..., None]) -> tuple[Histories, Analysis]:
+    histories = Histories(seed)
+    for line in range(lines):
+        add(histories, f"line {line}", world)
+    return histories, histories.analysed()
+
+
+def daily_figures(seed: object, lines: int, world: World) -> Figures:
+    histories, result = simulated(seed, lines, world, Histories.add_lone_model)
+    both = histories.frame("offline").merge(histories.frame("online"), on=["business_line", "day"])
+    return _verdicts(result, "daily", world) | {"pearson": _pearson_claims(both, "auc", "rate")}
+
+
+def lift_figures(seed: object, lines: int, world: World) -> Figures:
+    histories, result = simulated(seed, lines, world, Histories.add_experiments)
+
+    def truth(rows: pd.DataFrame) -> np.ndarray:
+        named = zip(rows["business_line"], rows["model"], rows["baseline"], strict=True)
+        effects = np.array([histories.truth[line, a] - histories.truth[line, b] for line, a, b in named])
+        return np.stack([effects[:, 0], np.expm1(effects[:, 1])])
+
+    lifts, record = result.lifts[result.lifts["usable"]], result.forecast_record
+    rates = result.tracking.dropna(subset="exchange_rate")
+    figures = _verdicts(result, "lift", world) | {
+        "pearson": _pearson_claims(lifts, "auc_delta", "online_lift"),
+        "auc": _covered(lifts, "auc_delta", truth(lifts)[0]),
+        "lift": _covered(lifts, "online_lift", truth(lifts)[1]),
+        "exchange": _covered(rates, "exchange", world.exchange_rate),
+        "slope": rates["exchange_rate"].median() / world.exchange_rate if world.link else np.nan,
+        "record": record["covered"].mean(),
+        "score": record["score"].mean() / record["score_without_auc"].mean(),
+    }
+    if "lift" in result.forecasts:  # a candidate has no served rows
+        forecasts = result.forecasts.dropna(subset="lift")
+        figures["forecast"] = _covered(forecasts, "lift", truth(forecasts)[1])
+    return figures
+
+
+def _verdicts(result: Analysis, view: str, world: World) -> Figures:
+    verdict = result.tracking.query("view == @view and (view == 'lift' or model == 'model')")["verdict"]
+    right = "tracks" if world.link > 0 else "opposes"
+    return {"claims": verdict.isin(["tracks", "opposes"]).mean(), "right": (verdict == right).mean()}
+
+
+def _pearson_claims(rows: pd.DataFrame, x: str, y: str) -> float:
+    return np.mean([pearsonr(line[x], line[y]).pvalue < 0.05 for _, line in rows.groupby("business_line")])
+
+
+def _covered(rows: pd.DataFrame, figure: str, truth: np.ndarray | float) -> float:
+    return ((rows[f"{figure}_low"] <= truth) & (truth <= rows[f"{figure}_high"])).mean()
+
+
+def _row(*cells: object) -> str:
+    shown = (
+        ("–" if np.isnan(cell) else f"{cell:.1%}") if isinstance(cell, float) else str(cell) for cell in cells
+    )
+    return f"| {' | '.join(shown)} |"
+
+
+def _header(*names: str) -> str:
+    return f"\n{_row(*names)}\n|---{'|--:' * (len(names) - 1)}|"
+
+
+def daily_table(seed: int, lines: int) -> Iterator[str]:
+    yield _header("Daily view", "False link", "Pearson's", "Right at +0.6", "Right at -0.6")
+    for index, (name, world) in enumerate(DAILY.items()):
+        null = daily_figures((seed, 0, index), lines, world)
+        up, down = (
+            daily_figures((seed, stream, index), lines // 4, replace(world, link=link))["right"]
+            for stream, link in ((1, 0.6), (2, -0.6))
+        )
+        yield _row(name, null["claims"], null["pearson"], up, down)
+
+
+def lift_table(seed: int, lines: int) -> Iterator[str]:
+    covers = ["AUC difference", "Lift", "Exchange rate", "Forecast", "Record"]
+    yield _header("Lift view", "False link", "Pearson's", "Right at 0.7", *covers, "Slope", "Score")
+    for index, (name, world) in enumerate(LIFTS.items()):
+        null = lift_figures((seed, 3, index), lines, world)
+        linked = lift_figures((seed, 4, index), lines, replace(world, link=0.7))
+        shares = (
+            linked.get(key, np.nan) for key in ("right", "auc", "lift", "exchange", "forecast", "record")
+        )
+        yield _row(
+            name, null["claims"], null["pearson"], *shares, f"{linked['slope']:.2f}", f"{linked['score']:.2f}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=9001)
+    parser.add_argument("--lines", type=int, default=1000, help="histories per condition")
+    parser.add_argument("--view", choices=["daily", "lift"])
+    given = parser.parse_args()
+    for view, table in (("daily", daily_table), ("lift", lift_table)):
+        if given.view in (None, view):
+            for row in table(given.seed, given.lines):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

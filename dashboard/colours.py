@@ -1,15 +1,12 @@
-"""A model's colour and dash, the same on every page whatever the filters."""
+"""A model's colour, the same on every page whatever the filters."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import NamedTuple
 
-# Ten colours that stay apart under colour blindness (Petroff 2021, "Accessible Color Sequences").
-PALETTE = (
-    *("#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6"),
-    *("#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"),
-)
+# Okabe and Ito's colours for colour-blind readers, less the black and yellow that one theme would hide.
+PALETTE = ("#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 NEUTRAL = "#8791a1"
 ALERT = "#e0492a"
@@ -20,20 +17,34 @@ class Stroke(NamedTuple):
     dash: str = "solid"
 
 
-def assign_strokes(spans: Iterable[tuple[str, date, date]]) -> dict[str, Stroke]:
+def assign_colours(spans: Iterable[tuple[str, date, date]]) -> dict[str, str]:
     """For one line's (model, first day, last day).
 
     Models choose in order of arrival, so a new one never changes another's. Each takes a colour that no
-    model still running has, if there is one; a colour that is used again gets another dash.
+    model still running has, if there is one, and of those the one that has been free for longest.
     """
-    strokes: dict[str, Stroke] = {}
-    ends: dict[str, date] = {}
+    colours: dict[str, str] = {}
+    ends: dict[str, list[date]] = {colour: [date.min] for colour in PALETTE}
     for first, model, last in sorted((first, model, last) for model, first, last in spans):
-        running = Counter(strokes[other].colour for other, end in ends.items() if end >= first)
-        used = Counter(stroke.colour for stroke in strokes.values())
-        _, uses, index = min((running[colour], used[colour], i) for i, colour in enumerate(PALETTE))
-        strokes[model] = Stroke(PALETTE[index], DASHES[uses % len(DASHES)])
-        ends[model] = last
+        running = {colour: [end for end in held if end >= first] for colour, held in ends.items()}
+        free = [colour for colour in PALETTE if not running[colour]]
+        colours[model] = (
+            min(free, key=lambda colour: max(ends[colour]))
+            if free
+            else min(PALETTE, key=lambda colour: len(running[colour]))
+        )
+        ends[colours[model]].append(last)
+    return colours
+
+
+def strokes_for(models: Iterable[str], colours: Mapping[str, str]) -> dict[str, Stroke]:
+    """Models that share a chart and a colour get different dashes."""
+    used: Counter[str] = Counter()
+    strokes = {}
+    for model in models:
+        colour = colours.get(model, NEUTRAL)
+        strokes[model] = Stroke(colour, DASHES[used[colour] % len(DASHES)])
+        used[colour] += 1
     return strokes
 
 

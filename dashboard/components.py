@@ -34,12 +34,22 @@ def card(title: str, explanation: str, *body: Child, action: Child = None) -> Co
 
 
 def answer(
-    topic: Child, status: Child, tone: str, headline: str, detail: Child, figures: dict[str, Child]
+    topic: str,
+    mark: Child,
+    tone: str,
+    headline: str,
+    detail: str,
+    figures: dict[str, Child],
+    picture: Child = None,
 ) -> Component:
     """A card that answers one question in a few words."""
-    header = html.Header([html.Span(topic, className="eyebrow"), status])
-    body = [html.H2(headline), html.P(detail, className="note"), facts(figures) if figures else None]
-    return html.Section([header, *body], className=f"card answer {tone}")
+    header = html.Header([html.Span(topic, className="eyebrow"), mark])
+    text = [header, html.H2(headline), html.P(detail, className="lead"), facts(figures) if figures else None]
+    return html.Section([html.Div(text, className="answer-text"), picture], className=f"card answer {tone}")
+
+
+def status(tone: str, headline: str, detail: str, href: str) -> Component:
+    return link([html.Strong(headline), html.Span(detail, className="note")], href, f"card status {tone}")
 
 
 def facts(figures: dict[str, Child]) -> Component:

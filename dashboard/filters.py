@@ -1,6 +1,6 @@
 """The controls above a page. Each changes the URL and nothing else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -94,13 +94,14 @@ def chip(name: str, stroke: Stroke, href: str | None = None, *, shown: bool = Tr
 
 
 def model_chips(
-    visit: Visit, models: list[str], shown: list[str], strokes: Mapping[str, Stroke]
+    visit: Visit, models: list[str], shown: Mapping[str, Stroke], colour: Callable[[str], str]
 ) -> Component:
     """A legend whose entries add a model to the charts, or take it off."""
 
     def toggle(model: str) -> Component:
         after = [other for other in models if (other in shown) != (other == model)]
-        return chip(model, strokes[model], visit.address.changed(models=after), shown=model in shown)
+        stroke = shown.get(model) or Stroke(colour(model))
+        return chip(model, stroke, visit.address.changed(models=after), shown=model in shown)
 
     near = [model for i, model in enumerate(models) if i < _CHIPS_IN_VIEW or model in shown]
     rest = [toggle(model) for model in models if model not in near]

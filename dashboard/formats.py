@@ -55,13 +55,13 @@ count = _or_null("{:,.0f}".format)
 decimal = _or_null("{:.4f}".format)
 short_decimal = _or_null("{:.3f}".format)
 difference = _or_null("{:+.4f}".format)
-correlation = _or_null("{:+.2f}".format)
+correlation = _or_null("{:+z.2f}".format)
 lift = _or_null("{:+.2%}".format)
 share = _or_null("{:.1%}".format)
 rate = _or_null(lambda value: f"{value:.2%}" if value >= 0.001 or value == 0 else f"{value:.4%}")
 chance = _or_null(lambda value: ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}")
 day = _or_null(lambda value: f"{value.day} {value:%b %Y}")
-label = _or_null(lambda name: name.replace("_", " ").capitalize())
+label = _or_null(lambda name: "OK" if name == "ok" else name.replace("_", " ").capitalize())
 
 
 def tone(state: str | None) -> str:

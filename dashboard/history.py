@@ -31,20 +31,27 @@ class History:
     bases: dict[str, str]  # of each offline source
     models: list[str]  # those that served most lately and had most traffic come first
 
+    def drawable(self, source: str | None) -> list[str]:
+        """The models that have online figures, or offline ones from this source."""
+        held = {
+            *self.online["model"].unique(),
+            *self.offline["model"][self.offline["source"] == source].unique(),
+        }
+        return [model for model in self.models if model in held]
+
 
 def read_history(conn: Connection, line: str, task: str, first: date, last: date) -> History:
     wanted: dict[str, Any] = {"business_line": line, "task": task, "first": first, "last": last}
     offline = reads.offline(conn, columns=_OFFLINE, **wanted)
     online = reads.online(conn, columns=_ONLINE, **wanted)
-    standing = {model: (0, day, 0.0) for model, day in zip(offline["model"], _days(offline), strict=True)}
-    for model, day, trials in zip(online["model"], _days(online), online["trials"].fillna(0), strict=True):
-        standing[model] = (1, day, trials)
+    scored, served = (
+        formats.records(rows.drop_duplicates("model", keep="last")) for rows in (offline, online)
+    )
+    standing = {row["model"]: (0, row["day"], 0) for row in scored}
+    standing |= {row["model"]: (1, row["day"], row["trials"] or 0) for row in served}
     models = sorted(sorted(standing), key=standing.__getitem__, reverse=True)
-    return History(offline, online, dict(zip(offline["source"], offline["basis"], strict=True)), models)
-
-
-def _days(rows: pd.DataFrame) -> list[int]:
-    return rows["day"].to_numpy("int64").tolist()
+    bases = dict(zip(offline["source"].tolist(), offline["basis"].tolist(), strict=True))
+    return History(offline, online, bases, models)
 
 
 def history_panels(

@@ -14,6 +14,7 @@ from .formats import Row
 
 TREND_DAYS = 28
 
+_MOST_EXPERIMENTS = 150
 _KEYS = ["business_line", "task", "model"]
 _DAILY = [*_KEYS, "day", "provisional", "partial"]
 
@@ -43,6 +44,12 @@ def read_standings(conn: Connection) -> dict[Key, Row]:
         if found["view"] == "lift" or found["model"] == standing.get("model"):
             standing[found["view"]] = found
     return dict(standings)
+
+
+def read_latest_experiments(conn: Connection, task: str) -> list[Row]:
+    lifts = tracking.lifts(conn, task=task)
+    latest = lifts[lifts["counted"]].sort_values("to", na_position="first").tail(_MOST_EXPERIMENTS)
+    return formats.records(latest[[*_KEYS, "auc_delta", "online_lift"]])
 
 
 def _recent(conn: Connection, side: str) -> dict[str, Any]:

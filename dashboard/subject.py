@@ -9,17 +9,17 @@ from sqlalchemy import Connection
 from ..models import catalog, tracking
 from ..pipeline.tracking.wording import rate_name
 from . import filters, formats
-from .colours import Stroke, assign_strokes
+from .colours import NEUTRAL, Stroke, assign_colours, strokes_for
 from .components import Child
 from .visit import Visit
 
-_ABOUT_A_LINE = ("model", "models", "versus", "source", "threshold")
+_ABOUT_A_LINE = ("model", "models", "focus", "versus", "source", "threshold")
 
 
 @dataclass(frozen=True)
 class Line:
     tasks: list[str]
-    strokes: dict[str, Stroke]
+    colours: dict[str, str]
     days: dict[tuple[str, str], tuple[date, date]]  # (side, task) -> first and last day
 
 
@@ -32,7 +32,7 @@ def read_line(conn: Connection, name: str) -> Line:
     tasks = {task for _, task in by_task} | set(tracking.lifts(conn, business_line=name)["task"])
     return Line(
         sorted(tasks, key=formats.task_order),
-        assign_strokes((model, min(days), max(days)) for model, days in by_model.items()),
+        assign_colours((model, min(days), max(days)) for model, days in by_model.items()),
         {key: (min(days), max(days)) for key, days in by_task.items()},
     )
 
@@ -48,9 +48,12 @@ class Subject:
         ends = [day for side in sides for day in self.line.days.get((side, self.task), ())]
         return (min(ends), max(ends)) if ends else None
 
-    def stroke(self, model: str) -> Stroke:
+    def colour(self, model: str) -> str:
         """A model known only from past experiments is grey."""
-        return self.line.strokes.get(model, Stroke())
+        return self.line.colours.get(model, NEUTRAL)
+
+    def strokes(self, models: list[str]) -> dict[str, Stroke]:
+        return strokes_for(models, self.line.colours)
 
     def controls(self, visit: Visit) -> list[Child]:
         lines = {line: line for line in visit.cached(catalog.lines)}

@@ -22,6 +22,7 @@ class Cell(TypedDict, total=False):
     hint: str | None  # a tooltip
     href: str | None
     tone: str  # makes the text a badge
+    faint: bool
     colour: str  # a model's swatch
     spark: list[float | None]
     interval: tuple[float, float, float]  # a correlation: low, value, high

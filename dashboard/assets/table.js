@@ -5,45 +5,15 @@ window.aucwatch = window.aucwatch || {};
   const h = React.createElement;
   const collator = new Intl.Collator(undefined, { numeric: true });
 
-  const sparkline = (values) => {
-    const known = values.filter((value) => value !== null);
-    const low = Math.min(...known);
-    const span = Math.max(...known) - low;
-    const path = values.map((value, i) => {
-      if (value === null) return "";
-      const point = `${1 + (62 * i) / Math.max(values.length - 1, 1)} ${span ? 20 - (18 * (value - low)) / span : 11}`;
-      return i && values[i - 1] !== null ? `L${point}` : `M${point}h0`;
-    });
-    return h("svg", { className: "spark", viewBox: "0 0 64 22", "aria-hidden": true }, h("path", { d: path.join("") }));
-  };
-
-  const correlation = ([low, middle, high], tone) => {
-    const x = (r) => 44 + 40 * r;
-    return h(
-      "svg",
-      { className: `correlation ${tone}`, viewBox: "0 0 88 16", "aria-hidden": true },
-      h("path", { className: "scale", d: "M4 8H84M44 2V14" }),
-      h("path", { className: "range", d: `M${x(low)} 8H${x(high)}` }),
-      h("circle", { cx: x(middle), cy: 8, r: 3.5 }),
-    );
-  };
-
-  const strip = (days) =>
-    h(
-      "span",
-      { className: "strip" },
-      days.map(({ tone, title, href }, key) => h("a", { key, className: tone, title, href, "aria-label": title })),
-    );
-
-  const content = ({ text, href, tone, colour, note, hint, spark, interval, days }) => [
+  const content = ({ text, href, tone, faint, colour, note, hint, spark, interval, days }) => [
     h(
       "div",
       { key: "main", className: "cell", title: hint },
       colour && h("i", { className: "swatch", style: { background: colour } }),
-      text && h(href ? "a" : "span", { href, className: tone && `badge ${tone}` }, text),
-      spark && sparkline(spark),
-      interval && correlation(interval, tone),
-      days && strip(days),
+      text && h(href ? "a" : "span", { href, className: tone ? `badge ${tone}` : faint && "note" }, text),
+      spark && aucwatch.sparkline(spark),
+      interval && aucwatch.correlation(interval, tone),
+      days && aucwatch.strip(days),
     ),
     note && h("div", { key: "note", className: "note" }, note),
   ];

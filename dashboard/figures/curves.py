@@ -33,11 +33,11 @@ def roc_figure(models: Sequence[Drawn], step: int) -> Figure:
         guide([0, 1], [0, 1]),
     ]
     hover = "Score ≥ %{customdata:.4~g}<br>%{y:.1%} of positives<br>%{x:.1%} of negatives"
-    for name, stroke, points in models:
+    for name, stroke, points in reversed(models):
         trace = _line(name, stroke, [0, *points["fpr"]], [0, *points["tpr"]])
         thresholds = values([points["threshold"].iloc[0], *points["threshold"]])
         traces.append(trace | {"customdata": thresholds, "hovertemplate": hover})
-    traces[2] |= {"fill": "tozeroy", "fillcolor": faded(models[0][1].colour, 0.08)}
+    traces[-1] |= {"fill": "tozeroy", "fillcolor": faded(models[0][1].colour, 0.08)}
     scale = {"range": [-0.01, 1.02], "tickformat": ".0%"}
     return figure(
         traces,
@@ -53,7 +53,7 @@ def calibration_figure(models: Sequence[Drawn]) -> Figure:
     traces = [guide([0, top], [0, top])] + [
         _line(name, stroke, bins["predicted"].tolist(), bins["observed"].tolist())
         | {"mode": "lines+markers", "hovertemplate": "Predicted %{x:.3p}<br>Observed %{y:.3p}"}
-        for name, stroke, bins in models
+        for name, stroke, bins in reversed(models)
     ]
     scale = {"tickformat": PERCENT, "rangemode": "tozero"}
     return figure(

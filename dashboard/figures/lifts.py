@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from ...pipeline.tracking.wording import rate_name
 from .. import formats
-from ..colours import NEUTRAL, Stroke, faded
+from ..colours import NEUTRAL, faded
 from ..formats import Row
 from .base import Figure, Trace, axis, figure, guide, label, text
 
 _EXCHANGE_STEP = 0.001  # the offline gain that an exchange rate is quoted for
+_MOST_LABELS, _LONGEST_LABEL = 14, 16
 _QUADRANTS = (
     ("<b>Both better</b>", 1, 1),
     ("<b>Both worse</b>", 0, 0),
@@ -21,7 +22,7 @@ def plottable(lifts: list[Row], metric: str) -> list[Row]:
     return [row for row in lifts if row[f"{metric}_delta"] is not None and row["online_lift"] is not None]
 
 
-def lift_figure(lifts: list[Row], metric: str, fit: Row | None, stroke: Callable[[str], Stroke]) -> Figure:
+def lift_figure(lifts: list[Row], metric: str, fit: Row | None, colour: Callable[[str], str]) -> Figure:
     """For `plottable` rows of one task. Zero is in the middle, and a better NE is to the right."""
     delta = f"{metric}_delta"
     x = [-row[delta] if metric == "ne" else row[delta] for row in lifts]
@@ -32,16 +33,19 @@ def lift_figure(lifts: list[Row], metric: str, fit: Row | None, stroke: Callable
     points: Trace = {
         "x": x,
         "y": y,
-        "mode": "markers",
+        "mode": "markers+text" if len(lifts) <= _MOST_LABELS else "markers",
+        "text": [text(row["model"][:_LONGEST_LABEL]) for row in lifts],
+        "textposition": _label_sides(x),
+        "textfont": {"size": 10},
         "error_x": bars | {"array": x_error},
         "error_y": bars | {"array": y_error},
         "marker": {
             "size": 10,
-            "color": [stroke(row["model"]).colour for row in lifts],
+            "color": [colour(row["model"]) for row in lifts],
             "symbol": ["circle" if row["counted"] else "circle-open" for row in lifts],
         },
-        "text": [_hover(row, metric) for row in lifts],
-        "hovertemplate": "%{text}<extra></extra>",
+        "hovertext": [_hover(row, metric) for row in lifts],
+        "hovertemplate": "%{hovertext}<extra></extra>",
     }
     x_reach, y_reach = _reach(x, x_error), _reach(y, y_error)
     traces = [points]
@@ -72,8 +76,13 @@ def lift_figure(lifts: list[Row], metric: str, fit: Row | None, stroke: Callable
     )
 
 
+def _label_sides(x: list[float]) -> list[str]:
+    """Neighbours take turns, so that their labels seldom meet."""
+    return ["top left" if sorted(x).index(place) % 2 else "bottom right" for place in x]
+
+
 def _reach(points: list[float], errors: list[float]) -> float:
-    return 1.12 * max(abs(point) + error for point, error in zip(points, errors, strict=True)) or 0.001
+    return 1.18 * max(abs(point) + error for point, error in zip(points, errors, strict=True)) or 0.001
 
 
 def _hover(row: Row, metric: str) -> str:

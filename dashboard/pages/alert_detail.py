@@ -9,7 +9,7 @@ from ...models.tables.alerts import NOTE, OPEN_STATES
 from ...pipeline.tracking.choice import preferred_source
 from ...pipeline.tracking.wording import rate_name
 from .. import actions, filters, formats
-from ..components import Child, badge, callout, card, chart, empty, facts, heading, inline, link, row
+from ..components import Child, badge, callout, card, chart, empty, facts, heading, inline, link
 from ..figures.series import series_figure
 from ..formats import Row
 from ..history import history_panels, marks, read_history
@@ -27,7 +27,8 @@ def detail(visit: Visit, alert: Row) -> list[Child]:
     return [
         heading(f"{formats.label(alert['kind'])} in {place}", alert["summary"]),
         _status(visit, alert),
-        row(_diagnosis(alert), _evidence(visit, alert)),
+        _diagnosis(alert),
+        _evidence(visit, alert),
         _deliveries(visit, alert),
     ]
 
@@ -95,9 +96,9 @@ def _evidence(visit: Visit, alert: Row) -> Child:
     if not panels:
         return None
     # Its peers are the models that were running when it fired.
-    peers = visit.cached(read_history, line, task, alert["began"], alert["fired"]).models
+    peers = visit.cached(read_history, line, task, alert["began"], alert["fired"]).drawable(source)
     shown = [*filter(None, [model]), *[peer for peer in peers if peer != model][:_PEERS]]
-    strokes = {name: subject.stroke(name) for name in shown}
+    strokes = subject.strokes(shown)
     lifts = tracking.lifts(visit.conn, business_line=line, task=task, first=first, last=last)
     launches = [lift for lift in formats.records(lifts) if lift["model"] in shown]
     there = {"line": line, "task": task, "source": source}

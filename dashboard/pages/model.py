@@ -1,6 +1,6 @@
 """Model: one model on one day, with a second beside it."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import pandas as pd
 from dash import html
@@ -38,7 +38,7 @@ def render(visit: Visit) -> list[Child]:
     if days is None:
         lack = "There are no offline figures for this task. They come from an [[offline]] source."
         return [heading("Model", _LEAD), filters.bar(*controls), empty(lack)]
-    day = visit.day("day") or days[1]
+    day = visit.day("day") or _newest_final_day(visit, subject.task, *days)
     controls += _day_controls(visit, day, *days)
     that_day: reads.Filters = {"business_line": subject.name, "task": subject.task, "first": day, "last": day}
     offline = reads.offline(visit.conn, **that_day)
@@ -52,7 +52,7 @@ def render(visit: Visit) -> list[Child]:
     models = [model, versus] if versus else [model]
     that_day |= {"source": source, "model": models}
     stored = {found["model"]: found for found in formats.records(reads.curves(visit.conn, **that_day))}
-    drawn = [(name, subject.stroke(name), stored[name]) for name in models if name in stored]
+    drawn = [(name, pen, stored[name]) for name, pen in subject.strokes(models).items() if name in stored]
     own = figures[model]
     lead = f"{subject.name} · {rate_name(subject.task)} · from {source}, {formats.BASES[own['basis']]}"
     return [
@@ -74,9 +74,17 @@ def render(visit: Visit) -> list[Child]:
     ]
 
 
+def _newest_final_day(visit: Visit, task: str, first: date, last: date) -> date:
+    """While conversions are still arriving, every model seems to promise too many."""
+    provisional_from = visit.config.first_provisional_days(visit.config.today()).get(task)
+    return (
+        min(last, provisional_from - timedelta(1)) if provisional_from and provisional_from > first else last
+    )
+
+
 def _day_controls(visit: Visit, day: date, first: date, last: date) -> list[Child]:
     def step(arrow: str, words: str, days: int) -> Child:
-        target = min(max(date.fromordinal(day.toordinal() + days), first), last)
+        target = min(max(day + timedelta(days), first), last)
         return html.A(arrow, href=visit.address.changed(day=target), className="button", title=words)
 
     picker = filters.day_input("Day", "day", day, visit.address.changed(), first, last)
@@ -198,7 +206,7 @@ def _curve_cards(visit: Visit, drawn: list[tuple[str, Stroke, Row]]) -> list[Chi
 def _model_column(visit: Visit, subject: Subject) -> Column:
     def cell(found: Row) -> Cell:
         href = visit.address.changed(model=found["model"], threshold=None)
-        return Cell(colour=subject.stroke(found["model"]).colour, href=href, hint=found["model"])
+        return Cell(colour=subject.colour(found["model"]), href=href, hint=found["model"])
 
     return Column("model", "Model", style="name", more=cell)
 

@@ -3,13 +3,14 @@
 from collections import Counter
 
 import pandas as pd
+from dash import html
 
 from ...models import catalog
 from ...pipeline.tracking.wording import exchange_sentence, rate_name, verdict_sentence
 from .. import formats
-from ..components import Child, answer, badge, heading, link, row
+from ..components import Child, answer, badge, heading, row, scripted, status
 from ..formats import Row
-from ..standings import TREND_DAYS, Key, read_standings
+from ..standings import TREND_DAYS, Key, read_latest_experiments, read_standings
 from ..table import Cell, Column, table_card, verdict_cell
 from ..visit import Visit
 from .alerts import alert_table, open_alerts
@@ -41,28 +42,23 @@ def render(visit: Visit) -> list[Child]:
     alerts = open_alerts(visit)
     raised = formats.records(alerts)
     explanation = "Open alerts, worst first; open one for its diagnosis."
+    title = heading("Can we trust AUC?", "Whether models that scored better offline also did better online.")
     return [
-        heading(
-            "Can we trust AUC?",
-            "Whether the models that scored better offline also did better online, judged from experiments.",
-        ),
-        row(
-            *(_task_answer(task, standings) for task in tasks),
-            _alerts_answer(visit, raised),
-            freshness(visit),
-            style="narrow",
-        ),
+        html.Div([title, _alerts_status(visit, raised), freshness(visit)], className="masthead"),
+        row(*(_task_answer(visit, task, standings) for task in tasks)),
         _lines_card(visit, tasks, standings, Counter(alert["business_line"] for alert in raised)),
         alert_table(visit, "Needs attention", explanation, alerts, page_size=5) if raised else None,
     ]
 
 
-def _task_answer(task: str, standings: dict[Key, Row]) -> Child:
+def _task_answer(visit: Visit, task: str, standings: dict[Key, Row]) -> Child:
     topic, rate = formats.task_title(task), rate_name(task)
     lines = {line: found for (line, of), found in standings.items() if of == task and line is not None}
     figures = {}
     if levels := sorted(found["auc"] for found in lines.values() if "auc" in found):
-        figures["AUC"] = " to ".join(dict.fromkeys(f"{level:.2f}" for level in (levels[0], levels[-1])))
+        figures["Level of AUC"] = " to ".join(
+            dict.fromkeys(f"{level:.2f}" for level in (levels[0], levels[-1]))
+        )
     verdicts = [found["lift"] for found in lines.values() if "lift" in found]
     if not verdicts:
         if not any("source" in found for found in lines.values()):
@@ -84,11 +80,40 @@ def _task_answer(task: str, standings: dict[Key, Row]) -> Child:
     else:
         tone, headline = "warn", f"No evidence yet that AUC predicts {rate}"
     worth = overall["verdict"] in ("tracks", "opposes") and overall["exchange_rate"] is not None
-    detail = exchange_sentence(overall) if worth else verdict_sentence(overall)
+    if worth:
+        detail = exchange_sentence(overall)
+    else:
+        detail = (
+            f"So far, {overall['reason']}." if overall["verdict"] == "unclear" else verdict_sentence(overall)
+        )
+    if len(lines) > 1:  # the headline counts lines one by one, so say whose these figures are
+        topic += f" · figures for {overall['business_line']}" if overall["business_line"] else " · all lines"
     if overall["n"] and overall["agreed"] is not None:
-        figures["Same direction"] = f"{overall['agreed']:.0f} of {formats.counted(overall['n'], 'test')}"
-    status = badge(f"{tally['opposes']} opposing", "bad") if tally["tracks"] and tally["opposes"] else None
-    return answer(topic, status, tone, headline, detail, figures)
+        figures["Offline and online agreed"] = (
+            f"{overall['agreed']:.0f} of {formats.counted(overall['n'], 'time')}"
+        )
+    mark = badge(f"{tally['opposes']} opposing", "bad") if tally["tracks"] and tally["opposes"] else None
+    return answer(topic, mark, tone, headline, detail, figures, _picture(visit, task))
+
+
+def _picture(visit: Visit, task: str) -> Child:
+    rate = rate_name(task)
+    points = [
+        {
+            "x": lift["auc_delta"],
+            "y": lift["online_lift"],
+            "href": visit.address.to("tracking", line=lift["business_line"], task=task),
+            "title": f"{lift['model']} in {lift['business_line']}: "
+            f"AUC {formats.difference(lift['auc_delta'])}, {rate} {formats.lift(lift['online_lift'])}",
+        }
+        for lift in visit.cached(read_latest_experiments, task)
+    ]
+    if not points:
+        return None
+    caption = html.Figcaption("A dot per experiment, filled if both agree.", className="note")
+    return html.Figure(
+        [scripted("Quadrants", points=points, across="Gain in AUC", up=f"Lift in {rate}"), caption]
+    )
 
 
 def _where(some: int, lines: int) -> str:
@@ -97,20 +122,17 @@ def _where(some: int, lines: int) -> str:
     )
 
 
-def _alerts_answer(visit: Visit, raised: list[Row]) -> Child:
+def _alerts_status(visit: Visit, raised: list[Row]) -> Child:
     firing = [alert for alert in raised if alert["state"] == "firing"]
-    figures = {
-        "Critical": str(sum(alert["severity"] == "critical" for alert in firing)),
-        "Being handled": str(len(raised) - len(firing)),
-    }
-    more = link("All alerts", visit.address.to("alerts"), "note-link")
+    href = visit.address.to("alerts")
     if not firing:
-        detail = "Every open alert is acknowledged or silenced." if raised else "No alert is open."
-        return answer("Alerts", more, "good", "Nothing is firing", detail, figures)
+        handled = f"{len(raised)} acknowledged or silenced" if raised else "No alert is open"
+        return status("good", "Nothing is firing", handled, href)
     places = list(dict.fromkeys(alert["business_line"] or f"source {alert['source']}" for alert in firing))
     others = f" and {len(places) - 3} more" if len(places) > 3 else ""
-    headline = f"{formats.counted(len(firing), 'alert')} firing"
-    return answer("Alerts", more, "bad", headline, f"In {', '.join(places[:3])}{others}.", figures)
+    return status(
+        "bad", f"{formats.counted(len(firing), 'alert')} firing", f"In {', '.join(places[:3])}{others}", href
+    )
 
 
 def _lines_card(visit: Visit, tasks: list[str], standings: dict[Key, Row], raised: Counter[str]) -> Child:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from ...models import catalog, reads, state
 from ...pipeline import views
 from .. import filters, formats
-from ..components import Child, answer, heading, link
+from ..components import Child, heading, status
 from ..filters import Period
 from ..formats import Row
 from ..table import Cell, Column, number, table_card
@@ -49,26 +49,26 @@ def render(visit: Visit) -> list[Child]:
 
 
 def freshness(visit: Visit) -> Child:
-    """The Overview's card. Data is only as fresh as the source that lags most."""
+    """For the Overview. One source that lags is named, however fresh the others are."""
     stored = visit.cached(catalog.last_days)
     configured = {source.name for source in visit.config.sources}
     newest = {name: day for name, day in stored.items() if name in configured} or stored
-    more = link("All runs", visit.address.to("runs"), "note-link")
+    href = visit.address.to("runs")
+    if not newest:
+        return status("warn", "No daily figures yet", "No source has given a day", href)
     last_run = state.last_run(visit.conn)
     failed = last_run != state.last_run(visit.conn, good=True)
-    figures = {"Last run": formats.moment(last_run, visit.config.timezone)}
-    if not newest:
-        return answer("Data", more, "warn", "No daily figures yet", "No source has given a day.", figures)
     today, latest = visit.config.today(), max(newest.values())
     due = today - timedelta(2)  # yesterday's logs may not have landed yet
-    behind = [f"{name} ends {formats.day(day)}" for name, day in newest.items() if day < min(latest, due)]
-    behind += [f"{name} has no days" for name in sorted(configured - set(stored))]
-    troubles = [*(["The last run had failures"] if failed else []), *behind[:3]]
-    tone = "bad" if failed else "warn" if behind or latest < due else "good"
-    age = formats.days_ago(latest, today)
-    headline = f"Data ends {age}" if latest < due else f"Up to date, through {age}"
-    detail = "; ".join(troubles) or f"The newest day is {formats.day(latest)}"
-    return answer("Data", more, tone, f"Data through {age}" if troubles else headline, f"{detail}.", figures)
+    troubles = ["The last run had failures"] if failed else []
+    troubles += [f"{name} ends {formats.day(day)}" for name, day in newest.items() if day < min(latest, due)]
+    troubles += [f"{name} has no days" for name in sorted(configured - set(stored))]
+    return status(
+        "bad" if failed else "warn" if troubles or latest < due else "good",
+        f"Newest data: {formats.days_ago(latest, today)}",
+        "; ".join(troubles[:3]) or f"Last run {formats.moment(last_run, visit.config.timezone)}",
+        href,
+    )
 
 
 def _read_days(conn: Connection, first: date, last: date) -> pd.DataFrame:
@@ -79,8 +79,8 @@ def _read_days(conn: Connection, first: date, last: date) -> pd.DataFrame:
     runs["attempts"] = runs.groupby(keys, dropna=False).cumcount() + 1
     stored = reads.source_days(conn, first=first, last=last, columns=[*keys, "rows", "partial"])
     days = runs.drop_duplicates(keys, keep="last").drop(columns="rows").merge(stored, on=keys, how="outer")
-    status = days["status"].fillna("ok")
-    days["status"] = status.mask((status == "ok") & days["partial"].eq(True), "partial")
+    recorded = days["status"].fillna("ok")
+    days["status"] = recorded.mask((recorded == "ok") & days["partial"].eq(True), "partial")
     days["seconds"] = (days["finished"] - days["started"]).dt.total_seconds()
     days["inputs"] = [", ".join(inputs) if isinstance(inputs, list) else None for inputs in days["inputs"]]
     shown = [*keys, "status", "rows", "match_rate", "attempts", "finished", "seconds", "error", "inputs"]
@@ -99,10 +99,10 @@ def _sources_card(visit: Visit, sources: list[str], days: pd.DataFrame, period: 
     def strip(row: Row) -> Cell:
         squares = []
         for day in calendar:
-            status = statuses.get((row["source"], day))
+            outcome = statuses.get((row["source"], day))
             href = visit.address.to("runs", source=row["source"], **{"from": day, "to": day})
-            title = f"{formats.day(day)}: {status or 'no data'}"
-            squares.append({"tone": formats.tone(status), "title": title, "href": href})
+            title = f"{formats.day(day)}: {outcome or 'no data'}"
+            squares.append({"tone": formats.tone(outcome), "title": title, "href": href})
         return Cell(text="", days=squares)
 
     def age(row: Row) -> Cell:
@@ -139,14 +139,15 @@ def _sources_card(visit: Visit, sources: list[str], days: pd.DataFrame, period: 
 def _days_card(visit: Visit, days: pd.DataFrame) -> Child:
     def finished(row: Row) -> Cell:
         attempts = f", attempt {row['attempts']:.0f}" if (row["attempts"] or 0) > 1 else ""
-        return Cell(note=None if row["seconds"] is None else f"{row['seconds']:.0f} s{attempts}")
+        took = f"{row['seconds']:.0f} s" if row["seconds"] else "under 1 s"
+        return Cell(note=None if row["seconds"] is None else f"{took}{attempts}")
 
     def outcome(row: Row) -> Cell:
         kept = (
             "The store still has figures for this day." if row["status"] == "failed" and row["rows"] else None
         )
         inputs = textwrap.shorten(row["inputs"] or "", 120, placeholder=" …")
-        return Cell(text=row["error"], note=kept) if row["error"] else Cell(text="", note=inputs)
+        return Cell(text=row["error"], note=kept) if row["error"] else Cell(text=inputs, faint=True)
 
     matched = "Share of events in the label log that found their impression"
     return table_card(

@@ -7,9 +7,11 @@ from sqlalchemy import Connection
 
 from ...models import alerts, reads, tracking
 from ...pipeline.tracking.choice import preferred_source
+from ...pipeline.tracking.daily import MIN_DAYS
 from ...pipeline.tracking.rolling import WINDOW_DAYS, rolling_correlation
 from ...pipeline.tracking.wording import exchange_sentence, rate_name, verdict_sentence
 from .. import filters, formats
+from ..colours import Stroke
 from ..components import Child, answer, badge, card, chart, empty, heading, inline, row
 from ..figures.lifts import lift_figure, plottable
 from ..figures.series import Panel, series_figure
@@ -50,7 +52,7 @@ def render(visit: Visit) -> list[Child]:
     ]
     experiments = formats.records(lifts)
 
-    daily = rolling = main_model = None
+    daily = rolling = focus = None
     if days := subject.days("offline", "online"):
         period = filters.choose_period(visit, *days)
         history = visit.cached(read_history, subject.name, subject.task, period.first, period.last)
@@ -62,10 +64,13 @@ def render(visit: Visit) -> list[Child]:
             controls.append(filters.select(visit, "Offline source", "source", source, sources))
         controls += period.controls(visit)
         wanted = visit.address.params.get("models", [])
-        shown = [model for model in history.models if model in wanted] or history.models[:_MODELS_AT_FIRST]
+        models = history.drawable(source)
+        shown = [model for model in models if model in wanted] or models[:_MODELS_AT_FIRST]
         daily = _daily_card(visit, subject, period, history, shown, metric, source, experiments)
-        rolling = _rolling_card(visit, subject, period, shown, metric)
-        main_model = next((model for model in shown if model in own), None)
+        measured = [model for model in shown if model in own and own[model]["r"] is not None]
+        wanted = [visit.address.get("focus"), *measured, *shown]
+        focus = next((model for model in wanted if model in shown and model in own), None)
+        rolling = _rolling_card(visit, subject, period, measured, focus, metric)
 
     page = [
         heading(
@@ -78,7 +83,7 @@ def render(visit: Visit) -> list[Child]:
         return [*page, daily, _one_sided(subject), tables.forecasts(visit, subject)]
     return [
         *page,
-        row(_verdict(own.get(None), "lift"), _verdict(own.get(main_model) if main_model else None, "daily")),
+        row(_verdict(own.get(None), "lift"), _verdict(own.get(focus) if focus else None, "daily")),
         daily,
         row(_lift_card(subject, experiments, metric, own.get(None)), rolling),
         tables.comparison(visit, subject, verdicts),
@@ -94,9 +99,10 @@ def _read_verdicts(conn: Connection, line: str, task: str) -> pd.DataFrame:
     return pd.concat([own, tracking.tracking(conn, business_line="", task=task)], ignore_index=True)
 
 
-def _read_rolling(conn: Connection, line: str, task: str, metric: str) -> pd.DataFrame:
-    offline = reads.offline(conn, business_line=line, task=task)
-    return rolling_correlation(offline, reads.online(conn, business_line=line, task=task), metric)
+def _read_rolling(conn: Connection, line: str, task: str, model: str, metric: str) -> pd.DataFrame:
+    """From all days, so that the period does not change it."""
+    whose: reads.Filters = {"business_line": line, "task": task, "model": model}
+    return rolling_correlation(reads.offline(conn, **whose), reads.online(conn, **whose), metric)
 
 
 def _one_sided(subject: Subject) -> Child:
@@ -117,7 +123,8 @@ def _verdict(found: Row | None, view: str) -> Child:
     figures = {}
     if found["r"] is not None:
         interval = formats.between(found["r_low"], found["r_high"], formats.correlation)
-        figures["Correlation"] = formats.correlation(found["r"]) + (f" ({interval})" if interval else "")
+        name = "Correlation, net of noise" if view == "lift" else "Correlation"
+        figures[name] = formats.correlation(found["r"]) + (f" ({interval})" if interval else "")
     if found["agreed"] is not None and found["n"]:
         figures["Same direction"] = f"{found['agreed']:.0f} of {found['n']}"
     if found["source"]:
@@ -149,13 +156,13 @@ def _daily_card(
             "Day by day", "Each model's daily figures.", empty("There are no figures in this period.")
         )
     raised = visit.cached(_read_alerts, subject.name, subject.task, first, last)
-    strokes = {model: subject.stroke(model) for model in shown}
+    strokes = subject.strokes(shown)
     origin = f"{METRICS[metric]} from {source} ({formats.BASES[history.bases[source]]})" if source else None
     what = " above ".join(filter(None, [origin, None if history.online.empty else rate_name(subject.task)]))
     return card(
         "Day by day",
         f"{what}, with 95% intervals; ▲ marks a launch, ◆ an alert and ○ a provisional or partial day.",
-        filters.model_chips(visit, history.models, shown, subject.line.strokes),
+        filters.model_chips(visit, history.drawable(source), strokes, subject.colour),
         chart("daily", series_figure(panels, strokes, first, last, marks(experiments, raised, last))),
     )
 
@@ -171,28 +178,30 @@ def _lift_card(subject: Subject, experiments: list[Row], metric: str, fit: Row |
         "Offline gain against online lift",
         "Each dot is an experiment with its 95% intervals (hollow if not counted), and the dashed line is "
         "the exchange rate.",
-        chart("scatter", lift_figure(points, metric, fit, subject.stroke))
+        chart("scatter", lift_figure(points, metric, fit, subject.colour))
         if points
         else empty("No experiment has both this metric and an online lift yet."),
     )
 
 
-def _rolling_card(visit: Visit, subject: Subject, period: Period, shown: list[str], metric: str) -> Child:
-    rolling = visit.cached(_read_rolling, subject.name, subject.task, metric)
-    body = [empty(f"It needs about {WINDOW_DAYS // 2} days of one model's offline and online figures.")]
-    if not rolling.empty:
-        in_view = rolling["day"].between(pd.Timestamp(period.first), pd.Timestamp(period.last))
-        drawn = set(rolling["model"][in_view & rolling["r"].notna()])
-        if strokes := {model: subject.stroke(model) for model in shown if model in drawn}:
-            scale = {"range": [-1.02, 1.02], "zeroline": True, "tickformat": "+.1f"}
-            panel = Panel("Correlation", rolling, "r", formats.correlation, scale, 280)
-            body = [
-                inline(filters.chip(*pair) for pair in strokes.items()),
-                chart("rolling", series_figure([panel], strokes, period.first, period.last)),
-            ]
+def _rolling_card(
+    visit: Visit, subject: Subject, period: Period, models: list[str], focus: str | None, metric: str
+) -> Child:
+    body = empty(f"It needs {MIN_DAYS} final days of one model's offline and online figures.")
+    if focus in models:
+        rolling = visit.cached(_read_rolling, subject.name, subject.task, focus, metric)
+        scale = {"range": [-1.02, 1.02], "zeroline": True, "tickformat": ".1f"}
+        panel = Panel("Correlation", rolling, "r", formats.correlation, scale, 280)
+        body = chart("rolling", series_figure([panel], subject.strokes([focus]), period.first, period.last))
     return card(
         "Rolling correlation",
-        f"How daily moves in {METRICS[metric]} and {rate_name(subject.task)} went together over the last "
+        f"How one model's daily moves in {METRICS[metric]} and {rate_name(subject.task)} went together over "
         f"{WINDOW_DAYS} days, with weekday, trend and memory removed.",
-        *body,
+        inline(
+            filters.chip(
+                model, Stroke(subject.colour(model)), visit.address.changed(focus=model), shown=model == focus
+            )
+            for model in models
+        ),
+        body,
     )

@@ -28,7 +28,7 @@ def comparison(visit: Visit, subject: Subject, verdicts: pd.DataFrame) -> Child:
 
     def swatch(view: Row) -> Cell:
         model = view["first"]["model"]
-        return Cell(colour=subject.stroke(model).colour) if model else Cell()
+        return Cell(colour=subject.colour(model)) if model else Cell()
 
     return table_card(
         visit,
@@ -69,9 +69,7 @@ def _metric_column(metric: str) -> Column:
 
 def _model_column(subject: Subject, title: str) -> Column:
     def cell(row: Row) -> Cell:
-        return Cell(
-            colour=subject.stroke(row["model"]).colour, note=f"against {row['baseline']}", hint=row["model"]
-        )
+        return Cell(colour=subject.colour(row["model"]), note=f"against {row['baseline']}", hint=row["model"])
 
     return Column("model", title, style="name", more=cell)
 
@@ -114,10 +112,11 @@ def forecasts(visit: Visit, subject: Subject) -> Child:
     def grounds(row: Row) -> Cell:
         if row["lift"] is None:
             return Cell(text="No forecast", note=row["reason"])
-        where = "all lines" if row["scope"] == "all_lines" else "this line"
         held = f"{row['past_covered']} of {row['past_forecasts']} past forecasts held"
-        text = f"{formats.counted(row['experiments'], 'experiment')} in {where}"
-        return Cell(text=text, note=held if row["past_forecasts"] else None)
+        notes = [held if row["past_forecasts"] else None, row["reason"]]
+        return Cell(
+            text=formats.counted(row["experiments"], "experiment"), note="; ".join(filter(None, notes))
+        )
 
     return table_card(
         visit,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -178,7 +179,18 @@ def reports(line: Line, world: World) -> tuple[pd.DataFrame, pd.DataFrame]:
     if world.counts:
         return scored, online
     rates = online[list(key)].assign(ctr=clicks / impressions)
+    if "conversions" in online:
+        rates["cvr"] = online["conversions"] / clicks
     return scored.drop(columns=["auc_se", "rows", "positives"]), rates
+
+
+def write_project(folder: Path, figures: list[tuple[pd.DataFrame, pd.DataFrame]], settings: str = "") -> Path:
+    """Writes the lines' reports and a config that reads them, and returns the config's path."""
+    for name, frames in zip(("auc.csv", "online.csv"), zip(*figures, strict=True), strict=True):
+        pd.concat(frames).to_csv(folder / name, index=False)
+    config = folder / "aucwatch.toml"
+    config.write_text(f'[[offline]]\npath = "auc.csv"\n\n[[online]]\npath = "online.csv"\n\n{settings}')
+    return config
 
 
 def _measured(

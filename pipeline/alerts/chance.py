@@ -26,13 +26,14 @@ def find_chance(
     for model in np.flatnonzero((constant | (auc < 0.5)).any(axis=1)).tolist():
         wrong = constant[model] | (auc[model] + z * _chance_error(feed, model) < 0.5)
         judged = np.flatnonzero(np.isfinite(auc[model]) | constant[model])
-        calm = np.zeros(line.days, bool)
-        calm[judged] = streak((auc[model] > 0.5)[judged]) >= CALM_DAYS
         gone = streak(~feed.present[model, : line.days - lag]) >= GONE_DAYS
         start = 0
         while (day := first_true(wrong, start)) is not None:
+            # An AUC must get back over one half, or one that hovers under it would come and go.
+            sound = ~wrong if constant[model, day] else auc[model] > 0.5
+            calm = judged[(streak(sound[judged]) >= CALM_DAYS) & (judged > day)].tolist()
             ending = earliest(
-                (first_true(calm, day), "AUC is above 0.5 again"),
+                (min(calm, default=None), "the scores are sound again"),
                 (first_true(retired[model, : line.days - lag], day), "the model was retired"),
                 (first_true(gone, day), f"no figures for {GONE_DAYS} days"),
             )

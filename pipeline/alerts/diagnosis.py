@@ -1,7 +1,8 @@
-"""Likely causes of an incident, from the figures stored up to the day it fired."""
+"""Likely causes of an incident, from the stored figures."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from math import hypot
 
 import numpy as np
@@ -15,8 +16,10 @@ from .incidents import Incident
 from .limits import Limits, Watch
 from .readings import Readings, auc_readings
 from .series import CLEAR, Change
+from .shifts import CALM_LINE_DAYS
 from .signals import Signal
-from .slices import slice_findings
+from .slices import first_day, slice_findings
+from .windows import WEEK
 from .wording import percent, rate_name
 
 LEAK_AUC_CHANGE = 0.01
@@ -26,19 +29,26 @@ SCORE_SHIFT = 0.1
 
 
 def diagnose(
-    incident: Incident, line: LineHistory, config: Config, read_slices: Callable[[], pd.DataFrame]
+    incident: Incident, line: LineHistory, config: Config, read_slices: Callable[[date, date], pd.DataFrame]
 ) -> list[Row]:
-    """`read_slices` gives the task's stored slices from `slices.first_day` to the day the incident fired."""
+    """`read_slices` gives the stored slices of the line and task, from one day to another."""
     if incident.kind == "missing_data":
         cause = "no_events" if incident.pattern == "no_events" else "absent"
         return [Finding(1, cause, f"Source {incident.source} holds the day, but not these figures.").as_row()]
 
     feeds = [feed for feed in line.offline if feed.task == incident.task]
-    case = _Case(incident, Limits.of(config.alerts), sorted(feeds, key=lambda feed: feed.basis != "served"))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        found = [*_at_chance(incident), *_leak(incident), *_skew(case), *_score_shift(case), *_gauc(case)]
-        if feeds:
-            found += slice_findings(incident, line, read_slices())
+    by_cause = {finding.cause: finding for finding in (*_at_chance(incident), *_leak(incident))}
+    if feeds:
+        views = _views(incident, line)
+        slices = read_slices(first_day(incident, line), line.date_of(views[-1].window.last))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for view in views:
+                case = _Case(
+                    view, Limits.of(config.alerts), sorted(feeds, key=lambda feed: feed.basis != "served")
+                )
+                seen = (*_skew(case), *_score_shift(case), *_gauc(case), *slice_findings(view, line, slices))
+                by_cause = {finding.cause: finding for finding in seen} | by_cause
+    found = list(by_cause.values())
     if not found:
         checked = "No leak, skew, score shift or slice shows in the stored figures."
         found.append(
@@ -49,6 +59,14 @@ def diagnose(
             evidence = "Purchases depend on price, stock and competitors, which these figures cannot see."
             found.append(Finding(0, "unlogged_factors", evidence))
     return [finding.as_row() for finding in sorted(found, key=lambda finding: -finding.strength)]
+
+
+def _views(incident: Incident, line: LineHistory) -> list[Incident]:
+    """As it fired, and over the week after, in which a cause that was too faint at first may show."""
+    lasted = line.days - 1 - incident.lag if incident.ending is None else incident.ending.day - CALM_LINE_DAYS
+    last = min(incident.window.last + WEEK - 1, lasted)
+    later = replace(incident, window=incident.window._replace(last=last))
+    return [incident, later] if last > incident.window.last else [incident]
 
 
 @dataclass
@@ -73,6 +91,8 @@ class _Case:
 
     def _measure(self, readings: Readings, watch: Watch) -> Change | None:
         """By the incident's own yardstick: a challenger's lead over its baseline, else a change."""
+        if np.isnan(readings.values).all():
+            return None
         model, against, window = self.incident.model, self.incident.against, self.incident.window
         if self.incident.signal == "launch" and model is not None and against is not None:
             days = slice(window.first, window.last + 1)

@@ -16,7 +16,7 @@ from .detect import detect
 from .diagnosis import diagnose
 from .history import OFFLINE_COLUMNS, ONLINE_COLUMNS, PAIR_COLUMNS, LineHistory, line_histories
 from .incidents import Closure, Incident
-from .slices import SLICE_COLUMNS, first_day
+from .slices import SLICE_COLUMNS
 
 
 def judge_lines(
@@ -46,7 +46,7 @@ def judge_lines(
     for line in line_histories(offline, online, pairs, delivered, last):
         closures = [_closure(alert, line) for alert in closed if alert["business_line"] == line.name]
         for incident in detect(line, config, closures):
-            diagnosis = diagnose(incident, line, config, partial(_slices, conn, incident, line))
+            diagnosis = diagnose(incident, line, config, partial(_slices, conn, line.name, incident.task))
             yield _describe(incident, line) | {"diagnosis": diagnosis}
 
 
@@ -56,11 +56,8 @@ def _closure(alert: Row, line: LineHistory) -> Closure:
     )
 
 
-def _slices(conn: Connection, incident: Incident, line: LineHistory) -> pd.DataFrame:
-    first, last = first_day(incident, line), line.date_of(incident.window.last)
-    return reads.slices(
-        conn, business_line=line.name, task=incident.task, first=first, last=last, columns=SLICE_COLUMNS
-    )
+def _slices(conn: Connection, line: str, task: str | None, first: date, last: date) -> pd.DataFrame:
+    return reads.slices(conn, business_line=line, task=task, first=first, last=last, columns=SLICE_COLUMNS)
 
 
 def _describe(incident: Incident, line: LineHistory) -> Row:

@@ -5,10 +5,11 @@ from math import copysign
 from typing import NamedTuple
 
 from ...models.tables.alerts import NOTE
-from .series import CLEAR, SURE, Change
+from .series import CLEAR, Change
 from .watchlist import diluted
 
 EVENT_AUC_CHANGE = 0.02  # a surge of buyers may move a whole line's AUC this far
+SURE = 4.0  # standard errors
 
 
 class Verdict(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .history import Feed, LineHistory
-from .incidents import Ending, Incident, earliest
+from .incidents import Incident, earliest
 from .readings import lost_events
 from .series import Window
 from .watchlist import GONE_DAYS
@@ -15,7 +15,6 @@ from .windows import WEEK, Flags, Floats, first_true, streak
 TRICKLE = 0.001  # of a line's traffic: stale caches send a retired model this much
 RETIRED_DAYS = 2
 REGULAR_ROWS = 50  # a model with fewer a day may have none by chance
-TELLING_SHARE = 0.1  # a smaller model's traffic is lost in the line's ups and downs
 
 
 @dataclass
@@ -117,7 +116,7 @@ def _regular_source(line: LineHistory, side: _Side, model: int, day: int) -> str
 
 
 def _traffic_moved(online: _Side, offline: _Side, model: int, day: int) -> bool:
-    """Whether the line's other models took this one's traffic."""
+    """Whether the line's other models took this one's traffic, or may have for all that its total shows."""
     if any(feed.basis == "served" and feed.present[model, day] for feed in offline.feeds):
         return False
     total = online.volume.sum(axis=0)
@@ -126,11 +125,18 @@ def _traffic_moved(online: _Side, offline: _Side, model: int, day: int) -> bool:
     last = int(np.flatnonzero(online.has[model, :day])[-1])
     if (online.has[:, day] & ~online.has[:, last]).any():
         return True
-    share = online.volume[model, last] / total[last]
-    # Yesterday's traffic, moved as it usually is from that weekday to this one.
-    steps = [total[day - back] / total[last - back] for back in range(WEEK, min(last, 4 * WEEK) + 1, WEEK)]
-    usual_step = np.median([step for step in steps if 0 < step < np.inf] or [1])
-    return bool(share < TELLING_SHARE or total[day] >= total[last] * usual_step * (1 - share / 2))
+    # The step in the line's traffic, beside the usual one for this weekday and the noise in such steps.
+    steps = np.diff(np.log(np.where(total > 0, total, np.nan)))[max(day - 5 * WEEK, 0) : day - 1]
+    on_this_weekday = steps[::-1][WEEK - 1 :: WEEK]
+    surprises = steps[WEEK:] - steps[:-WEEK] if len(steps) >= 2 * WEEK else steps
+    usual_step, noise = _typical(on_this_weekday), 1.2 * _typical(abs(surprises))
+    shortfall = 1 - total[day] / (total[last] * np.exp(usual_step))
+    return bool(shortfall < max(online.volume[model, last] / total[last] / 2, 2.5 * noise))
+
+
+def _typical(values: Floats) -> float:
+    known = values[np.isfinite(values)]
+    return float(np.median(known)) if len(known) else 0.0
 
 
 def find_lost_events(line: LineHistory, feed: Feed, retired: Flags, lag: int) -> Iterator[Incident]:
@@ -147,7 +153,7 @@ def find_lost_events(line: LineHistory, feed: Feed, retired: Flags, lag: int) ->
         while (day := first_true(wrong, start)) is not None:
             days = line.days - lag
             gone = (streak(~feed.present[rows].any(axis=0)) >= GONE_DAYS) | retired[rows].all(axis=0)
-            ending: Ending | None = earliest(
+            ending = earliest(
                 (first_true(counting[rows, :days].any(axis=0), day), "events are counted again"),
                 (first_true(gone[:days], day), "the traffic stopped"),
             )

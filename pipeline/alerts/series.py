@@ -13,7 +13,6 @@ PRIOR_DAYS = 6  # the weight of `Habits.noise` against a series' own history
 MEDIAN_VARIANCE = np.pi / 2  # of a median, relative to that of a mean
 SHARED_SAMPLING = 0.05  # the same users return, so a part of the sampling error never averages out
 CLEAR = 3.0  # standard errors, for evidence that explains a shift and does not have to find it
-SURE = 4.0
 
 # Each test compares the mean of the latest days with the level before them. One day alone has to be further
 # out. The last test leaves four weeks between the two, so that the level cannot follow a slow drift.

@@ -8,7 +8,7 @@ from ...models.tables.alerts import NOTE
 from .blame import mover
 from .incidents import TOGETHER_DAYS, Ending, Incident, earliest
 from .patterns import HARMLESS, UNDECIDED, Evidence, Verdict, after_auc_shift, after_rate_shift
-from .series import SURE, Change, Window, recovery
+from .series import CLEAR, Change, Window, recovery
 from .signals import Shift, Signal
 from .watchlist import Watchlist
 from .windows import WEEK, first_true
@@ -151,27 +151,32 @@ def _ending(watchlist: Watchlist, move: _Move, named: int | None, verdict: Verdi
     last_day = watchlist.line.days - 1 - watchlist.lag
     settled = fired + (HARMLESS_MODEL_DAYS if move.model is not None else HARMLESS_LINE_DAYS)
     accepted = (settled if settled <= last_day else None, NEW_LEVEL)
+    # A surge across the line excuses another figure only while it lasts.
+    surges = [each for each in (*watchlist.rates, watchlist.feeder) if each and each is not signal]
+    surge_over = [(_day_back(each, move), "the surge ended") for each in surges if move.model is None]
     if verdict is HARMLESS:
-        excuses = [each for each in (*watchlist.rates, watchlist.feeder) if each and move.model is None]
-        backs = [_last_day_away(each, move) for each in (signal, *excuses)]
-        return earliest(*((back, "") for back in backs), accepted, departure)
+        back = earliest((_day_back(signal, move), ""), *surge_over)
+        return earliest(back and (back.day - 1, ""), accepted, departure)  # so that the day back is judged
 
     habits = signal.watch.line if move.model is None else signal.watch.gap
     calm_days = CALM_LINE_DAYS if move.model is None else CALM_MODEL_DAYS
     departures = signal.departures(move.model, move.against, move.window)
     recovered = recovery(departures, move.change.size, fired, calm_days, habits.smallest)
-    closed = accepted if verdict.kind == NOTE else (_closing_day(watchlist, move, named), NEW_LEVEL)
-    return earliest((recovered, "back to its usual level"), closed, departure)
+    others = (
+        [accepted, *surge_over]
+        if verdict.kind == NOTE
+        else [(_closing_day(watchlist, move, named), NEW_LEVEL)]
+    )
+    return earliest((recovered, "back to its usual level"), *others, departure)
 
 
-def _last_day_away(signal: Signal, move: _Move) -> int | None:
-    """A harmless shift ends on the eve of the first day that is back, so that this day is judged."""
+def _day_back(signal: Signal, move: _Move) -> int | None:
+    """The first day near the old level, of the move itself or of a clear rise that came with it."""
     change = signal.change(move.model, move.against, move.window)
-    if change is None or (signal is not move.signal and change.z < SURE):
+    if change is None or (signal is not move.signal and change.z < CLEAR):
         return None
     away = signal.departures(move.model, move.against, move.window).size * np.sign(change.size)
-    back = first_true(away < abs(change.size) / 3, move.window.last + 1)
-    return None if back is None else back - 1
+    return first_true(away < abs(change.size) / 3, move.window.last + 1)
 
 
 def _closing_day(watchlist: Watchlist, move: _Move, named: int | None) -> int | None:

@@ -8,18 +8,18 @@ import numpy as np
 from numba import float64, int64
 
 from .buckets import BUCKETS
-from .jit import array, column, kernel
-from .plan import Plan, PlanKey, predictions, weights_in
-from .shuffle import Note, Piece, bundles, join, records_of
+from .jit import SCORES, array, column, kernel
+from .plan import Plan, PlanKey, cells_in, predictions, weights_in
+from .shuffle import BLOCK_ROWS, Note, Piece, bundles, join, records_of
 from .user_keys import BUCKET_SHIFT
 
 # One user's sums within one cell. B and A are the deviations of `below` from its mean, over the user's
 # negatives and positives; the GAUC pair is the user's weight in GAUC, and that weight times their AUC.
 NEGATIVE, POSITIVE, B, A, LOSS, GAUC_WEIGHT, GAUC_SUM = range(7)
 SUMS = 7
-# Until a user's last row is in, the GAUC pair and three more places hold the running count of pairs.
-_PAIRS, _USER_ROWS, _LAST_SCORE, _TIED_NEGATIVE, _TIED_POSITIVE = range(5, 10)
-_STATE = 10
+# Until a user's last row is in, the GAUC pair and four more places hold running counts.
+_PAIRS, _NAMED_ROWS, _LAST_SCORE, _TIED_NEGATIVE, _TIED_POSITIVE, _CHANCES = range(5, 11)
+_STATE = 11
 # The last axis of `Clusters.counts`.
 WITH_NEGATIVES, WITH_POSITIVES, USERS, GAUC_USERS, GAUC_ROWS = range(5)
 
@@ -65,7 +65,7 @@ class _Slots:
             self._grow(len(users))
 
     def _grow(self, rows: int) -> None:
-        room = 4 * len(self.users) or 1 << min(rows.bit_length(), 15)
+        room = 4 * len(self.users) or 1 << min(rows.bit_length(), 16)
         users, cells = self.users, self.cells
         self.users, self.cells = np.empty(room, np.uint64), np.empty(room, np.int16)
         self._table = np.full(2 * room, -1, np.int32)
@@ -83,15 +83,15 @@ def sum_clusters(
     plan_key = key[0]
     plan, slots, user_sums = plans[plan_key], _Slots(), {}
     for lane, of_lane in groupby(pieces, lambda piece: 0 if plan_key.counting else piece.order[0]):
-        state, named = np.zeros((0, _STATE)), np.zeros(0, np.bool_)
-        for bundle in bundles(of_lane):
+        state = np.zeros((0, _STATE))
+        for bundle in bundles(of_lane, BLOCK_ROWS):
             records = records_of(join(bundle), plan.dtype if plan_key.counting else plan.ranked_dtype)
-            views = [slots.of(records["user"], cells) for cells in records["cells"].T]
-            state, named = _padded(state, slots.count), _padded(named, slots.count)
+            views = [slots.of(records["user"], cells_in(records, view)) for view in range(plan.views + 1)]
+            state = _padded(state, slots.count)
             if plan_key.counting:
                 _count(views[0], records["label"], weights_in(records), state)
             else:
-                _add_ranked(records, views, plan, means[plan_key, lane], state, named)
+                _add_ranked(records, views, plan, means[plan_key, lane], state)
         bucket_cells = plan.cell_count if any(plan.pair_cells.values()) else 1
         clusters = Clusters(
             np.zeros((plan.cell_count, 5), np.int64),
@@ -101,7 +101,6 @@ def sum_clusters(
         )
         _finish(
             state,
-            named,
             slots.users,
             slots.cells,
             *_GAUC_WEIGHTS[gauc_weights],
@@ -119,27 +118,38 @@ def sum_clusters(
             )
 
 
-def _padded(values: np.ndarray, length: int) -> np.ndarray:
-    if len(values) == length:
-        return values
-    longer = np.zeros((length, *values.shape[1:]), values.dtype)
-    longer[: len(values)] = values
+def _padded(state: np.ndarray, slots: int) -> np.ndarray:
+    if len(state) == slots:
+        return state
+    longer = np.zeros((slots, _STATE))
+    longer[: len(state)] = state
+    longer[len(state) :, _CHANCES] = 1
     return longer
 
 
 def _add_ranked(
-    records: np.ndarray,
-    views: list[np.ndarray],
-    plan: Plan,
-    means: np.ndarray,
-    state: np.ndarray,
-    named: np.ndarray,
+    records: np.ndarray, views: list[np.ndarray], plan: Plan, means: np.ndarray, state: np.ndarray
 ) -> None:
-    scores, labels, weights = records["score"].astype(np.float64), records["label"], weights_in(records)
-    losses = _losses(predictions(scores, plan), labels, 1 / plan.task.kept)
+    scores = records["score"]
+    predicted = predictions(scores, plan)
+    # Two different scores could have the same prediction, so ties are judged on the scores.
+    shared = (
+        scores.astype(predicted.dtype, copy=False),
+        predicted,
+        records["label"],
+        weights_in(records),
+        records["named"],
+    )
     for view, slots in enumerate(views):
-        cells, below = records["cells"][:, view], records["below"][:, view]
-        _add_rows(slots, cells, scores, labels, weights, below, losses, records["named"], means, state, named)
+        _add_rows(
+            slots,
+            cells_in(records, view),
+            records[f"below:{view}"],
+            *shared,
+            1 / plan.task.kept,
+            means,
+            state,
+        )
 
 
 @kernel(
@@ -184,16 +194,6 @@ def _assign(
     return len(users), count
 
 
-@kernel(array("float64"), column("uint8"), float64)
-def _losses(predicted: np.ndarray, labels: np.ndarray, negative_weight: float) -> np.ndarray:
-    losses = np.empty(len(predicted))
-    for row in range(len(predicted)):
-        chance = abs(1.0 - labels[row] - predicted[row])
-        chance = min(max(chance, _SMALLEST_CHANCE), 1 - _SMALLEST_CHANCE)
-        losses[row] = -np.log(chance) * (labels[row] + (1.0 - labels[row]) * negative_weight)
-    return losses
-
-
 @kernel(array("int32"), column("uint8"), column("float64"), array("float64", 2))
 def _count(slots: np.ndarray, labels: np.ndarray, weights: np.ndarray, state: np.ndarray) -> None:
     for row in range(len(slots)):
@@ -201,28 +201,21 @@ def _count(slots: np.ndarray, labels: np.ndarray, weights: np.ndarray, state: np
 
 
 @kernel(
-    *[
-        array("int32"),
-        column("int16"),
-        array("float64"),
-        column("uint8"),
-        column("float64"),
-        column("float64"),
-    ],
-    *[array("float64"), column("boolean"), array("float64", 2), array("float64", 2), array("boolean")],
+    *(array("int32"), column("int16"), column("float64"), SCORES, SCORES, column("uint8"), column("float64")),
+    *(column("boolean"), float64, array("float64", 2), array("float64", 2)),
 )
 def _add_rows(
     slots: np.ndarray,
     cells: np.ndarray,
+    below: np.ndarray,
     scores: np.ndarray,
+    predicted: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
-    below: np.ndarray,
-    losses: np.ndarray,
-    row_named: np.ndarray,
+    named: np.ndarray,
+    negative_weight: float,
     means: np.ndarray,
     state: np.ndarray,
-    named: np.ndarray,
 ) -> None:
     """Rows come in score order, so a user's rightly ordered pairs are counted as the rows pass."""
     for row in range(len(slots)):
@@ -241,17 +234,21 @@ def _add_rows(
             tied_positive + positive,
         )
         state[slot, _LAST_SCORE] = scores[row]
-        state[slot, _USER_ROWS] += 1
-        state[slot, NEGATIVE + label] += weight
-        state[slot, B + label] += weight * (below[row] - means[cells[row], label])
-        state[slot, LOSS] += weight * losses[row]
-        named[slot] = row_named[row]
+        state[slot, _NAMED_ROWS] += named[row]
+        state[slot, np.uint8(NEGATIVE + label)] += weight
+        state[slot, np.uint8(B + label)] += weight * (below[row] - means[np.uint16(cells[row]), label])
+        chance = min(max(abs(1.0 - label - predicted[row]), _SMALLEST_CHANCE), 1 - _SMALLEST_CHANCE)
+        loss_weight = positive + negative * negative_weight
+        # Logarithms are slow, so the chances of unweighted rows are multiplied while that cannot underflow.
+        if loss_weight == 1 and state[slot, _CHANCES] > 1e-280:
+            state[slot, _CHANCES] *= chance
+        else:
+            state[slot, LOSS] -= loss_weight * np.log(chance)
 
 
 @kernel(
     *[
         array("float64", 2),
-        array("boolean"),
         array("uint64"),
         array("int16"),
         float64,
@@ -263,7 +260,6 @@ def _add_rows(
 )
 def _finish(
     state: np.ndarray,
-    named: np.ndarray,
     users: np.ndarray,
     cells: np.ndarray,
     per_negative: float,
@@ -280,10 +276,12 @@ def _finish(
         counts[cell, WITH_NEGATIVES] += negative > 0
         counts[cell, WITH_POSITIVES] += positive > 0
         counts[cell, USERS] += negative + positive > 0
+        if state[slot, _CHANCES] < 1:
+            state[slot, LOSS] -= np.log(state[slot, _CHANCES])
         weight = auc = 0.0
-        if named[slot] and negative > 0 and positive > 0:
+        if state[slot, _NAMED_ROWS] and negative > 0 and positive > 0:
             counts[cell, GAUC_USERS] += 1
-            counts[cell, GAUC_ROWS] += int(state[slot, _USER_ROWS])
+            counts[cell, GAUC_ROWS] += int(state[slot, _NAMED_ROWS])
             weight = per_negative * negative + per_positive * positive + per_user
             auc = state[slot, _PAIRS] / (negative * positive)
         state[slot, GAUC_WEIGHT], state[slot, GAUC_SUM] = weight, weight * auc

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from ..batches import Batch, Part
 from .census import Census, Example
+from .dealing import deal
 from .layout import BLANK, Form, Group, Layout, collected_dtype
-from .shuffle import Note, Parcel, deal
+from .shuffle import Note, Parcel
 from .user_keys import user_keys
 
 _MOST_PILES = 1 << 16
@@ -40,17 +41,19 @@ def _collect(
     names = set(rows.schema.names)
     _count_days(rows, census)
     census.columns |= names
-    users = user_keys(rows["user"] if "user" in names else None, rows.num_rows, order[0] << 32 | order[1])
+    users, named = user_keys(
+        rows["user"] if "user" in names else None, rows.num_rows, order[0] << 32 | order[1]
+    )
     for index, layout in enumerate(layouts):
         if layout.model_column and layout.model_column not in names:
             continue  # every scored task has a model column of its own
-        scores = [rows[name] for column in layout.score_columns if (name := f"score:{column}") in names]
-        form = Form(any(score.type != pa.float32() for score in scores), "weight" in names)
-        records = np.empty(rows.num_rows, collected_dtype(layout, form))
-        records["user"], records["named"] = users
+        fields = _fields(rows, layout, census)
+        faults = _faults(fields)
+        double = any(fields[f"score:{column}"].dtype != np.float32 for column in layout.score_columns)
+        form = Form(double, "weight" in fields, bool(np.any(named)), tuple(faults))
         piles, labels = _piles(rows, layout)
-        faults = _fill(records, rows, layout, census)
-        used, starts, words = deal(records, piles, labels.shape[0])
+        dtype = collected_dtype(layout, form)
+        used, starts, words = deal(dtype, fields | {"user": users, "named": named}, piles, len(labels))
         groups = {pile: Group(index, *label) for pile, label in zip(used, labels[used].tolist(), strict=True)}
         census.count_groups([groups[pile] for pile in used], np.diff(starts).tolist())
         for name, faulty in faults.items():
@@ -98,34 +101,49 @@ def _piles(rows: pa.RecordBatch, layout: Layout) -> tuple[np.ndarray, np.ndarray
     return piles, labels
 
 
-def _fill(records: np.ndarray, rows: pa.RecordBatch, layout: Layout, census: Census) -> dict[str, np.ndarray]:
-    """Copy the columns in. Gives the bad rows of each column that has any."""
-    faults = {}
-    for name in records.dtype.names or ():
-        kind, _, suffix = name.partition(":")
-        if kind in ("score", "label") and name not in rows.schema.names:
-            records[name] = np.nan if kind == "score" else BLANK
-        elif kind in ("score", "weight"):
-            records[name] = values = rows[name].to_numpy(zero_copy_only=False)
-            good = np.isfinite(values) if kind == "score" else np.isfinite(values) & (values >= 0)
-            if not good.all():
-                faults[name] = np.flatnonzero(~good)
-        elif kind == "slice":
-            indices, values = _parts_of(rows[name])
-            used = np.flatnonzero(np.bincount(indices))
-            census.add_slice_values(suffix, values[used])
-            codes = np.zeros(len(values))
-            codes[used] = [slice_code(value) for value in values[used]]
-            records[name] = codes[indices]
-        elif kind == "label":
-            labels = rows[name]
-            if labels.null_count:
-                labels = labels.fill_null(pa.scalar(BLANK, pa.int8()))
-                faults[name] = np.flatnonzero(labels.to_numpy() == BLANK)
-            records[name] = labels.to_numpy()
+def _fields(rows: pa.RecordBatch, layout: Layout, census: Census) -> dict[str, Any]:
+    """The layout's columns as arrays. One that the batch lacks is a blank constant."""
+    found = set(rows.schema.names)
+    fields: dict[str, Any] = {"weight": rows["weight"].to_numpy(False)} if "weight" in found else {}
+    for column in layout.score_columns:
+        name = f"score:{column}"
+        fields[name] = rows[name].to_numpy(False) if name in found else np.float32("nan")
+    for event in layout.events:
+        name = f"label:{event}"
+        if name in found:
+            labels = (
+                rows[name].fill_null(pa.scalar(BLANK, pa.int8())) if rows[name].null_count else rows[name]
+            )
+            fields[name] = labels.to_numpy()
+        else:
+            fields[name] = np.int8(BLANK)
     for task in layout.tasks:
+        name = f"label:{task.event}"
         # Logs often leave the conversion blank where there was no click to convert.
-        if task.over and f"label:{task.event}" in faults:
-            blank = faults[f"label:{task.event}"]
-            records[f"label:{task.event}"][blank[records[f"label:{task.over}"][blank] == 0]] = 0
+        if task.over and name in found and rows[name].null_count:
+            fields[name] = np.where(
+                (fields[name] == BLANK) & (fields[f"label:{task.over}"] == 0), 0, fields[name]
+            )
+    for name in layout.slices:
+        indices, values = _parts_of(rows[f"slice:{name}"])
+        used = np.flatnonzero(np.bincount(indices))
+        census.add_slice_values(name, values[used])
+        codes = np.zeros(len(values))
+        codes[used] = [slice_code(value) for value in values[used]]
+        fields[f"slice:{name}"] = codes.take(indices)
+    return fields
+
+
+def _faults(fields: dict[str, Any]) -> dict[str, np.ndarray]:
+    """For each field that is not wholly usable, its bad rows: none if it is absent, or has only zero weights."""
+    faults = {}
+    for name, values in fields.items():
+        if name.startswith("slice:"):
+            continue
+        good = values != BLANK if name.startswith("label:") else np.isfinite(values)
+        if name == "weight":
+            good &= values > 0
+        if not good.all():
+            bad = ~good & (values != 0)
+            faults[name] = np.flatnonzero(bad) if bad.ndim else np.empty(0, np.intp)
     return faults

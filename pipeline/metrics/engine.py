@@ -15,12 +15,13 @@ from .collect import collect_part
 from .layout import Group, layouts_of
 from .local import LocalRunner, Work, in_bundles, in_order, thread_count
 from .measure import Job, measure
+from .plan import RANGE_ROWS, partition_rows
 
 Progress = Callable[[str, float], None]
 
 # Memory for the records of all groups, and for each of the two shuffles of the group at hand.
-COLLECTED_BYTES = 400 << 20
-SHUFFLE_BYTES = 400 << 20
+COLLECTED_BYTES = 600 << 20
+SHUFFLE_BYTES = 500 << 20
 # Up to this size a thread measures a group alone; a larger group is shared between all threads.
 SMALL_GROUP_ROWS = 1 << 20
 
@@ -42,13 +43,18 @@ def summarise(
         job = Job(source, config.gauc_weights, layouts, notes.get(Census) or Census())
         sizes = job.census.sizes
         work: defaultdict[Group, Work] = defaultdict(list)
-        for key, pieces in in_bundles(collected):
+        for key, pieces in collected:
             work[key[0]].append((key, pieces))  # pyright: ignore[reportIndexIssue]
         del collected
 
         def measure_group(threads: int, group: Group) -> DayFigures:
             with LocalRunner(threads, SHUFFLE_BYTES, spill_folder) as runner:
-                return measure(job, [group], work.pop(group), runner)[0]
+                return measure(
+                    job,
+                    [group],
+                    in_bundles(work.pop(group), partition_rows(sizes[group], RANGE_ROWS)),
+                    runner,
+                )[0]
 
         # Small groups go first, which frees their share of memory for the large ones.
         small = [group for group in work if sizes[group] <= SMALL_GROUP_ROWS]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba import types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -22,11 +23,24 @@ def column(dtype: str, dimensions: int = 1) -> types.Array:
     return types.Array(getattr(types, dtype), dimensions, "A", readonly=True)
 
 
+def column_of(values: Any, rows: int) -> np.ndarray:
+    """The column itself, or a constant seen as one."""
+    values = np.asarray(values)
+    return values if values.ndim else np.ndarray(rows, values.dtype, values, strides=(0,))
+
+
+SCORES = "scores"  # stands for a column of float32 or of float64
+
+
 def kernel(*arguments: Any) -> Callable[[Function], Function]:
     """Numba's cache misses edits in other files, so a kernel calls helpers of its own file only."""
 
     def decorate(function: Function) -> Function:
-        compiler = numba.njit([arguments], nogil=True, cache=True, error_model="numpy")
+        widths = ("float32", "float64") if SCORES in arguments else ("",)
+        signatures = [
+            tuple(column(width) if kind is SCORES else kind for kind in arguments) for width in widths
+        ]
+        compiler = numba.njit(signatures, nogil=True, cache=True, error_model="numpy")
         try:
             return cast(Function, compiler(function))
         except RuntimeError:  # neither the install nor the home folder can be written

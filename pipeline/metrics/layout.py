@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,8 @@ class Form(NamedTuple):
 
     double: bool  # scores are float64
     weighted: bool
+    has_users: bool
+    flawed: tuple[str, ...]  # fields with a blank or bad value; the others need no checking
 
 
 class Score(NamedTuple):
@@ -58,7 +60,7 @@ class Layout:
         return list(dict.fromkeys(score.column for task in self.tasks for score in task.scores))
 
 
-@cache
+@lru_cache(maxsize=256)
 def collected_dtype(layout: Layout, form: Form) -> np.dtype:
     fields = [("user", "u8")]
     fields += [("weight", "f8")] * form.weighted

@@ -41,9 +41,9 @@ def in_order(function: Callable[[Item], Result], items: Iterable[Item], threads:
         pool.shutdown(cancel_futures=True)
 
 
-def in_bundles(work: Work) -> Work:
+def in_bundles(work: Work, rows: int) -> Work:
     """The same work in shares for threads, for stages that need not see all of a key's pieces at once."""
-    return [(key, bundle) for key, pieces in work for bundle in bundles(pieces)]
+    return [(key, bundle) for key, pieces in work for bundle in bundles(pieces, rows)]
 
 
 class LocalRunner:

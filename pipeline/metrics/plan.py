@@ -13,13 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .collect import slice_code
-from .layout import Form, Group, Layout, Score, TaskLayout
+from .jit import column_of
+from .layout import Group, Layout, Score, TaskLayout
 from .survey import Survey
 
-# A range or shard of this size is sorted and summed within the processor's cache.
-SHORT_PARTITION_ROWS = 1 << 18
-# Pieces number partitions squared, so partitions grow once there are this many, up to a size that fits.
-_MANY_PARTITIONS = 200
+# A range of this size is sorted within the processor's cache, and so are a shard's users summed.
+RANGE_ROWS = 1 << 18
+SHARD_ROWS = 1 << 16
+# Pieces number ranges times shards, so both grow once there are this many, up to a size that fits in memory.
+_MANY_PARTITIONS = 320
 _LONG_PARTITION_ROWS = 1 << 22
 NO_CELL = -1
 
@@ -46,6 +48,7 @@ class Plan:
     slices: tuple[SliceCells, ...]
     pair_cells: dict[tuple[int, int], int]
     cell_count: int
+    views: int  # besides the one that puts every row in cell 0
     sampled: tuple[TaskLayout, ...]  # other tasks whose sampling weights these rows
     sampled_space: bool
     dtype: np.dtype  # of records on their way to be ranked
@@ -78,28 +81,27 @@ def make_plan(
         gaps = any(survey.unscored[scored[lane]] for lane in pair)
         pair_cells[pair] = cell_count if gaps else 0
         cell_count += gaps
-    views = 1 + len(slices) + (len(scored) - 1) * any(pair_cells.values())
+    views = len(slices) + (len(scored) - 1) * any(pair_cells.values())
     # A task's own sampling weighs all its negatives alike, which is applied to the sums instead.
     sampled = tuple(other for other in layout.sampled if other.name != task.name and other.event != task.over)
-    form = Form(survey.form.double and bool(scored), survey.form.weighted or bool(sampled))
-    count = _partition_count(survey.usable)
+    range_count = -(-survey.usable // partition_rows(survey.usable, RANGE_ROWS))
     return Plan(
         task,
         tuple(task.scores[index] for index in scored),
-        tuple(_edges(survey.samples[index], count) for index in scored),
-        count,
+        tuple(_edges(survey.samples[index], range_count) for index in scored),
+        -(-survey.usable // partition_rows(survey.usable, SHARD_ROWS)),
         slices,
         pair_cells,
         cell_count,
+        views,
         sampled,
         sampled_space,
-        *_dtypes(form, views),
+        *_dtypes(survey.double and bool(scored), survey.weighted or bool(sampled), views),
     )
 
 
-def _partition_count(rows: int) -> int:
-    size = min(max(SHORT_PARTITION_ROWS, rows // _MANY_PARTITIONS), _LONG_PARTITION_ROWS)
-    return max(1, -(-rows // size))
+def partition_rows(rows: int, best: int) -> int:
+    return min(max(best, rows // _MANY_PARTITIONS), _LONG_PARTITION_ROWS)
 
 
 def _edges(sample: np.ndarray, count: int) -> np.ndarray:
@@ -110,20 +112,20 @@ def _edges(sample: np.ndarray, count: int) -> np.ndarray:
 
 
 @cache
-def _dtypes(form: Form, views: int) -> tuple[np.dtype, np.dtype]:
-    fields: list[tuple] = [("user", "u8"), *[("weight", "f8")] * form.weighted]
-    fields += [("score", "f8" if form.double else "f4"), ("cells", "i2", (views,))]
+def _dtypes(double: bool, weighted: bool, views: int) -> tuple[np.dtype, np.dtype]:
+    fields = [("user", "u8"), *[("weight", "f8")] * weighted, ("score", "f8" if double else "f4")]
+    fields += [(f"cell:{view}", "i2") for view in range(1, views + 1)]
     fields += [("label", "u1"), ("named", "?")]
-    return np.dtype(fields, align=True), np.dtype([*fields, ("below", "f8", (views,))], align=True)
+    ranks = [(f"below:{view}", "f8") for view in range(views + 1)]
+    return np.dtype(fields, align=True), np.dtype(fields + ranks, align=True)
 
 
 def weights_in(records: np.ndarray) -> np.ndarray:
-    if "weight" in (records.dtype.names or ()):
-        return records["weight"]
-    return np.ndarray(len(records), np.float64, _ONE, strides=(0,))
+    return records["weight"] if "weight" in (records.dtype.names or ()) else column_of(1.0, len(records))
 
 
-_ONE = np.ones(1)
+def cells_in(records: np.ndarray, view: int) -> np.ndarray:
+    return records[f"cell:{view}"] if view else column_of(np.int16(0), len(records))
 
 
 def predictions(scores: np.ndarray, plan: Plan) -> np.ndarray:
@@ -131,4 +133,5 @@ def predictions(scores: np.ndarray, plan: Plan) -> np.ndarray:
     if not plan.sampled_space or plan.task.kept == 1:
         return scores
     with np.errstate(all="ignore"):  # scores outside [0, 1] get no calibration anyway
+        scores = scores.astype(np.float64)
         return scores / (scores + (1 - scores) / plan.task.kept)

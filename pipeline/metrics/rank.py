@@ -4,22 +4,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numba import int64, types
+from numba import float64, int64
 
 from .clusters import sum_clusters
-from .jit import array, column, kernel
-from .plan import Plan, PlanKey, predictions, weights_in
-from .shuffle import Note, Parcel, Piece, deal, join, records_of, words_of
+from .dealing import deal, empty_words
+from .jit import SCORES, array, column, kernel
+from .plan import Plan, PlanKey, cells_in, predictions, weights_in
+from .shuffle import Note, Parcel, Piece, join, records_of
 from .user_keys import shards_of
 
 CURVE_BINS = 100
-# Where each bin ends along the ROC curve, from 0 to 1: finer at the top, where rankers are used.
-_STEPS = np.linspace(1, 0, CURVE_BINS + 1)[1:-1]
-_BIN_ENDS = np.append(1 - (_STEPS + 2 * _STEPS**2) / 3, np.inf)
+# Where each bin starts along the ROC curve, from 0 to 1: finer at the top, where rankers are used.
+_STEPS = np.linspace(1, 0, CURVE_BINS + 1)[:-1]
+_BIN_STARTS = 1 - (_STEPS + 2 * _STEPS**2) / 3
 
 # The last axis of `Ranks.sums` and of `Ranks.bins`.
-ROWS, BELOW, PREDICTED = range(3)
-NEGATIVES, POSITIVES, BIN_PREDICTED = range(3)
+ROWS, WEIGHT, BELOW, PREDICTED = range(4)
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Ranks:
     sums: np.ndarray  # by cell and class
     low: np.ndarray  # by cell
     high: np.ndarray
-    bins: np.ndarray  # by curve bin, for cell 0
+    bins: np.ndarray  # by curve bin and class, for cell 0
     bin_low: np.ndarray
 
     def __add__(self, other: "Ranks") -> "Ranks":
@@ -67,162 +67,164 @@ def rank(
     if plan_key.counting:
         yield from sum_clusters(plans, {}, "impressions", (plan_key, index), pieces)
         return
-    records, scores = _sorted(join(list(pieces)), plan)
-    labels, weights = records["label"], weights_in(records)
+    records = _sorted(join(list(pieces)), plan.dtype)
+    scores, labels, weights = records["score"], records["label"], weights_in(records)
+    predicted = predictions(scores, plan).astype(np.float64)
     ranks = Ranks(
-        np.zeros((plan.cell_count, 2, 3)),
+        np.zeros((plan.cell_count, 2, 4)),
         np.full(plan.cell_count, np.inf),
         np.full(plan.cell_count, -np.inf),
-        np.zeros((CURVE_BINS, 3)),
+        np.zeros((CURVE_BINS, 2, 4)),
         np.full(CURVE_BINS, np.inf),
     )
-    predicted, below = predictions(scores, plan), offsets[plan_key, lane][index]
-    _place(
-        scores,
-        predicted,
-        labels,
-        weights,
-        records["cells"],
-        below.copy(),
-        records["below"],
-        ranks.sums,
-        ranks.low,
-        ranks.high,
-    )
-    class_weights = np.array([1 / plan.task.kept, 1])
-    _bin(
-        scores,
-        predicted,
-        labels,
-        weights,
-        below[0],
-        totals[plan_key, lane][0],
-        class_weights,
-        _BIN_ENDS,
-        ranks.bins,
-        ranks.bin_low,
-    )
+    # Along the ROC curve, each class that is present covers an equal part of the way.
+    total = totals[plan_key, lane][0]
+    steps = np.divide(1, total * np.count_nonzero(total), out=np.zeros(2), where=total > 0)
+    fields = {name: records[name] for name in plan.dtype.names or ()}
+    for view in range(plan.views + 1):
+        rows, starts = _by_cell(cells_in(records, view), plan.cell_count)
+        fields[f"below:{view}"] = _place(
+            *(
+                rows,
+                starts,
+                scores,
+                predicted,
+                labels,
+                weights,
+                offsets[plan_key, lane][index],
+                *steps,
+                _BIN_STARTS,
+            ),
+            *vars(ranks).values(),
+        )
+    ranks.sums[0] = ranks.bins.sum(axis=0)
     yield Note((plan_key, lane), ranks)
-    used, starts, words = deal(records, shards_of(records["user"], plan.shard_count), plan.shard_count)
+    used, starts, words = deal(
+        plan.ranked_dtype, fields, shards_of(records["user"], plan.shard_count), plan.shard_count
+    )
     # Ranges reach a shard in order, so each user's rows arrive sorted, which is all that GAUC needs.
     yield Parcel([(plan_key, shard) for shard in used], starts, (lane, index), words)
 
 
-def _sorted(words: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-    """The records in score order, with room for their ranks, and their scores."""
-    scores = records_of(words, plan.dtype)["score"].astype(np.float64)
+def _sorted(words: np.ndarray, dtype: np.dtype) -> np.ndarray:
     # Sorting values is several times faster than argsort, so the row number rides in the lowest bits.
-    row_bits = (1 << len(scores).bit_length()) - 1
-    order = _sort_keys(scores.view(np.int64), row_bits)
-    order.sort()
-    order &= row_bits
-    scores = scores.take(order)
-    if (scores[1:] < scores[:-1]).any():  # float64 scores that differ in those bits alone; this is quick
-        mended = scores.argsort(kind="stable")
-        order, scores = order[mended], scores[mended]
-    records = np.empty(len(order), plan.ranked_dtype)
-    _gather(words, order, words_of(records))
-    return records, scores
+    row_bits = (1 << len(words).bit_length()) - 1
+    keys = _sort_keys(records_of(words, dtype)["score"], row_bits)
+    keys.sort()
+    ordered = empty_words(*words.shape)
+    _gather(words, keys, row_bits, ordered)
+    records = records_of(ordered, dtype)
+    scores = records["score"]
+    if scores.dtype == np.float64 and (scores[1:] < scores[:-1]).any():
+        # Some scores differ in those bits alone. Mending a nearly sorted array is quick.
+        _gather(ordered.copy(), scores.argsort(kind="stable"), row_bits, ordered)
+    return records
 
 
-@kernel(array("int64"), int64)
-def _sort_keys(bits: np.ndarray, row_bits: int) -> np.ndarray:
-    keys = np.empty(len(bits), np.int64)
-    for row in range(len(bits)):
+@kernel(SCORES, int64)
+def _sort_keys(scores: np.ndarray, row_bits: int) -> np.ndarray:
+    keys = np.empty(len(scores), np.int64)
+    for row in range(len(scores)):
+        bits = np.float64(scores[row]).view(np.int64)
         # As integers, negative floats run backwards.
-        keys[row] = ((bits[row] ^ ((bits[row] >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~row_bits) | row
+        keys[row] = ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~row_bits) | row
     return keys
 
 
-@kernel(array("uint64", 2), array("int64"), array("uint64", 2))
-def _gather(words: np.ndarray, order: np.ndarray, target: np.ndarray) -> None:
-    for row in range(len(order)):
-        source = np.uint64(order[row])
+@kernel(array("uint64", 2), array("int64"), int64, array("uint64", 2))
+def _gather(words: np.ndarray, keys: np.ndarray, row_bits: int, target: np.ndarray) -> None:
+    # Every record has two words, and most have no more: those go in a loop with nothing to slow it.
+    for row in range(len(keys)):
+        source = np.uint64(keys[row] & row_bits)
         target[row, 0], target[row, 1] = words[source, 0], words[source, 1]
-        for word in range(2, words.shape[1]):
-            target[row, word] = words[source, word]
+    for word in range(2, words.shape[1]):
+        for row in range(len(keys)):
+            target[row, word] = words[np.uint64(keys[row] & row_bits), word]
+
+
+@kernel(column("int16"), int64)
+def _by_cell(cells: np.ndarray, cell_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Row numbers, cell after cell, and where each cell's begin."""
+    rows = np.empty(len(cells), np.uint32)
+    ends = np.zeros(cell_count + 2, np.int64)
+    if cells.strides[0] == 0:  # the view of cell 0
+        for row in range(len(cells)):
+            rows[row] = row
+        ends[1:] = len(cells)
+        return rows, ends[:-1]
+    for row in range(len(cells)):
+        ends[cells[row] + 2] += 1
+    for cell in range(cell_count + 1):
+        ends[cell + 1] += ends[cell]
+    for row in range(len(cells)):
+        rows[ends[cells[row] + 1]] = row
+        ends[cells[row] + 1] += 1
+    return rows, ends[:-1]
 
 
 @kernel(
-    *[array("float64"), array("float64"), column("uint8"), column("float64"), column("int16", 2)],
-    *[array("float64", 2), types.float64[:, :], array("float64", 3), array("float64"), array("float64")],
+    *(array("uint32"), array("int64"), SCORES, array("float64"), column("uint8"), column("float64")),
+    *(array("float64", 2), float64, float64, array("float64")),
+    *(array("float64", 3), array("float64"), array("float64"), array("float64", 3), array("float64")),
 )
 def _place(
+    all_rows: np.ndarray,
+    starts: np.ndarray,
     scores: np.ndarray,
     predicted: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
-    cells: np.ndarray,
-    seen: np.ndarray,
-    below: np.ndarray,
+    offsets: np.ndarray,
+    negative_step: float,
+    positive_step: float,
+    bin_starts: np.ndarray,
     sums: np.ndarray,
     low: np.ndarray,
     high: np.ndarray,
-) -> None:
-    """A tie counts half: a row takes the mean of the weight seen before its run of equal scores and after it."""
-    for view in range(cells.shape[1]):
-        start = 0
-        while start < len(scores):
-            score, end = scores[start], start + 1
-            while end < len(scores) and scores[end] == score:
-                end += 1
-            for row in range(start, end):
-                if cells[row, view] >= 0:
-                    below[row, view] = seen[cells[row, view], 1 - labels[row]]
-            for row in range(start, end):
-                if cells[row, view] >= 0:
-                    seen[cells[row, view], labels[row]] += weights[row]
-            for row in range(start, end):
-                cell, label = cells[row, view], labels[row]
-                if cell >= 0:
-                    below[row, view] = (below[row, view] + seen[cell, 1 - label]) / 2
-                    sums[cell, label, ROWS] += 1
-                    sums[cell, label, BELOW] += weights[row] * below[row, view]
-                    sums[cell, label, PREDICTED] += weights[row] * predicted[row]
-                    low[cell], high[cell] = min(low[cell], score), score
-            start = end
-
-
-@kernel(
-    *[array("float64")] * 2,
-    column("uint8"),
-    column("float64"),
-    *[array("float64")] * 4,
-    array("float64", 2),
-    array("float64"),
-)
-def _bin(
-    scores: np.ndarray,
-    predicted: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    below: np.ndarray,
-    totals: np.ndarray,
-    class_weights: np.ndarray,
-    bin_ends: np.ndarray,
     bins: np.ndarray,
     bin_low: np.ndarray,
-) -> None:
-    """A run of equal scores goes whole into the bin that holds its middle, so every bin edge is exact."""
-    classes = (totals[0] > 0) + (totals[1] > 0)
-    negative_step = 1 / (classes * totals[0]) if totals[0] else 0.0
-    positive_step = 1 / (classes * totals[1]) if totals[1] else 0.0
-    negatives_below, positives_below, start, index = below[0], below[1], 0, 0
-    while start < len(scores):
-        negatives, positives, end = 0.0, 0.0, start
-        while end < len(scores) and scores[end] == scores[start]:
-            positives += weights[end] * labels[end]
-            negatives += weights[end] * (1 - labels[end])
-            end += 1
-        middle = (negatives_below + negatives / 2) * negative_step + (
-            positives_below + positives / 2
-        ) * positive_step
-        while middle >= bin_ends[index]:
-            index += 1
-        bins[index, NEGATIVES] += negatives * class_weights[0]
-        bins[index, POSITIVES] += positives
-        bins[index, BIN_PREDICTED] += (negatives * class_weights[0] + positives) * predicted[start]
-        bin_low[index] = min(bin_low[index], scores[start])
-        negatives_below += negatives
-        positives_below += positives
-        start = end
+) -> np.ndarray:
+    """Each row's weight of the other class below it, within its cell.
+
+    A tie counts half: a run of equal scores takes the mean of the weight before it and after it. It also goes
+    whole into the curve bin that holds that middle, so every bin edge is exact. Where runs begin and end is
+    found by arithmetic, because a branch on it would be guessed wrong too often.
+    """
+    below = np.zeros(len(scores))
+    before = np.empty((len(scores) + 1, 2))
+    run_starts = np.empty(len(scores), np.uint32)
+    for cell in range(len(starts) - 1):
+        rows = all_rows[starts[cell] : starts[cell + 1]]
+        if not len(rows):
+            continue
+        low[cell], high[cell] = scores[rows[0]], scores[rows[-1]]
+        negatives, positives, last, run_start = offsets[cell, 0], offsets[cell, 1], low[cell], 0
+        before[0, 0], before[0, 1] = negatives, positives
+        for place in range(len(rows)):
+            row = rows[place]
+            run_starts[place] = run_start = max(run_start, place * (scores[row] != last))
+            last, positive = scores[row], weights[row] * labels[row]
+            negatives += weights[row] - positive
+            positives += positive
+            before[place + 1, 0], before[place + 1, 1] = negatives, positives
+
+        index = len(bin_starts) - 1 if cell == 0 else 0
+        run_end, later_start = np.uint64(len(rows)), run_starts[len(rows) - 1]
+        target = bins if cell == 0 else sums[cell:]
+        for back in range(len(rows)):
+            place = np.uint64(len(rows) - 1 - back)
+            row, start = rows[place], run_starts[place]
+            run_end -= (run_end - np.uint64(later_start)) * np.uint64(start != later_start)
+            later_start, label, weight = start, labels[row], weights[row]
+            negatives = (before[start, 0] + before[run_end, 0]) / 2
+            positives = (before[start, 1] + before[run_end, 1]) / 2
+            below[row] = mine = negatives * label + positives * (1 - label)
+            if cell == 0:
+                while index and negatives * negative_step + positives * positive_step < bin_starts[index]:
+                    index -= 1
+                bin_low[index] = scores[row]
+            target[index, label, ROWS] += 1
+            target[index, label, WEIGHT] += weight
+            target[index, label, BELOW] += weight * mine
+            target[index, label, PREDICTED] += weight * predicted[row]
+    return below

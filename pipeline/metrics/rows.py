@@ -6,7 +6,7 @@ from ...models.figures import Row
 from . import clusters as c
 from .buckets import pack
 from .estimates import Cell, Estimate, RankedCell, root
-from .rank import BIN_PREDICTED, NEGATIVES, POSITIVES
+from .rank import PREDICTED, WEIGHT
 
 
 def _value(estimate: Estimate | None) -> float | None:
@@ -63,13 +63,14 @@ def offline_row(cell: RankedCell) -> Row:
 
 def curve_row(cell: RankedCell) -> Row:
     used = np.isfinite(cell.ranks.bin_low)
-    bins = cell.ranks.bins[used]
-    predicted = bins[:, BIN_PREDICTED] / (bins[:, NEGATIVES] + bins[:, POSITIVES])
+    bins = cell.ranks.bins[used] / [[cell.kept], [1]]
+    negatives, positives = bins[..., WEIGHT].T
+    predicted = bins[..., PREDICTED].sum(axis=1) / (negatives + positives)
     return {
         "thresholds": cell.ranks.bin_low[used].tolist(),
         "max_score": cell.high,
-        "positives": bins[:, POSITIVES].tolist(),
-        "negatives": bins[:, NEGATIVES].tolist(),
+        "positives": positives.tolist(),
+        "negatives": negatives.tolist(),
         "predicted": predicted.tolist() if cell.probabilities else None,
     }
 

@@ -1,14 +1,16 @@
 """Stage 3: deal each lane's rows into score ranges, and total each range."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
-from .jit import array, column, kernel
-from .layout import Form, Group, Layout
-from .plan import NO_CELL, Plan, PlanKey, weights_in
-from .shuffle import Note, Parcel, Piece, deal
-from .survey import blocks_of, keep, select, weights_of
+from .dealing import deal
+from .jit import SCORES, array, column, column_of, kernel
+from .layout import Form, Group, Layout, collected_dtype
+from .plan import NO_CELL, Plan, PlanKey
+from .shuffle import BLOCK_ROWS, Note, Parcel, Piece, bundles, join, records_of
+from .survey import is_scored, select, weights_of
 from .user_keys import shards_of
 
 _NO_SPARES = np.zeros(1, np.int64)
@@ -22,57 +24,60 @@ def split(
 ) -> Iterator[Parcel | Note]:
     """Notes are each lane's weight by range, cell and class."""
     group, form = key
-    for order, block in blocks_of(layouts[group.layout], form, pieces):
+    for bundle in bundles(pieces, BLOCK_ROWS):
+        block = records_of(join(bundle), collected_dtype(layouts[group.layout], form))
         for plan_key, plan in plans[group].items():
-            rows = select(block, plan.task)[0]
-            if not len(rows):
-                continue
-            records = _records(rows, plan)
-            if plan_key.counting:
-                # Nothing to rank, so these go straight to their users' shards.
-                used, starts, words = deal(
-                    records, shards_of(records["user"], plan.shard_count), plan.shard_count
-                )
-                yield Parcel([(plan_key, 0, shard) for shard in used], starts, order, words)
-            for lane, edges in enumerate(plan.edges):
-                scored = _scored(records, rows, plan, lane)
-                if not len(scored):
-                    continue
-                ranges = _locate(edges, _spares(edges), scored["score"].astype(np.float64))
-                totals = np.zeros((len(edges) + 1, plan.cell_count, 2))
-                _add_totals(ranges, scored["cells"], scored["label"], weights_in(scored), totals)
-                yield Note((plan_key, lane), totals)
-                used, starts, words = deal(scored, ranges, len(edges) + 1)
-                yield Parcel([(plan_key, lane, index) for index in used], starts, order, words)
+            rows = select(block, form, plan.task)[0]
+            if len(rows):
+                yield from _split_rows(rows, form, plan_key, plan, bundle[0].order)
 
 
-def _records(rows: np.ndarray, plan: Plan) -> np.ndarray:
-    """The fields that all lanes share."""
-    records = np.zeros(len(rows), plan.dtype)
-    records["user"], records["named"] = rows["user"], rows["named"]
-    records["label"] = rows[f"label:{plan.task.event}"]
-    if "weight" in (plan.dtype.names or ()):
-        records["weight"] = weights_of(rows, plan.sampled)
-    for view, cells in enumerate(plan.slices, start=1):
-        records["cells"][:, view] = _locate(cells.codes, _NO_SPARES, rows[f"slice:{cells.name}"]) + (
-            cells.first - 1
-        )
-    return records
+def _split_rows(
+    rows: np.ndarray, form: Form, key: PlanKey, plan: Plan, order: tuple[int, ...]
+) -> Iterator[Parcel | Note]:
+    labels, weights = rows[f"label:{plan.task.event}"].view(np.uint8), weights_of(rows, plan.sampled)
+    fields: dict[str, Any] = {
+        "user": rows["user"],
+        "named": rows["named"],
+        "label": labels,
+        "weight": weights,
+    }
+    if key.counting:
+        # Nothing to rank, so these go straight to their users' shards.
+        shards = shards_of(rows["user"], plan.shard_count)
+        used, starts, words = deal(plan.dtype, fields | {"score": 0}, shards, plan.shard_count)
+        yield Parcel([(key, 0, shard) for shard in used], starts, order, words)
+    slices = [
+        (_locate(cells.codes, _NO_SPARES, rows[f"slice:{cells.name}"]) + (cells.first - 1)).astype(np.int16)
+        for cells in plan.slices
+    ]
+    scored = [is_scored(rows, form, score) for score in plan.lanes]
+    for lane, edges in enumerate(plan.edges):
+        scores = rows[f"score:{plan.lanes[lane].column}"]
+        ranges = _locate(edges, _spares(edges), scores)
+        if (valid := scored[lane]) is not None:
+            ranges[~valid] = -1
+        views = slices + _pair_views(plan, lane, scored)
+        totals = np.zeros((len(edges) + 1, plan.cell_count, 2))
+        for cells in (np.int16(0), *views):
+            _add_totals(ranges, column_of(cells, len(rows)), labels, column_of(weights, len(rows)), totals)
+        if totals.any():
+            yield Note((key, lane), totals)
+            own = {"score": scores} | {f"cell:{view}": cells for view, cells in enumerate(views, start=1)}
+            used, starts, words = deal(plan.dtype, fields | own, ranges, len(edges) + 1)
+            yield Parcel([(key, lane, index) for index in used], starts, order, words)
 
 
-def _scored(records: np.ndarray, rows: np.ndarray, plan: Plan, lane: int) -> np.ndarray:
-    if len(plan.lanes) > 1 and not len(plan.edges[lane]):
-        records = (
-            records.copy()
-        )  # with one range they travel as they are, and the next lane would write on them
-    records["score"] = scores = rows[f"score:{plan.lanes[lane].column}"]
-    if any(plan.pair_cells.values()):
-        others = [other for other in range(len(plan.lanes)) if other != lane]
-        for view, other in enumerate(others, start=1 + len(plan.slices)):
-            cell = plan.pair_cells[min(lane, other), max(lane, other)] or NO_CELL
-            valid = np.isfinite(rows[f"score:{plan.lanes[other].column}"])
-            records["cells"][:, view] = np.where(valid, cell, NO_CELL)
-    return keep(records, np.isfinite(scores))
+def _pair_views(plan: Plan, lane: int, scored: list[np.ndarray | None]) -> list[Any]:
+    """For each other lane, the cell of the rows that it has scored too."""
+    if not any(plan.pair_cells.values()):
+        return []
+    views = []
+    for other, valid in enumerate(scored):
+        if other != lane:
+            cell = np.int16(plan.pair_cells[min(lane, other), max(lane, other)] or NO_CELL)
+            views.append(cell if valid is None else np.where(valid, cell, np.int16(NO_CELL)))
+    return views
 
 
 def _spares(edges: np.ndarray) -> np.ndarray:
@@ -82,7 +87,7 @@ def _spares(edges: np.ndarray) -> np.ndarray:
     return np.append(0, np.searchsorted(edges, edges, "right") - np.searchsorted(edges, edges, "left") - 1)
 
 
-@kernel(array("float64"), array("int64"), column("float64"))
+@kernel(array("float64"), array("int64"), SCORES)
 def _locate(edges: np.ndarray, spares: np.ndarray, values: np.ndarray) -> np.ndarray:
     """How many edges each value has reached. A heavy tie is spread over the spare ranges that it left."""
     places = np.zeros(len(values), np.int32)
@@ -109,11 +114,10 @@ def _locate(edges: np.ndarray, spares: np.ndarray, values: np.ndarray) -> np.nda
     return places
 
 
-@kernel(array("int32"), column("int16", 2), column("uint8"), column("float64"), array("float64", 3))
+@kernel(array("int32"), column("int16"), column("uint8"), column("float64"), array("float64", 3))
 def _add_totals(
     ranges: np.ndarray, cells: np.ndarray, labels: np.ndarray, weights: np.ndarray, totals: np.ndarray
 ) -> None:
-    for view in range(cells.shape[1]):
-        for row in range(len(ranges)):
-            if cells[row, view] >= 0:
-                totals[np.uint32(ranges[row]), cells[row, view], labels[row]] += weights[row]
+    for row in range(len(ranges)):
+        if ranges[row] >= 0 and cells[row] >= 0:
+            totals[np.uint32(ranges[row]), np.uint16(cells[row]), labels[row]] += weights[row]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .layout import BLANK, Form, Group, Layout, TaskLayout, collected_dtype
+from .layout import BLANK, Form, Group, Layout, Score, TaskLayout, collected_dtype
 from .shuffle import Note, Piece, bundles, join, records_of
 
 _SAMPLE_ROWS = 1 << 16
@@ -22,7 +22,8 @@ class Survey:
     unscored: np.ndarray  # of the usable, by score column
     samples: list[np.ndarray]  # by score column
     impressions: float  # of the whole group
-    form: Form
+    double: bool
+    weighted: bool
     has_users: bool
 
     def __add__(self, other: "Survey") -> "Survey":
@@ -34,34 +35,34 @@ class Survey:
             self.unscored + other.unscored,
             [np.concatenate(both) for both in zip(self.samples, other.samples, strict=True)],
             self.impressions + other.impressions,
-            Form(self.form.double or other.form.double, self.form.weighted or other.form.weighted),
+            self.double or other.double,
+            self.weighted or other.weighted,
             self.has_users or other.has_users,
         )
 
 
-def blocks_of(
-    layout: Layout, form: Form, pieces: Iterable[Piece]
-) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
-    """Collected records, a block at a time, each with its place in the input."""
-    for bundle in bundles(pieces):
-        yield bundle[0].order, records_of(join(bundle), collected_dtype(layout, form))
-
-
-def select(records: np.ndarray, task: TaskLayout) -> tuple[np.ndarray, int, int]:
+def select(records: np.ndarray, form: Form, task: TaskLayout) -> tuple[np.ndarray, int, int]:
     """The task's usable records, and how many others had a blank label or a bad weight."""
+    blank_labels = bad_weights = 0
     if task.over:
-        records = keep(records, records[f"label:{task.over}"] == 1)
-    bad_weights = 0
-    if "weight" in (records.dtype.names or ()):
+        records = _keep(records, records[f"label:{task.over}"] == 1)
+    if "weight" in form.flawed:
         weights = records["weight"]
-        good = np.isfinite(weights) & (weights > 0)
-        bad_weights = np.count_nonzero(weights) - np.count_nonzero(good)  # zero is neither good nor bad
-        records = keep(records, good)
-    labelled = keep(records, records[f"label:{task.event}"] != BLANK)
-    return labelled, len(records) - len(labelled), int(bad_weights)
+        records = _keep(records, np.isfinite(weights) & (weights > 0))
+        bad_weights = int(np.count_nonzero(weights)) - len(records)  # zero is neither good nor bad
+    if f"label:{task.event}" in form.flawed:
+        labelled = _keep(records, records[f"label:{task.event}"] != BLANK)
+        records, blank_labels = labelled, len(records) - len(labelled)
+    return records, blank_labels, bad_weights
 
 
-def keep(records: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def is_scored(records: np.ndarray, form: Form, score: Score) -> np.ndarray | None:
+    """None when every record is."""
+    name = f"score:{score.column}"
+    return np.isfinite(records[name]) if name in form.flawed else None
+
+
+def _keep(records: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return records if wanted.all() else records.take(np.flatnonzero(wanted))
 
 
@@ -87,16 +88,16 @@ def survey(
     layout = layouts[group.layout]
     # Odd, so as not to fall in step with the positions on a page.
     stride = (sizes[group] // _SAMPLE_ROWS) | 1
-    for _, records in blocks_of(layout, form, pieces):
+    for bundle in bundles(pieces, _SAMPLE_ROWS):
+        records = records_of(join(bundle), collected_dtype(layout, form))
         weights = weights_of(records, layout.sampled)
         if isinstance(weights, np.ndarray):
             impressions = float(weights.sum(where=np.isfinite(weights) & (weights > 0)))
         else:
             impressions = len(records)
-        has_users = bool(records["named"][0] or records["named"].any())
         for task in tasks[group.layout]:
-            usable, blank_labels, bad_weights = select(records, task)
-            scores = [usable[f"score:{score.column}"] for score in task.scores]
+            usable, blank_labels, bad_weights = select(records, form, task)
+            scored = [is_scored(usable, form, score) for score in task.scores]
             yield Note(
                 (group, task.name),
                 Survey(
@@ -104,10 +105,11 @@ def survey(
                     blank_labels,
                     bad_weights,
                     len(usable),
-                    np.array([len(usable) - np.count_nonzero(np.isfinite(score)) for score in scores]),
-                    [score[::stride].copy() for score in scores],
+                    np.array([0 if valid is None else np.count_nonzero(~valid) for valid in scored]),
+                    [usable[f"score:{score.column}"][::stride].copy() for score in task.scores],
                     impressions,
-                    form,
-                    has_users,
+                    form.double,
+                    form.weighted,
+                    form.has_users and bool(records["named"][0] or records["named"].any()),
                 ),
             )

@@ -56,8 +56,13 @@ def batch_of(frame):
 
 def day_figures(frame, *, batch_rows=None, config=None, **settings):
     step = batch_rows or len(frame)
-    parts = [lambda start=start: iter([batch_of(frame[start : start + step])]) for start in range(0, len(frame), step)]
-    (figures,) = summarise(parts, config or Config(), OfflineSource(**{"scores": {"ctr": "score"}} | settings))
+    parts = [
+        lambda start=start: iter([batch_of(frame[start : start + step])])
+        for start in range(0, len(frame), step)
+    ]
+    (figures,) = summarise(
+        parts, config or Config(), OfflineSource(**{"scores": {"ctr": "score"}} | settings)
+    )
     return figures
 
 

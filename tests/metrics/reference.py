@@ -34,7 +34,9 @@ def covariance(frame, first="score", second="score"):
     if min(kp, kn) < 2:
         return None
     crossed = (one.a * two.b).sum() + (one.b * two.a).sum()
-    return kp / (kp - 1) * (one.a * two.a).sum() + kn / (kn - 1) * (one.b * two.b).sum() + k / (k - 1) * crossed
+    return (
+        kp / (kp - 1) * (one.a * two.a).sum() + kn / (kn - 1) * (one.b * two.b).sum() + k / (k - 1) * crossed
+    )
 
 
 def gauc(frame, score="score", weights="impressions"):

@@ -77,7 +77,9 @@ def test_ranking_ignores_row_order_batches_weight_scale_and_increasing_transform
 def test_a_log_of_many_ranges_equals_scikit_learn():
     rng = np.random.default_rng(0)
     score = rng.beta(1, 9, 1_200_000)
-    log = pd.DataFrame({"score": score, "click": rng.random(len(score)) < score, "weight": rng.random(len(score))})
+    log = pd.DataFrame(
+        {"score": score, "click": rng.random(len(score)) < score, "weight": rng.random(len(score))}
+    )
     row = offline(log, batch_rows=500_000)
     assert row["auc"] == pytest.approx(roc_auc_score(log.click, score, sample_weight=log.weight), abs=1e-11)
     assert row["logloss"] == pytest.approx(log_loss(log.click, score, sample_weight=log.weight), abs=1e-11)
@@ -134,8 +136,17 @@ def test_a_user_has_one_bucket_whether_the_id_is_a_number_or_text():
 
 @pytest.mark.parametrize(
     "users",
-    [("7", "007"), ("0", "-0"), ("0", str(2**64)), ("-1", f"-{2**64 + 1}"), ("a", "a\0"), ("x" * 16 + "a", "x" * 16 + "b")],
+    [
+        ("7", "007"),
+        ("0", "-0"),
+        ("0", str(2**64)),
+        ("-1", f"-{2**64 + 1}"),
+        ("a", "a\0"),
+        ("x" * 16 + "a", "x" * 16 + "b"),
+    ],
 )
 def test_ids_that_look_alike_are_different_users(users):
-    log = pd.DataFrame({"click": [1, 0, 1, 0], "score": [0.9, 0.8, 0.2, 0.1], "user": [users[0]] * 2 + [users[1]] * 2})
+    log = pd.DataFrame(
+        {"click": [1, 0, 1, 0], "score": [0.9, 0.8, 0.2, 0.1], "user": [users[0]] * 2 + [users[1]] * 2}
+    )
     assert offline(log)["gauc"] == 1

@@ -57,7 +57,9 @@ def test_95_percent_intervals_cover_93_to_97_percent(draws, table, figure):
         target = getattr(truth, table)[0][figure]
     rows = pd.DataFrame([getattr(day, table)[0] for day in days])
     assert 0.93 <= ((rows[figure] - target).abs() <= 1.96 * rows[f"{figure}_se"]).mean() <= 0.97
-    from_buckets = buckets.variance(np.array([buckets.unpack(stored) for stored in rows[f"{figure}_buckets"]]))
+    from_buckets = buckets.variance(
+        np.array([buckets.unpack(stored) for stored in rows[f"{figure}_buckets"]])
+    )
     assert from_buckets.mean() == pytest.approx(rows[figure].var(), rel=0.15)
 
 

@@ -1,5 +1,6 @@
 """The Dash app with its gate, monitoring routes and security headers."""
 
+from collections.abc import Sequence
 from wsgiref.types import WSGIApplication
 
 from flask import Flask, Response, g, request
@@ -31,7 +32,7 @@ def create_site(config: Config, store: Store) -> WSGIApplication:
     return Gate(flask, config.dashboard)
 
 
-def _security_headers(script_hashes: list[str]) -> dict[str, str]:
+def _security_headers(script_hashes: Sequence[str]) -> dict[str, str]:
     policy = [
         "default-src 'self'",
         f"script-src 'self' {' '.join(script_hashes)}",

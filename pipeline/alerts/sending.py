@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from logging.handlers import BufferingHandler
 from typing import Any
 from urllib.parse import quote, unquote
@@ -80,6 +81,9 @@ class Sender:
 def _http_failure(outcome: requests.Response | Exception, accepted: bool) -> str | None:
     if isinstance(outcome, Exception):
         return None if accepted else f"no answer from the service ({type(outcome).__name__})"
+    first = (outcome.history or [outcome])[0]
+    if first.request.method != outcome.request.method and first.status_code != HTTPStatus.SEE_OTHER:
+        return f"redirected with HTTP {first.status_code}, which drops the message; check the URL"
     try:
         reply = dict(outcome.json())
     except (ValueError, TypeError):

@@ -88,6 +88,5 @@ def _stamp(folder: Path, first: date, written_on: date) -> None:
 
 def _write(log: pa.Table, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(
-        log, path, use_dictionary=["time", "model", "platform", "position"], write_statistics=False
-    )
+    repetitive = ["time", "model", "platform", "position"]  # a dictionary of scores would only cost time
+    pq.write_table(log, path, use_dictionary=repetitive)  # pyright: ignore[reportArgumentType]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from . import story
 from .story import Line, Model
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]
 Indices = NDArray[np.intp]
 
 USERS, ITEMS, TASTES, CANDIDATES, POSITIONS = 60_000, 2_000, 32, 6, 3
@@ -68,12 +68,15 @@ class Market:
         shocks = [np.random.default_rng((*self.seed, 2, day + 8 - lag)).normal(size=3) for lag in range(8)]
         demand, prices, freshness = memory @ shocks / np.linalg.norm(memory)
         sale = day in story.SALES_EVENT
+        sold_out = self.line.name == story.STOCK_OUT_LINE and day in story.STOCK_OUT
         weekly = _WEEKLY_LOGIT[day % 7]
         return Conditions(
             impressions=int(self.line.impressions * (1 + weekly) * (1.3 if sale else 1)),
             click_logit=float(self.line.click_logit + weekly + 0.012 * demand + 0.33 * sale),
-            purchase_logit=float(self.line.purchase_logit + weekly + 0.07 * prices + 0.35 * sale),
-            freshness=float(1 + 0.035 * freshness),
+            purchase_logit=float(
+                self.line.purchase_logit + weekly + 0.04 * prices + 0.35 * sale - 0.7 * sold_out
+            ),
+            freshness=float(1 + 0.2 * np.tanh(0.4 * freshness)),
         )
 
 
@@ -110,23 +113,24 @@ class _Day:
         rng, users, rows = self.rng, self.visitors[visits], np.arange(len(visits))
         items = rng.integers(ITEMS, size=(len(visits), CANDIDATES), dtype=np.int32)
         match = self.market.match[self.market.taste[users, None] * ITEMS + items]
-        skill = model.match * self.conditions.freshness
-        seen = _view(match, _normal(rng, match.shape), skill)
+        seen = _view(match, _normal(rng, match.shape), model.match * self.conditions.freshness)
+        read_as = visits.copy()
         if self._is(model, story.BROKEN_LINE, story.BROKEN, story.SERVING_FAULT):
-            # The feature service returns another user's history, and the model trusts it as ever.
-            hit = self.market.platform[users] == PLATFORMS.index(story.BROKEN_PLATFORM)
-            seen[hit] = 0.6 * seen[hit] + 0.8 * skill**0.5 * _normal(rng, seen[hit].shape)
+            # The feature service often returns another user's history, and the model trusts it as ever.
+            on_platform = self.market.platform[users] == PLATFORMS.index(story.BROKEN_PLATFORM)
+            hit = on_platform & (rng.random(len(visits)) < 0.4)
+            seen[hit], read_as[hit] = rng.permutation(seen[hit]), rng.permutation(visits[hit])
         shown = seen.argmax(axis=1)
         position = rng.integers(POSITIONS, size=len(visits), dtype=np.int8)
         intent = _normal(rng, len(visits))
         click = self._clicks(visits, match[rows, shown], position)
-        return pa.table(
+        return pa.Table.from_pydict(
             {
                 "model": _named(np.zeros(len(visits), np.int8), (model.name,)),
                 "user": users.astype(np.int32),
                 "platform": _named(self.market.platform[users], PLATFORMS),
                 "position": position + 1,
-                "pctr": self._click_score(model, visits, seen[rows, shown], position),
+                "pctr": self._click_score(model, read_as, seen[rows, shown], position),
                 "pcvr": self._purchase_score(model, intent, _normal(rng, len(visits))),
                 "click": click,
                 "conversion": click & self._purchases(intent, model.bargains, days_since),
@@ -208,4 +212,4 @@ def _chance(logit: Floats, unseen_variance: float = 0.0) -> Floats:
 
 
 def _named(codes: NDArray[np.int8], names: tuple[str, ...]) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(pa.array(codes), pa.array(names))
+    return pa.DictionaryArray.from_arrays(codes, pa.array(names))

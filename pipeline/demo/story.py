@@ -13,6 +13,7 @@ ROLLED_BACK, ROLLBACK_LINE, ROLLBACK_DAY = "mmoe", "ads", 44
 LEAKING, LEAK_LINE, LEAK = "masknet", "ads", range(86, FOREVER)
 BROKEN, BROKEN_LINE, SERVING_FAULT = "dnn_v1", "search", range(84, FOREVER)
 BROKEN_PLATFORM = "android"
+STOCK_OUT_LINE, STOCK_OUT = "search", range(68, 73)  # no log records it
 CANDIDATE = "hstu"
 FIRST_BASELINE = "dnn_v1"
 
@@ -43,22 +44,22 @@ class Model:
     bargains: float  # a side effect of its ranking, on price and stock, which no log records
 
 
-# Each challenger: its days, then per line its gain over that day's baseline in click skill, gain in
-# purchase skill and side effect on purchases.
+# Each challenger: its days, then per line its gains over the baseline at matching items and at reading
+# users, and its side effect on purchases.
 _CHALLENGERS: dict[str, tuple[range, list[tuple[float, float, float]]]] = {
-    "deepfm": (range(0, 12), [(0.03, 0.02, 0.03), (-0.04, 0.03, -0.02), (0.05, -0.02, 0.02)]),
-    "wide_deep": (range(0, 12), [(-0.06, -0.03, 0.02), (-0.08, -0.02, 0.01), (-0.03, 0.01, 0.04)]),
-    WINNER: (range(12, 24), [(0.11, 0.03, 0.02), (0.02, 0.01, -0.04), (0.01, 0.03, -0.01)]),
-    "xdeepfm": (range(12, 24), [(-0.01, 0.01, -0.04), (0.06, -0.03, 0.03), (-0.07, -0.04, -0.03)]),
-    "dcn_v2": (range(24, 36), [(0.02, -0.02, 0.04), (0.09, 0.04, 0.02), (0.08, 0.02, -0.03)]),
-    "autoint": (range(24, 36), [(-0.08, 0.02, -0.02), (-0.02, -0.04, -0.03), (-0.05, -0.01, 0.03)]),
-    ROLLED_BACK: (range(36, 48), [(0.05, 0.04, -0.01), (0.04, 0.02, 0.04), (0.0, 0.0, 0.0)]),
-    "fibinet": (range(36, 48), [(-0.04, -0.04, -0.03), (-0.06, 0.01, 0.02), (0.03, 0.04, 0.03)]),
-    "dien": (range(48, 60), [(0.08, -0.01, -0.03), (0.07, -0.01, -0.03), (0.10, -0.03, -0.02)]),
-    "ple": (range(48, 60), [(-0.03, 0.03, 0.04), (0.0, 0.03, -0.01), (-0.09, 0.02, 0.01)]),
-    "bst": (range(60, FOREVER), [(0.06, 0.01, 0.01), (0.03, -0.02, 0.02), (0.06, 0.03, 0.02)]),
-    LEAKING: (range(60, FOREVER), [(0.0, -0.02, 0.02), (-0.03, 0.02, 0.03), (0.02, -0.02, -0.01)]),
-    CANDIDATE: (range(78, FOREVER), [(0.09, 0.03, 0.0), (0.05, 0.02, 0.0), (-0.02, 0.01, 0.0)]),
+    "deepfm": (range(0, 12), [(0.04, 0.03, 0.09), (-0.05, 0.04, -0.06), (0.06, -0.03, 0.06)]),
+    "wide_deep": (range(0, 12), [(-0.07, -0.04, 0.06), (-0.1, -0.03, 0.03), (-0.04, 0.01, 0.12)]),
+    WINNER: (range(12, 24), [(0.14, 0.04, 0.06), (0.03, 0.01, -0.12), (0.01, 0.04, -0.03)]),
+    "xdeepfm": (range(12, 24), [(-0.01, 0.01, -0.12), (0.07, -0.04, 0.09), (-0.09, -0.06, -0.09)]),
+    "dcn_v2": (range(24, 36), [(0.03, -0.03, 0.12), (0.11, 0.06, 0.06), (0.1, 0.03, -0.09)]),
+    "autoint": (range(24, 36), [(-0.1, 0.03, -0.06), (-0.03, -0.06, -0.09), (-0.06, -0.01, 0.09)]),
+    ROLLED_BACK: (range(36, 48), [(0.06, 0.06, -0.03), (0.05, 0.03, 0.12), (0.0, 0.0, 0.0)]),
+    "fibinet": (range(36, 48), [(-0.05, -0.06, -0.09), (-0.07, 0.01, 0.06), (0.04, 0.06, 0.09)]),
+    "dien": (range(48, 60), [(0.1, -0.01, -0.09), (0.09, -0.01, -0.09), (0.12, -0.04, -0.06)]),
+    "ple": (range(48, 60), [(-0.04, 0.04, 0.12), (0.0, 0.04, -0.03), (-0.11, 0.03, 0.03)]),
+    "bst": (range(60, FOREVER), [(0.07, 0.01, 0.03), (0.04, -0.03, 0.06), (0.07, 0.04, 0.06)]),
+    LEAKING: (range(60, FOREVER), [(0.0, -0.03, 0.06), (-0.04, 0.03, 0.09), (0.03, -0.03, -0.03)]),
+    CANDIDATE: (range(78, FOREVER), [(0.11, 0.04, 0.0), (0.06, 0.03, 0.0), (-0.03, 0.01, 0.0)]),
 }
 MODEL_NAMES = (FIRST_BASELINE, *_CHALLENGERS)
 
@@ -92,8 +93,12 @@ def _model(line: Line, name: str) -> Model:
     base = _model(line, _baseline(line, days.start + len(WINNER_RAMP)))
     if (line.name, name) == (ROLLBACK_LINE, ROLLED_BACK):
         # It tells users apart better and items worse: a higher AUC, and fewer clicks.
-        return replace(base, name=name, mood=base.mood + 0.24, match=base.match - 0.15)
-    click, intent, bargains = gains[LINES.index(line)]
+        return replace(base, name=name, mood=base.mood + 0.26, match=base.match - 0.17)
+    matching, reading, bargains = gains[LINES.index(line)]
     return Model(
-        name, base.mood + click / 2, base.match + click, base.intent + intent, base.bargains + bargains
+        name,
+        base.mood + matching / 3 + reading,
+        base.match + matching,
+        base.intent + reading,
+        base.bargains + bargains,
     )

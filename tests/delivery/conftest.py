@@ -41,8 +41,13 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.received.append(payload)
         status, body = self.server.reply(payload)
         self.send_response(status)
+        self.send_header("Location", "/sign-in")
         self.end_headers()
         self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
 
     def log_message(self, *_):
         pass

@@ -139,3 +139,9 @@ def test_a_mail_servers_refusal_is_shown(store, mailbox):
     (failure,) = send(store, mailbox.url)
     assert "mailbox is full" in failure
     assert deliveries(store)[0]["state"] == "failed"
+
+
+def test_a_redirect_to_a_sign_in_page_is_not_counted_as_sent(store, webhook, urls):
+    webhook.reply = lambda _: (302, "")
+    (failure,) = send(store, urls["webhook"])
+    assert "redirected with HTTP 302" in failure

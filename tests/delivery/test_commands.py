@@ -79,3 +79,23 @@ def test_a_wrong_channel_is_refused_without_showing_its_url(config, text, messag
     said = aucwatch("alerts", "test", config=config, status=2).stderr
     assert message in said
     assert "hunter2secret" not in said
+
+
+def test_runs_announce_a_failure_and_its_end_once_through_an_outage(tmp_path, webhook):
+    config, report = tmp_path / "aucwatch.toml", tmp_path / "report.csv"
+    config.write_text(f'[[online]]\npath = "report.csv"\n[[notify]]\nurl = "json://{webhook.address}"')
+    yesterday = utc_now().date() - timedelta(1)
+    good = f"time,business_line,model,impressions,clicks\n{yesterday},feed,a,100,7\n"
+
+    report.write_text(good.replace("100", "many"))
+    webhook.reply = lambda _: (500, "")
+    assert "refused with HTTP 500" in aucwatch("run", config=config, status=1).stderr
+    webhook.received.clear()
+
+    report.write_text(good)
+    webhook.reply = lambda _: (200, "")
+    aucwatch("run", config=config)
+    aucwatch("run", config=config)
+    firing, resolved = webhook.received
+    assert "run failed" in firing["title"]
+    assert resolved["title"].startswith("[resolved] run failed")

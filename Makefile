@@ -1,0 +1,46 @@
+# Needs only Python 3.11+ and make. Each target installs what it uses into .venv, at the locked versions.
+PYTHON ?= python3
+BIN := .venv/bin
+# uv does not read pip's settings, so hand it the mirror that pip is set to use, if any.
+MIRROR = $${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2>/dev/null)}
+WITH_MIRROR = mirror=$(MIRROR); if [ -n "$$mirror" ]; then export UV_INDEX_URL="$${UV_INDEX_URL:-$$mirror}"; fi;
+INSTALL = $(WITH_MIRROR) $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c requirements.lock
+
+.PHONY: demo test lint package spark lock
+
+# Options go in ARGS, as in `make demo ARGS="--port 8060"` or `make test ARGS="-k alerts"`.
+demo: .venv/has-app
+	$(BIN)/aucwatch demo $(ARGS)
+
+test: .venv/has-tools
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/has-tools .venv/has-spark
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/basedpyright
+
+# Installs the last commit as users would, with the newest dependencies, and runs the demo.
+package: .venv/has-tools
+	@$(WITH_MIRROR) $(BIN)/pytest tests/package/check_install.py
+
+# Apart, as it is a 450 MB download. Without it, `make test` skips the Spark tests.
+spark: .venv/has-spark
+
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras --group dev \
+		--no-header --no-annotate --quiet -o requirements.lock $(ARGS)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("aucwatch needs Python 3.11+; try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock uv
+
+.venv/has-app: WANTED = -e .
+.venv/has-tools: WANTED = -e '.[postgres,mysql]' --group dev
+.venv/has-spark: WANTED = -e '.[spark]'
+.venv/has-app .venv/has-tools .venv/has-spark: pyproject.toml requirements.lock | $(BIN)/uv
+	@echo "Installing into .venv: $(WANTED)"
+	@$(INSTALL) $(WANTED)
+	@touch $@

@@ -1,0 +1,81 @@
+"""Install the last commit outside the checkout. It downloads packages, so only `make package` runs it."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urljoin
+
+import pytest
+from uv import find_uv_bin
+
+from tests.server.client import ask
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+FOLDERS = ["cli", "dashboard", "migrations", "models", "pipeline"]
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """A user's folder, with modules named like ours that must never be imported."""
+    folder = tmp_path_factory.mktemp("project")
+    for name in FOLDERS:
+        (folder / name).mkdir()
+        (folder / name / "__init__.py").write_text(f"raise SystemExit('imported the wrong {name}')")
+    return folder
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def venv(request, tmp_path_factory):
+    folder, uv = tmp_path_factory.mktemp(request.param), find_uv_bin()
+    output("git", "clone", "--quiet", CHECKOUT, "clone", cwd=folder)
+    wanted = f"git+{(folder / 'clone').as_uri()}"
+    if request.param == "wheel":
+        output(uv, "build", "--quiet", "--out-dir", "dist", "clone", cwd=folder)
+        (wanted,) = (folder / "dist").glob("*.whl")
+    output(uv, "venv", "--quiet", "--python", sys.executable, "venv", cwd=folder)
+    output(uv, "pip", "install", "--quiet", "--python", "venv", wanted, cwd=folder)
+    return folder / "venv"
+
+
+def test_every_file_is_installed_under_one_name(venv):
+    (packages,) = venv.glob("lib/*/site-packages")
+    committed = output("git", "ls-files", *FOLDERS, cwd=venv.parent / "clone").split()
+    assert [path for path in committed if not (packages / "aucwatch" / path).is_file()] == []
+    assert [name for name in [*FOLDERS, "tests", "benchmarks"] if (packages / name).exists()] == []
+    assert list(packages.glob("aucwatch-*/licenses/LICENSE"))
+
+
+def test_the_demo_is_served_from_a_folder_with_modules_of_the_same_names(venv, project):
+    """The second install meets the first one's demo, as after an upgrade."""
+    command = [venv / "bin" / "aucwatch", "demo", "--port", "0"]
+    environment = os.environ | {"PYTHONPATH": str(project)}
+    with subprocess.Popen(command, cwd=project, env=environment, stderr=subprocess.PIPE, text=True) as demo:
+        try:
+            said = ""
+            while not (url := re.search(r"http://127.0.0.1:\d+/", said)):
+                line = demo.stderr.readline()
+                assert line, said
+                said += line
+            files = re.findall(r'(?:src|href)="(/[^"]+)"', ask(url[0]).text)
+            assert any("assets/" in file for file in files)
+            assert {ask(urljoin(url[0], file)).status for file in [*files, "healthz"]} == {200}
+            assert "Simulated data" in ask(f"{url[0]}_dash-layout").text
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0
+
+
+@pytest.mark.parametrize(("scheme", "extra"), [("postgresql", "postgres"), ("mysql", "mysql")])
+def test_a_missing_extra_names_its_install_command(venv, tmp_path, scheme, extra):
+    (tmp_path / "aucwatch.toml").write_text(f'store = "{scheme}://127.0.0.1/aucwatch"')
+    result = subprocess.run(
+        [venv / "bin" / "aucwatch", "show", "runs"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert re.search(rf"pip install .*\[{extra}\]", result.stderr)
+    assert "Traceback" not in result.stderr

@@ -53,8 +53,14 @@ Contents = dict[str, list[dict[str, Any]]]
 
 # Children fork from a server that has done the imports, so that kills fall in the work.
 _processes = multiprocessing.get_context("forkserver")
+_LATE_IMPORTS = ("metrics.engine", "sources.logs", "sources.reports", "analyse_tracking", "alerts.findings")
 _processes.set_forkserver_preload(
-    ["benchmarks.crashes", "aucwatch.pipeline.metrics.engine", "alembic.command"]
+    [
+        "alembic.command",
+        "apprise",
+        "pandas",
+        *(f"aucwatch.pipeline.{name}" for name in ("run", *_LATE_IMPORTS)),
+    ]
 )
 
 

@@ -1,10 +1,11 @@
 """Changes to the daily figures. Each marks the analysis of the lines that it touches as due."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
 
-from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
+from .bulk import insert_rows
 from .figures import DayFigures, Row
 from .tables import Base
 from .tables.ledger import AnalysisDue, SourceDay
@@ -44,11 +45,9 @@ def replace_day(
         else:
             lines |= _delete_days(conn, source, day, day)
     for name, table in _TABLES.items():
-        if rows := getattr(figures, name):
-            shared = {"source": source, "day": day, "partial": partial}
-            insert_rows(
-                conn, table, (row | shared | {"provisional": row["task"] in provisional} for row in rows)
-            )
+        for flag in (False, True):
+            rows = [row for row in getattr(figures, name) if (row["task"] in provisional) == flag]
+            insert_rows(conn, table, rows, source=source, day=day, partial=partial, provisional=flag)
     conn.execute(
         insert(SourceDay),
         {
@@ -66,16 +65,6 @@ def replace_day(
     mark_analysis_due(conn, lines)
 
 
-def insert_rows(conn: Connection, table: Table, rows: Iterable[Row]) -> None:
-    """A column that a row leaves out is null, and so is NaN, which only some databases would refuse."""
-    names = table.c.keys()
-    complete = [
-        {name: None if (value := row.get(name)) != value else value for name in names} for row in rows
-    ]
-    if complete:
-        conn.execute(insert(table), complete)
-
-
 def rival_claims(conn: Connection, source: str, figures: DayFigures) -> dict[tuple[str, str, str], str]:
     """(line, model, task) -> another source of equal rank that already gives that online figure."""
     if not figures.online:
@@ -85,7 +74,7 @@ def rival_claims(conn: Connection, source: str, figures: DayFigures) -> dict[tup
         online.day == figures.day, online.source != source, online.served == figures.online[0]["served"]
     )
     held = {(line, model, task): rival for line, model, task, rival in conn.execute(others)}
-    return {key: held[key] for row in figures.online if (key := group_of(row)) in held}
+    return {key: held[key] for row in figures.online if held and (key := group_of(row)) in held}
 
 
 def group_of(row: Row) -> tuple[str, str, str]:

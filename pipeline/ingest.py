@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from ..models import ledger
+from ..models.errors import StoreError
 from ..models.figures import DayFigures
 from ..models.store import Store
+from . import idle
 from .config import SourceConfig
 from .digests import digest
 from .errors import AucwatchError, InputError
 from .job import Job, Progress, SourceOutcome
 from .keeper import Attempt, Keeper
-from .sources import Reading, open_source
+from .sources import Reading, Source, open_source
 from .sources.feeds import FileFeed
 from .sources.source import QUERY_LOOKBACK_DAYS
 
@@ -41,11 +43,18 @@ class _Ingest:
         self.settings = ""
 
     def run(self) -> SourceOutcome:
-        listing = Attempt()
+        attempt, name = Attempt(), self.source.name
         try:
-            work = [due for reading in self._readings() if (due := self._due(reading))]
+            source = open_source(self.job.config, self.source)
+            listing = idle.listing_of(source, self.job)
+            if listing and self.store.reading(lambda conn: idle.is_done(conn, name, listing)):
+                self.outcome.held.update(self.keeper.stored)
+                return self.outcome
+            work = [due for reading in self._readings(source) if (due := self._due(reading))]
+        except StoreError:
+            raise
         except Exception as error:
-            self.keeper.fail(listing, [None], _describe(error))
+            self.keeper.fail(attempt, [None], _describe(error))
             return self.outcome
         work.sort(key=lambda due: min(due.days or [date.min]))  # a day is judged whole by those before it
         for number, due in enumerate(work):
@@ -56,11 +65,12 @@ class _Ingest:
                 if again and not self._read(again, progress):
                     self._wait(again.days, "its files kept changing while they were read")
         if self.outdated and not self.job.is_dated:
-            self.store.writing(lambda conn: ledger.forget_inputs(conn, self.source.name, self.outdated))
+            self.store.writing(lambda conn: ledger.forget_inputs(conn, name, self.outdated))
+        if listing and not self.outcome.failed and not self.outcome.waiting:
+            self.store.writing(lambda conn: idle.mark_done(conn, name, listing))
         return self.outcome
 
-    def _readings(self) -> list[Reading]:
-        source = open_source(self.job.config, self.source)
+    def _readings(self, source: Source) -> list[Reading]:
         self.settings = source.settings
         first = self.job.first
         if isinstance(source.feed, FileFeed):

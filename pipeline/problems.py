@@ -49,6 +49,8 @@ def current_problems(
         overdue = last_overdue_day(job.config, source, job.now)
         if overdue is None:
             late, overdue = {}, date.min
+        elif None in outcome.waiting and not stored[name]:  # no day is known yet, but one is surely owed
+            late = {overdue: outcome.waiting[None]}
         awaited |= any(day > overdue for day in late) or (None in outcome.waiting and not late)
 
         # Where the source failed as a whole, nothing new is known about its days.

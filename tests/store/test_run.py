@@ -241,4 +241,4 @@ def test_a_run_with_nothing_to_do_loads_no_heavy_library(site):
     lines = subprocess.run(command, cwd=site.folder, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in lines.splitlines()}
     assert "sqlalchemy" in imported
-    assert not imported & {"numba", "alembic", "scipy", "dash"}
+    assert not imported & {"numpy", "pyarrow", "alembic"}

@@ -36,7 +36,7 @@ def _security_headers(script_hashes: Sequence[str]) -> dict[str, str]:
     policy = [
         "default-src 'self'",
         f"script-src 'self' {' '.join(script_hashes)}",
-        "style-src 'self' 'unsafe-inline'",  # Mantine, Plotly and AG Grid write their styles into the page
+        "style-src 'self' 'unsafe-inline'",  # Dash and Plotly write their styles into the page
         "img-src 'self' data: blob:",
         "font-src 'self' data:",
         "object-src 'none'",

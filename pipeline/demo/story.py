@@ -68,17 +68,13 @@ def traffic(line: Line, day: int) -> dict[Model, float]:
     """Each model that is scored that day, with its share of the users: 0 for a candidate."""
     names = [name for name, (days, _) in _CHALLENGERS.items() if day in days]
     shares = {name: 0.0 if name == CANDIDATE else 0.25 for name in names}
-    baseline = _baseline(line, day)
-    if line.name == WINNER_LINE and day in WINNER_RAMP:
-        shares[WINNER] = 0.5 + 0.1 * (day - WINNER_RAMP.start)
+    if line.name == WINNER_LINE and day in WINNER_RAMP:  # new tests wait for the ramp to end
+        shares = {WINNER: 0.5 + 0.1 * (day - WINNER_RAMP.start)}
     if line.name == WINNER_LINE and day in HOLDBACK:
         shares[FIRST_BASELINE] = 0.05
-    if line.name == WINNER_LINE and day < HOLDBACK.start:
-        # New tests wait for the ramp to end.
-        shares = {name: share for name, share in shares.items() if day < WINNER_RAMP.start or name == WINNER}
     if line.name == ROLLBACK_LINE and day >= ROLLBACK_DAY:
         shares.pop(ROLLED_BACK, None)
-    shares[baseline] = 1 - sum(shares.values())
+    shares[_baseline(line, day)] = 1 - sum(shares.values())
     return {_model(line, name): share for name, share in shares.items()}
 
 
@@ -90,7 +86,7 @@ def _model(line: Line, name: str) -> Model:
     if name == FIRST_BASELINE:
         return Model(name, mood=0.55, match=0.55, intent=0.85, bargains=0.0)
     days, gains = _CHALLENGERS[name]
-    base = _model(line, _baseline(line, days.start + len(WINNER_RAMP)))
+    base = _model(line, _baseline(line, days[-1]))
     if (line.name, name) == (ROLLBACK_LINE, ROLLED_BACK):
         # It tells users apart better and items worse: a higher AUC, and fewer clicks.
         return replace(base, name=name, mood=base.mood + 0.26, match=base.match - 0.17)

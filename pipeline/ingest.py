@@ -114,7 +114,7 @@ class _Ingest:
             return stored.fingerprint != self.settings and not (just_read and stored.digest)
         if stored.fingerprint == fingerprint:
             return self.job.force
-        return not (stored.fingerprint and reading.has_expired_since(stored.fingerprint))
+        return not (stored.fingerprint and reading.has_expired_since(stored.fingerprint, day))
 
     def _read(self, due: _Due, progress: Progress) -> bool:
         """False if the input changed meanwhile, in which case nothing is stored."""

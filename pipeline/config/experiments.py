@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from .base import Section
+from .sources import Spelling
 
 
 class Experiment(Section):
@@ -30,5 +31,5 @@ class Experiment(Section):
         return self.business_line == business_line and self.task in (None, task)
 
 
-class PastExperiments(Section):
+class PastExperiments(Spelling):
     path: str

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_va
 from .base import Section, Zone, suggest
 from .tasks import Task
 
-Scalar = str | int | float | bool
+Scalar = str | int | float | bool | date
 
 _MAX_LABEL_LENGTH = 60  # what the store's key columns hold
 KEY_ROLES = ("time", "business_line", "model")
@@ -166,6 +166,10 @@ class SourceConfig(Input):
                 raise ValueError('`table` needs engine = "spark"; otherwise give `url` and `query`')
             if bool(self.url) != bool(self.query):
                 raise ValueError("`url` and `query` go together")
+        elif self.url or sum(map(bool, (self.path, self.table, self.query))) > 1:
+            raise ValueError('engine = "spark" takes one of `path`, `table` and `query`, and no `url`')
+        elif self.join:
+            raise ValueError('with engine = "spark", join the labels in `query` instead of with `join`')
         for role, column in self.columns.items():
             if isinstance(column, dict) and role != "model":
                 raise ValueError(f"columns.{role} must name one column; only `model` may differ by task")

@@ -61,7 +61,7 @@ def read_events(chunk: Chunk, log: LabelLog) -> Events:
 
 class Attribution:
     def __init__(self, log: LabelLog, pieces: list[Events]) -> None:
-        self._log = log
+        self.log = log
         self._timed = all(piece.timed for piece in pieces)
         self._undated = any(len(piece.seconds) and not piece.seconds[0] for piece in pieces)
         columns = [(piece.keys, piece.seconds) for piece in pieces]
@@ -71,7 +71,7 @@ class Attribution:
         self._lock = Lock()
 
     def label(self, rows: Rows) -> Column:
-        log, labels = self._log, np.zeros(len(rows), np.int8)
+        log, labels = self.log, np.zeros(len(rows), np.int8)
         keys, named = _keys(rows, list(log.join.keys))
         candidates = self._index.candidates(keys)
         if named is not True:
@@ -95,7 +95,7 @@ class Attribution:
 
     def account(self, stored_days: list[date]) -> dict[date, tuple[dict[str, Any], str | None]]:
         """For each day, what `label_matches` stores, and why its labels cannot be trusted if they cannot."""
-        log, shift = self._log, timedelta(self._log.source.day_offset)
+        log, shift = self.log, timedelta(self.log.source.day_offset)
         first = min(stored_days) - shift
         span = [
             first + timedelta(number)

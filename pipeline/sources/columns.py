@@ -154,7 +154,7 @@ def log_needs(config: Config, source: SourceConfig, *, dated: bool) -> Needs:
     required = events_of(config, [*scores, *source.negative_sampling])
     events = events_of(config) if counted else required
     for event in events:
-        wanted = event in required and event not in source.join
+        wanted = (event in required or event in source.blank_means_no) and event not in source.join
         needs.append(_role(source, event, "name", required=wanted, key=f"label:{event}"))
     for event, join in source.join.items():
         needs += [Need(f"key:{name}", (name,), "other", f"Correct join.{event}.on.") for name in join.keys]

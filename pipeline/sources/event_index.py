@@ -164,7 +164,8 @@ def _tally(
             logged[day] += 1
             counted = False
         previous_day = day
-        if day >= 0 and 0 <= (claimer := claimed_by[row] - first_day) < len(claimed):
+        claimer = claimed_by[row] - first_day
+        if day >= 0 and 0 <= claimer < len(claimed):
             claimed[claimer] += 1
             matched[claimer, day] += not counted
             counted = True

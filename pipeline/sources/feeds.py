@@ -76,8 +76,11 @@ class QueryFeed:
     def __init__(self, place: Input, folder: Path) -> None:
         self.place, self._folder = place, folder
         self.description = " ".join((place.query or "").split())
-        self.dated = bool(re.search(r"(?<![:\w\\]):(?:date|next_date|date_digits)\b", self.description))
         self.held_days: list[date] = []  # only asking tells
+
+    @property
+    def dated(self) -> bool:
+        return asks_for_date(self.description)
 
     def look_again(self, days: Days) -> None:
         """A query is always asked anew."""
@@ -112,6 +115,10 @@ class QueryFeed:
 
 
 Feed = FileFeed | QueryFeed
+
+
+def asks_for_date(query: str) -> bool:
+    return bool(re.search(r"(?<![:\w\\]):(?:date|next_date|date_digits)\b", query))
 
 
 def open_feed(place: Input, folder: Path) -> Feed:

@@ -3,10 +3,9 @@
 import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -183,16 +182,23 @@ def _json_loads(file: File, request: Request, head: bytes, *, whole: bool) -> It
             picked = request.pick(list(paths), file.name)
             yield partial(records.records_table, everything, {name: paths[name] for name in picked})
         return
-    with _unpacked(file) as stream:
-        text = lines.in_utf8(stream, grid.decode(head, request.spelling, file.name)[1])
-        blocks = lines.blocks(text, _BLOCK_BYTES, file.name, quoted=False)
-        first = next(blocks)
-        sample = records.sample_records(first, request.needs.spellings, file.name)
-        paths = records.paths_of(sample)
-        kinds = request.pick(list(paths), file.name)
-        parse = records.json_parser(sample, {name: paths[name] for name in kinds}, kinds, file.name)
-        for block in chain([first], blocks):
-            yield partial(parse, block)
+    encoding = grid.decode(head, request.spelling, file.name)[1]
+
+    def blocks() -> Iterator[bytes]:
+        with _unpacked(file) as stream:
+            yield from lines.blocks(lines.in_utf8(stream, encoding), _BLOCK_BYTES, file.name, quoted=False)
+
+    sample = []
+    for block in blocks():  # only as far as the last needed key, which is usually in the first record
+        sample += records.sample_records(block, request.needs.spellings, file.name)
+        with suppress(InputError):
+            request.needs.find(list(records.paths_of(sample)), file.name)
+            break
+    paths = records.paths_of(sample)
+    kinds = request.pick(list(paths), file.name)
+    parse = records.json_parser(sample, {name: paths[name] for name in kinds}, kinds, file.name)
+    for block in blocks():
+        yield partial(parse, block)
 
 
 def columns_of(file: File, request: Request) -> list[str]:

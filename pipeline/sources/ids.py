@@ -1,7 +1,5 @@
 """User ids and join keys, with every digit kept."""
 
-from contextlib import suppress
-
 import numpy as np
 import pyarrow as pa
 
@@ -50,13 +48,17 @@ def _from_text(text: Column, *, binary: bool = False) -> Column:
     if lowest <= ord(" ") and not binary:
         text = pc.ascii_trim_whitespace(text)
     if lowest <= ord(".") and not binary and (octets == ord(".")).any():
-        if (rounded := flags(pc.match_substring_regex(text, r"(?i)^-?(\d\.\d+e\+?\d\d|\d{17,}\.0)$"))).any():
-            raise BadValueError(f"holds the id {first_where(text, rounded)}, {_LOST_DIGITS}")
-        with suppress(pa.ArrowInvalid):
-            text[:8].cast(pa.float64())
-            text = pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1")
+        text = _from_printed_floats(text, exponents=bool((octets == ord("+")).any()))
     if lowest <= ord(" ") or np.diff(edges).min() <= _LONGEST_BLANK:
         blank = pc.is_in(pc.ascii_lower(text), pa.array(sorted(BLANKS - {"na", "nat", "nil"}), text.type))
         if pc.any(blank).as_py():
             text = pc.if_else(blank, pa.scalar(None, text.type), text)
     return text
+
+
+def _from_printed_floats(text: Column, *, exponents: bool) -> Column:
+    if not (exponents or pc.ends_with(text, ".0").true_count):
+        return text
+    if (rounded := flags(pc.match_substring_regex(text, r"(?i)^-?(\d\.\d+e\+\d\d|\d{17,}\.0)$"))).any():
+        raise BadValueError(f"holds the id {first_where(text, rounded)}, {_LOST_DIGITS}")
+    return pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1")

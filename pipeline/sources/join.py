@@ -37,19 +37,19 @@ class LabelLog:
         first, last = -max(self._offsets), self.join.window_days - min(self._offsets)
         return [day + timedelta(number) for number in range(first, last + 1)]
 
-    def attribution(self, day: date | None) -> Attribution | None:
-        """None if the log has no file in the window: the labels are then unknown, not 0."""
+    def covers(self, day: date | None) -> bool:
+        """Whether the log has any file in that day's window."""
+        if not self.feed.inputs(None):
+            raise InputError(f"join.{self.event}: no file matches {self.feed.description}")
+        return bool(self.feed.inputs(self.partitions(day)))
+
+    def attribution(self, day: date | None) -> Attribution:
         from .attribution import Attribution
 
         partitions = self.partitions(day)
-        if isinstance(self.feed, FileFeed):
-            if not self.feed.by_day:
-                raise InputError(f"join.{self.event}: no file matches {self.feed.description}")
-            if not self.feed.files(partitions):
-                return None
-        elif self.feed.dated and partitions is None:
+        if partitions is None and self.feed.dated and not isinstance(self.feed, FileFeed):
             raise InputError(
-                f"join.{self.event} uses :date, so the impressions' path or query needs a date too"
+                f"join.{self.event} uses :date, so the impressions need a dated path or query too"
             )
         return Attribution(self, self._events(partitions, day))
 
@@ -76,11 +76,7 @@ class LabelLog:
             else:
                 request = Request(self.needs, self.join)
                 streams = self.feed.streams(days, request, lambda chunk: read_events(chunk, self))
-                found = (
-                    in_order(list, (stream() for stream in streams), thread_count())
-                    if len(streams) > 1
-                    else [stream() for stream in streams]
-                )
+                found = in_order(list, [stream() for stream in streams], thread_count())
             for events in (events for stream in found for events in stream):
                 if (read := read + len(events.keys)) <= _MOST_EVENTS_KEPT:
                     kept.append(events)

@@ -81,9 +81,9 @@ def decimal_mark(
         if name in whole and (fractions := [value for value in values if not value.endswith("000")]):
             return _OTHER[fractions[0][-4]]
     name, (example, *_) = next(iter(doubtful.items()))
-    if any(flags(pc.match_substring_regex(text, r"^\d{4,}$")).any() for text in bare.values()):
+    if any(flags(pc.match_substring_regex(text, r"^\d{4,}$|\d[ '’]\d")).any() for text in bare.values()):
         if name not in whole:
-            return example[-4]  # this file does not group its thousands
+            return example[-4]  # this file does not group its thousands with it
     elif example[-4] == "," and name in whole:
         return "."  # nobody counts impressions to three decimal commas
     raise BadValueError(

@@ -21,7 +21,7 @@ _NOT_DATA = re.compile(
     r"(?i)(?:\.(?:crc|md|toml|ya?ml|py|ipynb|sql|db|db-\w+|html|pdf|png|tmp|part|bak|lock|done|inprogress|_copying_)"
     r"|_\$folder\$|(?:^|/)(?:readme\b[^/]*|desktop\.ini))$"
 )
-_HIVE_DATE_KEYS = ("dt", "ds", "pt", "date", "day", "event_date", "log_date", "p_date", "partition_date")
+HIVE_DATE_KEYS = ("dt", "ds", "pt", "date", "day", "event_date", "log_date", "p_date", "partition_date")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -191,7 +191,7 @@ def _date(year: str, month: str, day: str) -> date | None:
 
 def _hive_day(fields: dict[str, str]) -> date | None:
     fields = {key.lower(): value for key, value in fields.items()}
-    for key in _HIVE_DATE_KEYS:
+    for key in HIVE_DATE_KEYS:
         if match := re.fullmatch(r"(\d{4})-?(\d\d)-?(\d\d)", fields.get(key, "")):
             return _date(*match.groups())
     return _date(fields.get("year", ""), fields.get("month", ""), fields.get("day", ""))

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
 from ..digests import digest
-from .feeds import Days, FileFeed
+from .feeds import Days, Feed, FileFeed
 
 if TYPE_CHECKING:
     from ...models.figures import DayFigures
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 Wanted = Callable[[date], bool]
 Progress = Callable[[str, float], None]
 
-_DIGEST_LENGTH = 24
+# A stored fingerprint has room for 60 characters.
+_DIGEST_LENGTH, _LOGS_FOLLOWED = 24, 6
 
 
 class Reading:
@@ -33,30 +34,27 @@ class Reading:
 
     @property
     def partitions(self) -> Days:
-        """The day's own first. A neighbour joins once it is completely written."""
-        if self.day is None or self.source.reach is None:
-            return None
-        others = [self.day - timedelta(offset) for offset in sorted(self.source.reach.possible) if offset]
+        """The day's own first. Any other joins once it is completely written."""
+        feed, reach = self.source.feed, self.source.reach
+        if self.day is None or reach is None:
+            by_marker = self.source.source.marker and feed.dated and isinstance(feed, FileFeed)
+            return [day for day in feed.held_days if self._marked([day])] if by_marker else None
+        others = [self.day - timedelta(offset) for offset in sorted(reach.possible) if offset]
         return [self.day, *(day for day in others if self._marked([day]))]
 
     @property
     def inputs(self) -> list[str]:
-        labels = [
-            name for log in self.source.label_logs for name in log.feed.inputs(log.partitions(self.day))
-        ]
-        return self.source.feed.inputs(self.partitions) + labels
+        return [name for feed, days in self._feeds() for name in feed.inputs(days)]
 
     @property
     def ready(self) -> bool:
-        return self._marked(None if self.day is None else [self.day])
+        if self.day:
+            return self._marked([self.day])
+        return self._marked(None) if (partitions := self.partitions) is None else bool(partitions)
 
     def fingerprint(self) -> str | None:
-        """Changes when the files or settings do. It ends with the earliest date that each log still holds."""
-        source = self.source
-        feeds = [
-            (source.feed, self.partitions),
-            *((log.feed, log.partitions(self.day)) for log in source.label_logs),
-        ]
+        """Changes when the files or settings do. It ends with the earliest partition used of each log."""
+        feeds = self._feeds()
         if self._listed_before:  # the first call follows the listing that made this reading
             for feed, days in feeds:
                 feed.look_again(days)
@@ -65,23 +63,20 @@ class Reading:
         if None in stamps:
             return None
         earliest = [
-            min(filter(feed.by_day.get, days or ()), default=None)
-            for feed, days in feeds
-            if isinstance(feed, FileFeed)
+            next((f"{day.toordinal():x}" for day in sorted(days or feed.held_days) if feed.inputs([day])), "")
+            for feed, days in feeds[:_LOGS_FOLLOWED]
         ]
-        dates = [f"{day.toordinal():x}" if day else "" for day in earliest[:5]]
-        return ":".join([digest(source.settings, stamps)[:_DIGEST_LENGTH], *dates])
+        return ":".join([digest(self.source.settings, stamps)[:_DIGEST_LENGTH], *earliest])
 
-    def has_expired_since(self, fingerprint: str | None) -> bool:
-        """Whether a partition or label file behind that fingerprint has since aged out of its log."""
-        feeds = [self.source.feed, *(log.feed for log in self.source.label_logs)]
-        return any(
-            used
-            and isinstance(feed, FileFeed)
-            and feed.dated
-            and int(used, 16) < min(feed.held_days, default=date.max).toordinal()
-            for feed, used in zip(feeds, (fingerprint or "").split(":")[1:], strict=False)
-        )
+    def has_expired_since(self, fingerprint: str | None, day: date) -> bool:
+        """Whether a partition or label file behind a day's fingerprint has since aged out of its log."""
+        logged = day - timedelta(self.source.source.day_offset)
+        for (feed, _), used in zip(self._feeds(), (fingerprint or "").split(":")[1:], strict=False):
+            if used and feed.dated and (self.day or self.row_level):
+                earliest = min(feed.held_days, default=date.max)
+                if int(used, 16) < earliest.toordinal() and (self.day or logged <= earliest):
+                    return True
+        return False
 
     def summarise(self, wanted: Wanted, progress: Progress | None = None) -> Iterator[DayFigures]:
         if not self.row_level:
@@ -99,6 +94,10 @@ class Reading:
         from .reports import report_figures
 
         return report_figures(self, wanted)
+
+    def _feeds(self) -> list[tuple[Feed, Days]]:
+        labels = [(log.feed, log.partitions(self.day)) for log in self.source.label_logs]
+        return [(self.source.feed, self.partitions), *labels]
 
     def _marked(self, days: Days) -> bool:
         feed, marker = self.source.feed, self.source.source.marker

@@ -27,8 +27,9 @@ def sheet_table(data: bytes, spelling: Spelling, spellings: frozenset[str], orig
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if spelling.sheet and spelling.sheet not in workbook.sheet_names:
             raise InputError(f"{origin} has no sheet {spelling.sheet!r}, only {listed(workbook.sheet_names)}")
+        merges = b"opendocument" not in data[:200]
         names = [spelling.sheet] if spelling.sheet else workbook.sheet_names
-        sheets = {name: _cells(workbook.get_sheet_by_name(name)) for name in names}
+        sheets = {name: _cells(workbook.get_sheet_by_name(name, load_merged_cells=merges)) for name in names}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{origin} is damaged or is not a workbook: {error}") from None
     headers = {name: header_row(rows[:_ROWS_SEARCHED], spellings) for name, rows in sheets.items() if rows}

@@ -12,7 +12,7 @@ from ..config import Config, SourceConfig
 from ..digests import digest
 from ..errors import InputError
 from .columns import is_log, log_needs, report_needs
-from .feeds import FileFeed, open_feed
+from .feeds import Feed, FileFeed, open_feed
 from .reading import Reading
 
 if TYPE_CHECKING:
@@ -28,7 +28,12 @@ _NOT_SHAPING = {"deadline_hours", "reread_days", "marker", "engine", "url", "s3_
 class Source:
     def __init__(self, config: Config, source: SourceConfig) -> None:
         self.config, self.source = config, source
-        self.feed = open_feed(source, config.folder)
+        if source.engine == "spark" and not source.path:
+            from .spark import SparkFeed
+
+            self.feed: Feed = SparkFeed(config, source)
+        else:
+            self.feed = open_feed(source, config.folder)
         self.description = self.feed.description
 
     @cached_property

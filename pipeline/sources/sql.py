@@ -33,8 +33,8 @@ def query_chunks(place: Input, folder: Path, day: date | None, request: Request)
     url = _url(place, folder)
     try:
         # Never committed, so a query cannot change the warehouse by accident.
-        with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
-            result = _execute(connection, place.query or "", day)
+        engine = sa.create_engine(url, poolclass=sa.NullPool)
+        with engine.connect() as connection, _execute(connection, place.query or "", day) as result:
             names = list(result.keys())
             picked = {name: itemgetter(names.index(name)) for name in request.pick(names, origin)}
             waiting: list[pa.RecordBatch] = []

@@ -1,0 +1,93 @@
+"""`aucwatch check`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from datetime import date, timedelta
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+import typer
+
+from ..models.errors import StoreError, StoreUrlError
+from ..pipeline.errors import AucwatchError
+from .common import DEFAULT_CONFIG, ConfigOption, DateOption, Status, load, log
+from .progress import progress_bars
+
+if TYPE_CHECKING:
+    from ..pipeline.sources.setup.trial import Trial
+
+_ROWS_SHOWN = 5
+_ERRORS_SHOWN = 5
+
+
+def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None:
+    """Try the config, each source and the store, and show how rows are read. Stores nothing."""
+    settings = load(config)
+    settings.require_sources()
+    from ..pipeline.sources.past import read_past_experiments
+    from ..pipeline.sources.setup.sides import compare_sides
+    from ..pipeline.sources.setup.trial import try_sources
+    from ..pipeline.stores import check_store
+
+    with progress_bars() as progress:
+        trials = try_sources(settings, day, progress)
+    errors = []
+    for trial in trials:
+        name = trial.source.source.name
+        typer.echo(f"{name}: {trial.source.description}" + f" ({trial.kind})" * bool(trial.kind))
+        typer.echo(indent("\n".join(_describe(trial)), "  ") + "\n")
+        errors += [f"{name}: {error}" for error in trial.errors[:_ERRORS_SHOWN]]
+    for finding in compare_sides(trials):
+        typer.echo(finding)
+    try:
+        if settings.past_experiments:
+            typer.echo(f"Past experiments: {len(read_past_experiments(settings)):,}")
+    except AucwatchError as error:
+        errors.append(str(error))
+    try:
+        typer.echo(f"Store {check_store(settings)}")
+    except StoreUrlError:
+        raise
+    except StoreError as error:
+        errors.append(str(error))
+    for error in errors:
+        log.error("%s", error)
+    if errors:
+        raise typer.Exit(Status.FAILED)
+    log.info(
+        "All can be read. Next: `aucwatch run%s`.", "" if config == DEFAULT_CONFIG else f" --config {config}"
+    )
+
+
+def _describe(trial: Trial) -> Iterator[str]:
+    from ..pipeline.sources.columns import listed
+    from .printing import as_table
+
+    yield from trial.notes
+    if trial.days:
+        yield f"days: {_span(trial.days)}, in {trial.source.source.timezone or trial.source.config.timezone}"
+    if trial.figures:
+        rows = [row for figures in trial.figures for row in (*figures.offline, *figures.online)]
+        read = trial.figures[0].day if len(trial.figures) == 1 else f"{len(trial.figures)} days"
+        yield f"read {sum(figures.rows for figures in trial.figures):,} rows of {read}"
+        for role in ("business_line", "model", "task"):
+            yield f"{role.replace('_', ' ')}s: {listed(sorted({row[role] for row in rows}))}"
+    if preview := trial.preview:
+        roles = {role.removeprefix("label:"): column for role, column in preview.roles.items()}
+        if mapped := [
+            f"{role} = {column}" for role, column in roles.items() if role.split(":")[-1] != column
+        ]:
+            yield f"columns: {', '.join(mapped)}"
+        rows = preview.rows.head(_ROWS_SHOWN).rename(columns=lambda name: name.removeprefix("label:"))
+        yield "\n" + as_table(rows, counts=list(rows.columns)).rstrip()
+    if trial.errors:
+        yield "FAILED"
+
+
+def _span(days: Collection[date]) -> str:
+    first, last = min(days), max(days)
+    missing = [day for number in range((last - first).days) if (day := first + timedelta(number)) not in days]
+    more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
+    gaps = f" (none for {', '.join(map(str, missing[:5]))}{more})"
+    return str(first) if first == last else f"{len(days)} from {first} to {last}{gaps * bool(missing)}"

@@ -1,0 +1,1 @@
+"""What `init` and `check` do: from unknown files to a config, and from a config to how it reads."""

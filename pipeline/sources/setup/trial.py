@@ -1,0 +1,135 @@
+"""Try each source as a run would, on one day where days can be read apart, and store nothing."""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+from ....models.figures import DayFigures
+from ...config import Config, OfflineSource, SourceConfig
+from ...errors import AucwatchError, InputError
+from ..columns import listed
+from ..feeds import FileFeed
+from ..matches import match_rates
+from ..reading import Progress, Reading
+from ..source import QUERY_LOOKBACK_DAYS, Source, open_source
+from .preview import Preview, first_rows
+
+_MOST_BYTES_READ = 4 << 30
+
+
+@dataclass
+class Trial:
+    source: Source
+    kind: str = ""
+    days: set[date] = field(default_factory=set)
+    preview: Preview | None = None
+    figures: list[DayFigures] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+def try_sources(config: Config, day: date | None, progress: Progress) -> list[Trial]:
+    trials = [Trial(open_source(config, source)) for source in config.sources]
+    # Sources that are read whole go first, so that the others can be tried on a day that all share.
+    pending = []
+    for trial in trials:
+        try:
+            readings = _readings(trial, day)
+            if readings[0].days is None:
+                _read(trial, readings, day, progress)
+            else:
+                pending.append((trial, readings))
+        except AucwatchError as error:
+            trial.errors.append(str(error))
+    today = config.today()
+
+    def merit(reading: Reading) -> tuple[bool, bool, int, date]:
+        held = min(reading.days or ())
+        own_files = bool(reading.source.feed.inputs(reading.day and [reading.day]))
+        return held < today, own_files and reading.ready, sum(held in other.days for other in trials), held
+
+    for trial, readings in pending:
+        try:
+            _read(trial, sorted(readings, key=merit, reverse=True)[:QUERY_LOOKBACK_DAYS], day, progress)
+        except AucwatchError as error:
+            trial.errors.append(str(error))
+    return trials
+
+
+def _readings(trial: Trial, day: date | None) -> list[Reading]:
+    source, feed = trial.source, trial.source.feed
+    readings = source.readings(day, day)
+    if isinstance(feed, FileFeed):
+        if not feed.by_day:
+            raise InputError(f"no file matches {feed.description}")
+        files = feed.files(None)
+        trial.notes.append(
+            f"{len(files):,} file{'s' * (len(files) > 1)}, {sum(f.size for f in files) / 1e6:,.1f} MB"
+        )
+        trial.days = {held for reading in readings for held in reading.days or ()}
+    elif feed.dated and not day and not source.source.start:
+        trial.notes.append(f"a first run asks for the last {QUERY_LOOKBACK_DAYS} days; set `start` for more")
+    if not readings:
+        raise InputError(f"holds no rows of {day}" if day else "every day that it holds is before `start`")
+    if source.reach and source.reach.possible != {0}:
+        trial.notes.append(
+            "rows lie outside their partition's date, or may, so neighbouring partitions are read too"
+        )
+    return readings
+
+
+def _read(trial: Trial, readings: list[Reading], day: date | None, progress: Progress) -> None:
+    source = trial.source
+    trial.kind = _kind(source.source, source.row_level)
+    if not isinstance(source.feed, FileFeed) and source.source.start and source.feed.dated and not day:
+        readings = [*readings, *source.readings(source.source.start, source.source.start)]
+    for reading in readings:
+        if preview := first_rows(reading):
+            trial.preview = preview
+            break
+    else:
+        asked = "" if readings[0].days is None else " on the days tried; name one with --date"
+        raise InputError(f"has no rows{asked}")
+    if not reading.ready:
+        trial.notes.append(f"a run will wait for the marker {source.source.marker}")
+    files = source.feed.files(reading.partitions) if isinstance(source.feed, FileFeed) else []
+    if reading.days is None and sum(file.size for file in files) > _MOST_BYTES_READ:
+        trial.notes.append(
+            "only the first rows were read; with {date} in the path, a run reads just new days"
+        )
+        return
+    trial.figures = list(reading.summarise(lambda found: day in (None, found), progress))
+    trial.days |= {figures.day for figures in trial.figures}
+    trial.errors += [problem for figures in trial.figures for problem in figures.problems]
+    if trial.days and min(trial.days) >= source.config.today():
+        trial.notes.append("a run takes only days before today, and there are none yet")
+    _note_joins(trial)
+    _note_absent_models(trial)
+
+
+def _kind(source: SourceConfig, row_level: bool) -> str:
+    if isinstance(source, OfflineSource):
+        return "scored log" if row_level else "AUC table"
+    return "raw log" if row_level else "report"
+
+
+def _note_joins(trial: Trial) -> None:
+    rates = match_rates({figures.day: figures.label_matches for figures in trial.figures})
+    for event in trial.source.source.join:
+        if not (days := [day for day in rates if event in rates[day]]):
+            trial.notes.append(f"join.{event}: no event is dated on the days that were read")
+            continue
+        day = max(days)
+        scope = "that day's impressions" if day - timedelta(1) not in rates else "an impression"
+        advice = "; do both logs write the key alike?" if not rates[day][event] else ""
+        trial.notes.append(
+            f"join.{event}: {rates[day][event]:.1%} of the events of {day} match {scope}{advice}"
+        )
+
+
+def _note_absent_models(trial: Trial) -> None:
+    scored = {row["model"] for figures in trial.figures for row in figures.offline}
+    given = [
+        given for given in getattr(trial.source.source, "scores", {}).values() if isinstance(given, dict)
+    ]
+    if absent := list(dict.fromkeys(model for models in given for model in models if model not in scored)):
+        trial.notes.append(f"no scores in the rows that were read for {listed(absent)}")

@@ -1,0 +1,63 @@
+"""A table or a Spark SQL query, whose rows stay on the executors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import date, timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..batches import SparkPart
+from ..config import Config, SourceConfig
+from ..spark_session import spark_session
+from .feeds import Days, QueryFeed, asks_for_date
+from .paths import HIVE_DATE_KEYS
+
+if TYPE_CHECKING:
+    from .formats import Request
+    from .streams import Chunk, MayHold
+
+
+class SparkFeed(QueryFeed):
+    def __init__(self, config: Config, source: SourceConfig) -> None:
+        super().__init__(source, config.folder)
+        self._config, self._table = config, source.table
+        self.description = source.table or self.description
+
+    @property
+    def dated(self) -> bool:
+        return asks_for_date(self._query)
+
+    @cached_property
+    def _query(self) -> str:
+        """A table that is partitioned by date is asked for a day at a time."""
+        if not self._table:
+            return self.place.query or ""
+        with spark_session(self._config) as spark:
+            partitions = [column for column in spark.catalog.listColumns(self._table) if column.isPartition]
+        query = "select * from identifier(:table)"
+        for column in partitions:
+            if column.name.lower() in HIVE_DATE_KEYS:
+                forms = {"date": ":date", "string": ":date, :date_digits"}.get(
+                    column.dataType, ":date_digits"
+                )
+                return f"{query} where {column.name} in ({forms})"
+        return query
+
+    def streams(
+        self, days: Days, request: Request, convert: Callable[[Chunk], Any], may_hold: MayHold | None = None
+    ) -> list[Any]:
+        return [self._part(day, request, convert) for day in ([None] if days is None else days)]
+
+    def _part(self, day: date | None, request: Request, convert: Callable[[Chunk], Any]) -> SparkPart:
+        from .streams import Chunk
+
+        origin = (self._table or "the query") + (f" for {day}" if day else "")
+        bound = {"table": self._table} if self._table else {}
+        if day:
+            bound |= {"date": str(day), "next_date": str(day + timedelta(1)), "date_digits": f"{day:%Y%m%d}"}
+        with spark_session(self._config) as spark:
+            frame = spark.sql(self._query, bound)
+            picked = request.pick(frame.columns, origin)
+            frame = frame.select([f"`{name.replace('`', '``')}`" for name in picked])
+        return SparkPart(frame, lambda rows: convert(Chunk(rows, origin, day)))

@@ -1,0 +1,85 @@
+from datetime import date
+
+import pytest
+import sqlalchemy as sa
+from aucwatch.pipeline.errors import InputError
+from aucwatch.pipeline.sources import sql
+
+from tests.sources.reading import assert_measures, cells, impressions, read, source_of
+
+ROWS = impressions(900, days=3)
+FIRST, LAST = date(2026, 3, 12), date(2026, 3, 14)
+
+
+def queried(url, query, more="", top=""):
+    return f'{top}\n[[offline]]\nurl = "{url}"\nquery = "{query}"\nscores = {{ ctr = "pctr" }}\n{more}'
+
+
+def fill(url):
+    days = ROWS["time"].dt.date
+    rows = ROWS.assign(time=ROWS["time"].map(lambda t: int(t.timestamp())), d=days, dt=days.astype(str))
+    engine = sa.create_engine(url, poolclass=sa.NullPool)
+    rows.rename(columns={"user": "uid"}).to_sql(
+        "log", engine, index=False, dtype={"pctr": sa.Numeric(8, 4)}, if_exists="replace"
+    )
+
+
+@pytest.fixture
+def warehouse(tmp_path):
+    fill(f"sqlite:///{tmp_path}/warehouse.db")
+    return "sqlite:///warehouse.db"
+
+
+def test_a_dated_query_is_streamed_from_each_database(tmp_path, store_url, monkeypatch):
+    monkeypatch.setattr(sql, "_ROWS_FETCHED", 40)
+    fill(store_url)
+    for condition in ("d = :date", "dt = :date", "d >= :date and d < :next_date"):
+        toml = queried(
+            store_url, f"select * from log where {condition} and model like '%'", 'columns.user = "uid"'
+        )
+        assert_measures(read(tmp_path, toml, FIRST, LAST), ROWS)
+    (part,) = source_of(tmp_path, toml).readings(FIRST, FIRST)[0].parts(lambda _day: True)
+    assert next(part()).rows.num_rows == 200
+
+
+def test_a_query_without_a_date_is_asked_once(tmp_path, warehouse):
+    toml = queried(warehouse, "select * from log")
+    (reading,) = source_of(tmp_path, toml).readings()
+    assert (reading.days, reading.fingerprint()) == (None, None)
+    assert_measures(read(tmp_path, toml), ROWS)
+
+
+def test_the_bound_date_stands_in_for_a_time_column(tmp_path, warehouse):
+    query = "select business_line, model, click, pctr from log where replace(dt, '-', '') = :date_digits"
+    assert_measures(read(tmp_path, queried(warehouse, query, "start = 2026-03-10"), None, LAST), ROWS)
+
+
+def test_a_table_partitioned_by_utc_date_gives_whole_local_days(tmp_path, warehouse):
+    toml = queried(warehouse, "select * from log where dt = :date", top='timezone = "Asia/Shanghai"')
+    assert_measures(read(tmp_path, toml, FIRST, date(2026, 3, 15)), ROWS, "Asia/Shanghai")
+
+
+def test_a_query_may_be_a_report_or_a_label_log(tmp_path, warehouse):
+    counts = "select business_line, model, count(*) impressions, sum(click) clicks from log"
+    counts += " where dt = :date group by 1, 2"
+    reported = read(tmp_path, f'[[online]]\nurl = "{warehouse}"\nquery = "{counts}"', FIRST, LAST)
+    clicks = "select request_id from log where click and dt = :date"
+    join = f'served = true\n[offline.join.click]\nurl = "{warehouse}"\nquery = "{clicks}"\non = "request_id"'
+    query = "select business_line, model, request_id, pctr from log where dt = :date"
+    joined = read(tmp_path, queried(warehouse, query, join), FIRST, LAST)
+    assert_measures(joined, ROWS)
+    assert cells(reported, "online", "trials", "events") == cells(joined, "online", "trials", "events")
+
+
+def test_failures_name_the_cause_and_create_nothing(tmp_path, warehouse):
+    with pytest.raises(InputError, match="the query failed: no such table: lgo"):
+        read(tmp_path, queried(warehouse, "select * from lgo"))
+    with pytest.raises(InputError, match=r"typo\.db does not exist"):
+        read(tmp_path, queried("sqlite:///typo.db", "select 1"))
+    assert not (tmp_path / "typo.db").exists()
+
+
+def test_a_password_stays_out_of_messages(tmp_path):
+    with pytest.raises(InputError) as failure:
+        read(tmp_path, queried(f"postgresql://me:hunter2@/db?host={tmp_path}/hunter2", "select 1"))
+    assert "hunter2" not in str(failure.value)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from pyspark.sql import DataFrame
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,23 @@ class Batch:
 
     rows: pa.RecordBatch
     origin: str  # the file or query, for messages
+    tallies: Counter[Any] = field(
+        default_factory=Counter
+    )  # the source's own counts, which the engine adds up
 
 
 # A share of the input that one thread can read alone. Batches of up to a million rows work best.
 Part = Callable[[], Iterator[Batch]]
+
+_ROWS_PREVIEWED = 1000
+
+
+@dataclass(frozen=True)
+class SparkPart:
+    """Rows that Spark reads on its executors. Called like any other part, it gives only the first few."""
+
+    frame: DataFrame
+    convert: Callable[[pa.RecordBatch], Batch]
+
+    def __call__(self) -> Iterator[Batch]:
+        return map(self.convert, self.frame.limit(_ROWS_PREVIEWED).toArrow().to_batches())

@@ -21,16 +21,20 @@ _SHORTEST_SECRET = 4  # hiding shorter values would garble messages
 def load_config(path: Path) -> Config:
     used: dict[str, str] = {}
     try:
-        document = _expand(_read(path), (), used)
-        return Config.model_validate(document | {"folder": path.resolve().parent})
-    except ValidationError as error:
-        message = _explain(error.errors(include_url=False), _read(path))
+        return checked_config(_expand(_read(path), (), used) | {"folder": path.resolve().parent})
     except ConfigError as error:
         message = str(error)
     for name, value in used.items():
         if len(value) >= _SHORTEST_SECRET:
             message = message.replace(repr(value)[1:-1], value).replace(value, f"${{{name}}}")
     raise ConfigError(f"{path}: {message}") from None
+
+
+def checked_config(document: dict[str, Any]) -> Config:
+    try:
+        return Config.model_validate(document)
+    except ValidationError as error:
+        raise ConfigError(_explain(error.errors(include_url=False), document)) from None
 
 
 def _read(path: Path) -> dict[str, Any]:

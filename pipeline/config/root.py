@@ -29,6 +29,7 @@ class Config(Section):
     conversion_days: int | None = Field(default=None, ge=0)
     gauc_weights: GaucWeights = "impressions"
     spill_dir: str | None = None
+    spark: dict[str, str | int | bool] = {}  # Spark's own settings, for sources with that engine
     tasks: dict[str, Task] = {}
     offline: list[OfflineSource] = []
     online: list[OnlineSource] = []

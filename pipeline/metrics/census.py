@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from ..limits import MAX_GROUPS_PER_DAY, MAX_SLICE_VALUES
 from .layout import Group
+
+CENSUS = "census"  # the key of its note
 
 
 class Example(NamedTuple):
@@ -26,6 +28,7 @@ class Census:
     columns: set[str] = field(default_factory=set)
     slice_values: dict[str, set[str]] = field(default_factory=dict)
     examples: dict[tuple[Group, str], Example] = field(default_factory=dict)
+    tallies: Counter[Any] = field(default_factory=Counter)
     _groups_per_day: Counter[tuple[int, date]] = field(default_factory=Counter)
 
     def count_day(self, day: date, by_hour: np.ndarray, *, timed: bool) -> None:
@@ -60,6 +63,7 @@ class Census:
     def __add__(self, other: "Census") -> "Census":
         """Adds in place, as there is one of these for every part of the input."""
         self.rows.update(other.rows)
+        self.tallies.update(other.tallies)
         for day, by_hour in other.hours.items():
             self.hours[day] = self.hours.get(day, 0) + by_hour
         self.count_groups(other.sizes.keys(), other.sizes.values())

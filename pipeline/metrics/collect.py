@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..batches import Batch, Part
-from .census import Census, Example
+from .census import CENSUS, Census, Example
 from .dealing import deal
 from .layout import BLANK, Form, Group, Layout, collected_dtype
 from .shuffle import Note, Parcel
@@ -25,11 +25,12 @@ def slice_code(value: str) -> float:
 
 
 def collect_part(layouts: tuple[Layout, ...], index: int, part: Part) -> Iterator[Parcel | Note]:
-    """The one note, under the key `Census`, is what was learnt about the input."""
+    """The one note is what was learnt about the input."""
     census = Census()
     for number, batch in enumerate(part()):
+        census.tallies.update(batch.tallies)
         yield from _collect(batch, layouts, (index, number), census)
-    yield Note(Census, census)
+    yield Note(CENSUS, census)
 
 
 def _collect(
@@ -135,7 +136,7 @@ def _fields(rows: pa.RecordBatch, layout: Layout, census: Census) -> dict[str, A
 
 
 def _faults(fields: dict[str, Any]) -> dict[str, np.ndarray]:
-    """For each field that is not wholly usable, its bad rows: none if it is absent, or has only zero weights."""
+    """The bad rows of each field that is not wholly usable: none if it is absent or merely weighs zero."""
     faults = {}
     for name, values in fields.items():
         if name.startswith("slice:"):

@@ -1,21 +1,24 @@
 """The way in: a source's rows to each day's figures."""
 
 import tempfile
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from ...models.figures import DayFigures
 from ..batches import Part
 from ..config import Config, SourceConfig
-from .census import Census
+from ..spark_session import spark_session
+from .census import CENSUS, Census
 from .collect import collect_part
 from .layout import Group, layouts_of
 from .local import LocalRunner, Work, in_bundles, in_order, thread_count
 from .measure import Job, measure
-from .plan import RANGE_ROWS, partition_rows
+from .plan import range_rows
 
 Progress = Callable[[str, float], None]
 
@@ -27,36 +30,52 @@ SMALL_GROUP_ROWS = 1 << 20
 
 
 def summarise(
-    parts: Sequence[Part], config: Config, source: SourceConfig, *, progress: Progress | None = None
+    parts: Sequence[Part],
+    config: Config,
+    source: SourceConfig,
+    *,
+    progress: Progress | None = None,
+    tallies: Counter[Any] | None = None,
 ) -> list[DayFigures]:
-    report = progress or (lambda _stage, _done: None)
+    """The batches' own tallies are added to `tallies`."""
+    engine = _on_spark if source.engine == "spark" else _on_threads
+    census, by_group = engine(parts, config, source, progress or (lambda _stage, _done: None))
+    if tallies is not None:
+        tallies.update(census.tallies)
+    days = {
+        day: DayFigures(day, rows, census.hours[day].tolist() if day in census.hours else None)
+        for day, rows in sorted(census.rows.items())
+    }
+    for figures in by_group:
+        for name in ("offline", "slices", "pairs", "curves", "online", "problems"):
+            getattr(days[figures.day], name).extend(getattr(figures, name))
+    return list(days.values())
+
+
+def _on_threads(
+    parts: Sequence[Part], config: Config, source: SourceConfig, report: Progress
+) -> tuple[Census, list[DayFigures]]:
     layouts, threads = layouts_of(config, source), thread_count()
     spill_folder = config.folder / config.spill_dir if config.spill_dir else Path(tempfile.gettempdir())
 
     def numbered() -> Iterator[tuple[int, Part]]:
         for index, part in enumerate(parts):
-            report("reading", index / len(parts))
+            report("reading", index / len(parts) / 2)
             yield index, part
 
     with LocalRunner(threads, COLLECTED_BYTES, spill_folder) as reader:
         notes, collected = reader.run(partial(collect_part, layouts), numbered())
-        job = Job(source, config.gauc_weights, layouts, notes.get(Census) or Census())
+        job = Job(source, config.gauc_weights, layouts, notes.get(CENSUS) or Census())
         sizes = job.census.sizes
         work: defaultdict[Group, Work] = defaultdict(list)
         for key, pieces in collected:
-            work[key[0]].append((key, pieces))  # pyright: ignore[reportIndexIssue]
+            work[key[0]].append((key, pieces))
         del collected
 
         def measure_group(threads: int, group: Group) -> DayFigures:
             with LocalRunner(threads, SHUFFLE_BYTES, spill_folder) as runner:
-                return measure(
-                    job,
-                    [group],
-                    in_bundles(work.pop(group), partition_rows(sizes[group], RANGE_ROWS)),
-                    runner,
-                )[0]
+                return measure(job, [group], in_bundles(work.pop(group), range_rows(sizes[group])), runner)[0]
 
-        # Small groups go first, which frees their share of memory for the large ones.
         small = [group for group in work if sizes[group] <= SMALL_GROUP_ROWS]
         large = [group for group in work if sizes[group] > SMALL_GROUP_ROWS]
         measured = chain(
@@ -66,16 +85,19 @@ def summarise(
         for group, figures in zip(small + large, measured, strict=True):
             by_group.append(figures)
             done += sizes[group]
-            report("ranking", done / rows)
-    return by_day(job.census, by_group)
+            report("ranking", (1 + done / rows) / 2)
+    return job.census, by_group
 
 
-def by_day(census: Census, by_group: Iterable[DayFigures]) -> list[DayFigures]:
-    days = {
-        day: DayFigures(day, rows, census.hours[day].tolist() if day in census.hours else None)
-        for day, rows in sorted(census.rows.items())
-    }
-    for figures in by_group:
-        for name in ("offline", "slices", "pairs", "curves", "online", "problems"):
-            getattr(days[figures.day], name).extend(getattr(figures, name))
-    return list(days.values())
+def _on_spark(
+    parts: Sequence[Part], config: Config, source: SourceConfig, report: Progress
+) -> tuple[Census, list[DayFigures]]:
+    layouts = layouts_of(config, source)
+    with spark_session(config) as spark, ExitStack() as cleanup:
+        from .spark import SparkRunner
+
+        runner = SparkRunner(spark, cleanup)
+        notes, collected = runner.collect(layouts, parts)
+        job = Job(source, config.gauc_weights, layouts, notes.get(CENSUS) or Census())
+        report("ranking", 0.5)
+        return job.census, measure(job, sorted(job.census.sizes), collected, runner)

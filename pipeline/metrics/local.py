@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 from .shuffle import Parcel, Piece, Stage, add_note, bundles
 from .spool import Spool
 
-Work = list[tuple[Hashable, list[Piece]]]
+Work = list[tuple[Any, list[Piece]]]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 

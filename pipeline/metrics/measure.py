@@ -12,7 +12,7 @@ from .census import Census
 from .clusters import sum_clusters
 from .estimates import Cell, RankedCell
 from .layout import Group, Layout, TaskLayout
-from .plan import Plan, PlanKey, SliceCells, make_plan, slice_cells
+from .plan import Plan, PlanKey, SliceCells, make_plan, range_rows, slice_cells
 from .rank import BELOW, offsets_of, rank
 from .rows import curve_row, headline_row, offline_row, online_row, pair_row
 from .screening import Screening, excluded_rows, screen
@@ -51,7 +51,7 @@ class Job:
 
 def measure(job: Job, groups: list[Group], collected: Any, runner: Runner) -> list[DayFigures]:
     """The figures of each of `groups`, whose records are the work `collected`."""
-    sizes = {group: job.census.sizes[group] for group in groups}
+    sizes = {group: range_rows(job.census.sizes[group]) for group in groups}
     surveys, _ = runner.run(partial(survey, job.layouts, job.tasks, sizes), collected)
     screenings = {
         (group, task): screen(group, task, surveys[group, task.name], job.source, job.census)

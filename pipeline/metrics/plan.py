@@ -84,12 +84,12 @@ def make_plan(
     views = len(slices) + (len(scored) - 1) * any(pair_cells.values())
     # A task's own sampling weighs all its negatives alike, which is applied to the sums instead.
     sampled = tuple(other for other in layout.sampled if other.name != task.name and other.event != task.over)
-    range_count = -(-survey.usable // partition_rows(survey.usable, RANGE_ROWS))
+    range_count = -(-survey.usable // range_rows(survey.usable))
     return Plan(
         task,
         tuple(task.scores[index] for index in scored),
         tuple(_edges(survey.samples[index], range_count) for index in scored),
-        -(-survey.usable // partition_rows(survey.usable, SHARD_ROWS)),
+        -(-survey.usable // _partition_rows(survey.usable, SHARD_ROWS)),
         slices,
         pair_cells,
         cell_count,
@@ -100,7 +100,11 @@ def make_plan(
     )
 
 
-def partition_rows(rows: int, best: int) -> int:
+def range_rows(rows: int) -> int:
+    return _partition_rows(rows, RANGE_ROWS)
+
+
+def _partition_rows(rows: int, best: int) -> int:
     return min(max(best, rows // _MANY_PARTITIONS), _LONG_PARTITION_ROWS)
 
 

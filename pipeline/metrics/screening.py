@@ -27,9 +27,10 @@ def screen(group: Group, task: TaskLayout, survey: Survey, source: SourceConfig,
             faults[f"score:{score.column}"] = unscored
         model = (score and score.model) or group.model
         bad = sum(faults.values())
+        cause = _cause(group, max(faults, key=faults.__getitem__), source, census)
         return (
             f"{group.business_line} / {model} / {task.name} has no figures: {bad:,} of {survey.rows:,} rows "
-            f"({bad / survey.rows:.1%}) are bad. {_cause(group, max(faults, key=faults.__getitem__), source, census)}"
+            f"({bad / survey.rows:.1%}) are bad. {cause}"
         )
 
     # Among score columns, one that is blank throughout is a model that did not run here.

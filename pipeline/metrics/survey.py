@@ -8,7 +8,7 @@ import numpy as np
 from .layout import BLANK, Form, Group, Layout, Score, TaskLayout, collected_dtype
 from .shuffle import Note, Piece, bundles, join, records_of
 
-_SAMPLE_ROWS = 1 << 16
+_SAMPLES_PER_RANGE = 256
 
 
 @dataclass(frozen=True)
@@ -80,15 +80,15 @@ def weights_of(records: np.ndarray, sampled: Iterable[TaskLayout]) -> np.ndarray
 def survey(
     layouts: tuple[Layout, ...],
     tasks: dict[int, list[TaskLayout]],
-    sizes: dict[Group, int],
+    range_rows: dict[Group, int],
     key: tuple[Group, Form],
     pieces: Iterable[Piece],
 ) -> Iterator[Note]:
     group, form = key
     layout = layouts[group.layout]
     # Odd, so as not to fall in step with the positions on a page.
-    stride = (sizes[group] // _SAMPLE_ROWS) | 1
-    for bundle in bundles(pieces, _SAMPLE_ROWS):
+    stride = (range_rows[group] // _SAMPLES_PER_RANGE) | 1
+    for bundle in bundles(pieces, range_rows[group] // 4):
         records = records_of(join(bundle), collected_dtype(layout, form))
         weights = weights_of(records, layout.sampled)
         if isinstance(weights, np.ndarray):

@@ -1,0 +1,84 @@
+"""The offline metrics of a table in memory."""
+
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
+from typing import Any, Literal
+
+import pandas as pd
+import pyarrow as pa
+
+from ...models.tables.figures import OfflineMetric, OfflinePair, OfflineSlice
+from ..batches import Batch
+from ..config.load import checked_config
+from ..errors import ConfigError, InputError
+from ..sources.columns import log_needs, with_models_of
+from ..sources.formats import BATCH_ROWS
+from ..sources.standard import standardiser
+from .engine import summarise
+
+_ORIGIN = "the table"
+_NO_DAY = date(1970, 1, 1)
+_TABLES = {"offline": OfflineMetric, "slices": OfflineSlice, "pairs": OfflinePair}
+_TOP_LEVEL = ("timezone", "tasks", "gauc_weights", "spill_dir")
+_KEY = ["day", "business_line", "model", "other", "task", "slice", "value"]
+_STORE_ONLY = ("source", "provisional", "partial")
+
+
+def evaluate(
+    table: pd.DataFrame | pa.Table | pa.RecordBatch,
+    *,
+    scores: dict[str, Any] | str = "score",
+    show: Literal["offline", "slices", "pairs"] = "offline",
+    **settings: Any,
+) -> pd.DataFrame:
+    """Exact AUC, GAUC and the rest, a row per day, business line, model and task.
+
+    `scores` and the other keywords are those of an `[[offline]]` source, such as `columns`, `values`,
+    `slices` and `negative_sampling`, and the top-level `timezone`, `tasks` and `gauc_weights`. A plain
+    column name as `scores` is the click score. `show="slices"` gives a row per slice value instead, and
+    `show="pairs"` the paired differences between score columns. `day` is null if rows have no time.
+    """
+    if show not in _TABLES:
+        raise ConfigError(f"show must be one of {', '.join(_TABLES)}")
+    if outside := settings.keys() & {"path", "url", "query", "table", "join", "engine"}:
+        raise ConfigError(f"evaluate reads only the table that it is given; leave out `{min(outside)}`")
+    top_level = {name: settings.pop(name) for name in _TOP_LEVEL if name in settings}
+    own = settings | {"scores": {"ctr": scores} if isinstance(scores, str) else scores}
+    config = checked_config(top_level | {"offline": [own]})
+    found = [str(name) for name in table.columns] if isinstance(table, pd.DataFrame) else table.schema.names
+    source = with_models_of(config.offline[0], found)
+    timed = "time" in log_needs(config, source, dated=False).lenient().find(found, _ORIGIN)
+    convert = standardiser(config, source, _ORIGIN, day=None if timed else _NO_DAY)
+    columns = {name: found.index(name) for name in convert.needs.pick(found, _ORIGIN)}
+
+    def part(start: int) -> Iterator[Batch]:
+        yield convert(pa.record_batch({name: _cells(table, index, start) for name, index in columns.items()}))
+
+    days = summarise([partial(part, start) for start in range(0, len(table), BATCH_ROWS)], config, source)
+    if problems := [problem for day in days for problem in day.problems]:
+        raise InputError("\n".join(problems[:3]))
+    rows = [row | {"day": day.day if timed else None} for day in days for row in getattr(day, show)]
+    return _as_frame(rows, _TABLES[show].__table__.columns)
+
+
+def _cells(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: int) -> pa.Array:
+    if isinstance(table, pd.DataFrame):
+        values = table.iloc[start : start + BATCH_ROWS, index]
+        try:
+            cells = pa.array(values)
+        except (pa.ArrowException, OverflowError):  # an object column may mix numbers and text
+            cells = pa.array(values.astype("string"))
+    else:
+        cells = table.column(index).slice(start, BATCH_ROWS)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def _as_frame(rows: list[dict[str, Any]], stored: Any) -> pd.DataFrame:
+    names = [
+        column.name for column in stored if column.name not in _STORE_ONLY and "_buckets" not in column.name
+    ]
+    key = [name for name in _KEY if name in names]
+    frame = pd.DataFrame(rows, columns=list(dict.fromkeys(key + names)))
+    types = {name: "float64" for name in names if stored[name].type.python_type is float}
+    return frame.astype(types | {"day": "datetime64[s]"}).sort_values(key, ignore_index=True)

@@ -1,0 +1,139 @@
+"""On a real local cluster with two executor processes."""
+
+import os
+import signal
+import threading
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from aucwatch.pipeline.config import load_config
+from aucwatch.pipeline.metrics import plan
+from aucwatch.pipeline.spark_session import spark_session
+
+from tests.command import aucwatch, show
+from tests.needs import require
+
+CLUSTER = """
+[spark]
+"spark.master" = "local-cluster[2,1,1024]"
+"spark.ui.enabled" = false
+"spark.sql.shuffle.partitions" = 2
+"""
+SOURCE = """
+served = true
+scores = { ctr = { a = "p_a", b = "p_b" }, cvr = "p_a" }
+slices = ["platform"]
+"""
+
+
+def write_config(folder, name, place, engine="spark"):
+    path = folder / f"{name}.toml"
+    path.write_text(
+        f'store = "sqlite:///{name}.db"\n{CLUSTER}\n[[offline]]\nengine = "{engine}"\n{place}\n{SOURCE}'
+    )
+    return path
+
+
+def figures(config):
+    aucwatch("run", "--date", "2026-03-01", config=config)
+    return {what: show(what, config=config) for what in ("offline", "online", "slices", "pairs")}
+
+
+def assert_same(found, expected):
+    for what, rows in expected.items():
+        assert rows
+        assert found[what] == [pytest.approx(row, abs=1e-9) for row in rows]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, rng, rows = tmp_path_factory.mktemp("spark"), np.random.default_rng(0), 20_000
+    for day in ("2026-03-01", "2026-03-02"):
+        (folder / f"logs/dt={day}").mkdir(parents=True)
+        for part in range(2):
+            score = rng.beta(1, 5, rows)
+            click = rng.random(rows) < score
+            log = {
+                "business_line": rng.choice(["feed", "广告"], rows, p=[0.9, 0.1]),
+                "model": "dnn",
+                "user": pd.array(rng.zipf(1.2, rows) % 3000, "Int64"),
+                "click": click,
+                "conversion": click & (rng.random(rows) < score),
+                "weight": rng.uniform(1, 2, rows),
+                "p_a": score,
+                "p_b": np.where(rng.random(rows) < 0.005, np.nan, score.round(1)),
+                "platform": rng.choice(["ios", "web"], rows),
+            }
+            log["user"][::50] = None
+            pd.DataFrame(log).to_parquet(folder / f"logs/dt={day}/part-{part}.parquet")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def local(folder):
+    return figures(write_config(folder, "local", 'path = "logs/dt={date}"', "local"))
+
+
+@pytest.fixture(scope="module")
+def spark(folder):
+    require("java")
+    if os.environ.get("AUCWATCH_REQUIRE_TOOLS") != "1":
+        pytest.importorskip("pyspark")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.chdir(folder)  # Hive keeps its catalogue in the working folder
+        # So that the large line spreads over many ranges and shards.
+        patch.setattr(plan, "RANGE_ROWS", 5000)
+        patch.setattr(plan, "SHARD_ROWS", 7000)
+        with spark_session(load_config(write_config(folder, "session", 'table = "logs"'))) as session:
+            yield session
+            session.stop()
+
+
+def test_a_path_gives_the_local_figures_though_an_executor_is_killed(spark, folder, local, monkeypatch):
+    from aucwatch.pipeline.metrics.spark import SparkRunner
+
+    def executor(_):  # a task's process is forked by a daemon that the executor started
+        return int(Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()[1])
+
+    executors = set()
+    while len(executors) < 2:
+        executors = set(spark.sparkContext.parallelize(range(8), 8).map(executor).collect())
+    victim, run = min(executors), SparkRunner.run
+
+    def run_and_kill(runner, stage, work):
+        if stage.func.__name__ == "rank":
+            threading.Timer(0.2, os.kill, (victim, signal.SIGKILL)).start()
+        return run(runner, stage, work)
+
+    monkeypatch.setattr(SparkRunner, "run", run_and_kill)
+    assert_same(figures(write_config(folder, "path", 'path = "logs/dt={date}"')), local)
+    assert not Path(f"/proc/{victim}").exists()
+
+
+def test_a_partitioned_table_gives_the_local_figures(spark, folder, local):
+    spark.sql(f"create table logs using parquet location '{folder}/logs'")
+    spark.sql("alter table logs recover partitions")
+    config = write_config(folder, "table", 'table = "logs"')
+    assert_same(figures(config), local)
+
+
+def test_a_query_gives_the_local_figures(spark, folder, local):
+    query = f'query = "select * from parquet.`{folder}/logs` where dt = :date"'
+    assert_same(figures(write_config(folder, "query", query)), local)
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("select * from nowhere", "Spark failed: [TABLE_OR_VIEW_NOT_FOUND]"),
+        ("select * except (click), 'maybe' as click from parquet.`{}/logs` where dt = :date", "'maybe'"),
+    ],
+)
+def test_a_failure_is_one_line_that_names_the_cause(spark, folder, query, words):
+    config = write_config(folder, "failing", f'query = "{query.format(folder)}"')
+    result = aucwatch("run", "--date", "2026-03-01", config=config, status=1)
+    assert words in result.stderr
+    assert "Traceback" not in result.stderr

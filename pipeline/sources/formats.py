@@ -154,7 +154,7 @@ def _text_loads(file: File, request: Request) -> Iterator[Load]:
         if PART_FILE.search(file.path):
             return
         raise InputError(f"{file.name} is empty; was it still being written?")
-    if start.startswith((b"{", b"[{", b"[]")):
+    if start.startswith((b"{", b"[{", b"[]")) or file.path.lower().endswith((".jsonl", ".ndjson")):
         yield from _json_loads(file, request, head, whole=request.whole or start.startswith(b"["))
     elif request.whole:
         table = grid.text_table(_all_of(file), request.spelling, request.needs.spellings, file.name)

@@ -17,7 +17,7 @@ from .cells import TOTAL
 from .columns import plain
 
 _SEPARATORS = ",\t;|\x01"
-_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _ROWS_SEARCHED = 40
 _NOTE = re.compile(r"[#`*©].*|\D.*[\s:：。].*|[^\x00-\x7f]+", re.DOTALL)
 
@@ -32,12 +32,12 @@ class TextLayout:
 
 def decode(data: bytes, spelling: Spelling, origin: str) -> tuple[str, str]:
     """The text, and its encoding."""
-    best = (
-        None
-        if spelling.encoding
-        else charset_normalizer.from_bytes(data, cp_isolation=_USUAL_ENCODINGS).best()
-    )
-    encoding = spelling.encoding or (best.encoding if best else "utf_8")
+    encoding = spelling.encoding
+    if encoding is None:
+        matches = charset_normalizer.from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=1)
+        # The library ranks by how natural a text looks, which says little of a table of names.
+        best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+        encoding = best.encoding if best else "utf_8"
     try:
         return data.decode(encoding), encoding
     except UnicodeError:

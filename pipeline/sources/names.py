@@ -1,8 +1,9 @@
 """Business lines, models and slice values: tidied, renamed and filtered, once per distinct value."""
 
+import logging
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -11,13 +12,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ...models.figures import DayFigures
 from ..config.sources import Renaming, Scalar
+from ..errors import InputError
 from ..limits import MAX_NAME_LENGTH, MAX_SPELLINGS
 from .cells import BadValueError, Column, coded, dictionary, flags, pc
 
 BLANK = "(blank)"
 _NO_NAME = frozenset({"", "-", "--", "\\N", "null", "NULL", "nan", "NaN"})  # "NA" and "none" may be names
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]")
+_NARROW = {code + 0xFEE0: code for code in range(128) if chr(code).isalnum()}  # from full-width letters
 _SPELLINGS = {"1": ("1", "1.0", "true"), "0": ("0", "0.0", "false")}
 
 
@@ -28,7 +32,7 @@ def tidy(value: Any) -> str:
         value = value.decode(errors="replace")
     if isinstance(value, bool):
         return str(value).lower()
-    text = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", str(value))).split())
+    text = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", str(value))).translate(_NARROW).split())
     if isinstance(value, float):
         text = text.removesuffix(".0")
     return BLANK if value is None or text in _NO_NAME else text
@@ -101,3 +105,28 @@ def matching(column: Column, values: Sequence[Scalar]) -> np.ndarray:
             pattern = ".*".join(re.escape(piece).replace("\\ ", " ") for piece in value.split("*"))
             found = pc.or_(found, pc.match_substring_regex(text, f"^{pattern}$"))
     return flags(found.take(column.indices).fill_null(BLANK in wanted))
+
+
+def likeness(name: str) -> str:
+    """Equal for names that differ only in case or punctuation."""
+    return re.sub(r"(?<!\d)[\W_]|[\W_](?!\d)", "", name.casefold())
+
+
+def with_sound_names(days: Iterable[DayFigures], origin: str) -> Iterator[DayFigures]:
+    """Refuses a column that names nothing, and points out what looks like one name written two ways."""
+    seen: dict[str, set[str]] = {"business_line": set(), "model": set()}
+    for figures in days:
+        for role, names in seen.items():
+            found = {row[role] for row in (*figures.offline, *figures.online)}
+            if found == {BLANK} and not names:
+                raise InputError(
+                    f"{origin}: {role} is blank in every row of {figures.day}; correct `columns`"
+                )
+            names |= found
+        yield figures
+    for role, names in seen.items():
+        spellings: dict[str, str] = {}
+        for name in sorted(names):
+            if (other := spellings.setdefault(likeness(name), name)) != name:
+                message = "%s: %r and %r are kept apart; if they are one %s, join them with `rename`"
+                logging.getLogger("aucwatch").warning(message, origin, other, name, role.replace("_", " "))

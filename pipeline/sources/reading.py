@@ -79,11 +79,11 @@ class Reading:
         return False
 
     def summarise(self, wanted: Wanted, progress: Progress | None = None) -> Iterator[DayFigures]:
-        if not self.row_level:
-            return self.figures(wanted)
         from .logs import LogRead
+        from .names import with_sound_names
 
-        return LogRead(self, wanted).summarise(progress)
+        days = LogRead(self, wanted).summarise(progress) if self.row_level else self.figures(wanted)
+        return with_sound_names(days, self.source.description)
 
     def parts(self, wanted: Wanted) -> list[Part]:
         from .logs import LogRead

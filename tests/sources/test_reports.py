@@ -227,3 +227,25 @@ def test_a_folder_without_its_marker_does_not_hold_up_other_days(tmp_path):
     put(tmp_path, "2026-03-12/_SUCCESS", "")
     assert source_of(tmp_path, toml).readings()[0].ready
     assert cells(read(tmp_path, toml), "online", "trials") == {KEY: (100,)}
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Fië Rîvî-Maçrömî", "utf-8"),
+        ("新模型", "utf-8"),
+        ("新模型", "gbk"),
+        ("对照组", "gbk"),
+        ("Käufe", "cp1252"),
+        ("contrôle é", "cp1252"),
+    ],
+)
+def test_a_name_survives_the_usual_encodings(tmp_path, name, encoding):
+    assert online(tmp_path, f"{HEAD}20260312,{name},100,5\n".encode(encoding)) == {(*KEY[:2], name): ()}
+
+
+def test_blank_and_lookalike_names_do_not_pass_unseen(tmp_path, caplog):
+    with pytest.raises(InputError, match="model is blank in every row"):
+        online(tmp_path, HEAD + "20260312,,100,5")
+    assert len(online(tmp_path, HEAD + "20260312,dnn,100,5\n20260312,DNN.,100,5\n20260312,ｄｎｎ,100,5")) == 2
+    assert "'DNN.' and 'dnn' are kept apart" in caplog.text

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from ..columns import listed
+from ..names import likeness
 from .draft import toml
 from .trial import Trial
 
@@ -56,7 +57,7 @@ def likely_renames(offline: set[str], online: set[str]) -> dict[str, dict[str, s
                 renames[section][f"{name[: len(stem) + 1]}*"] = stem
                 left[section].discard(name)
                 left["online" if section == "offline" else "offline"].discard(stem)
-    spelled = {_spelling(name): name for name in sorted(left["offline"])}
+    spelled = {likeness(name): name for name in sorted(left["offline"])}
     for cutoff in (1, 0.7):
         for name in sorted(left["online"]):
             # Versions differ by a digit, and are different models.
@@ -65,16 +66,12 @@ def likely_renames(offline: set[str], online: set[str]) -> dict[str, dict[str, s
                 for key in spelled
                 if re.findall(r"\d+", key) == re.findall(r"\d+", name) or not re.search(r"\d", name)
             ]
-            if nearest := get_close_matches(_spelling(name), rivals, n=1, cutoff=cutoff):
+            if nearest := get_close_matches(likeness(name), rivals, n=1, cutoff=cutoff):
                 renames["online"][name] = spelled.pop(nearest[0])
                 left["online"].discard(name)
     if len(spelled) == len(left["online"]) == 1:
         renames["online"][left["online"].pop()] = spelled.popitem()[1]
     return dict(renames)
-
-
-def _spelling(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def _gaps(trials: Sequence[Trial]) -> Iterator[str]:

@@ -2,7 +2,9 @@
 
 import sqlalchemy as sa
 from alembic import op
-from aucwatch.migrations.steps import create_index, create_table, create_view
+
+# Alembic loads revisions by path, so the import cannot be relative.
+from aucwatch.migrations import steps  # pyright: ignore[reportMissingImports]
 
 revision = "0001"
 down_revision = None
@@ -29,7 +31,7 @@ LEFT JOIN online_metrics n
 
 
 def upgrade() -> None:
-    create_table(
+    steps.create_table(
         "alerts",
         sa.Column("id", LABEL, nullable=False),
         sa.Column("kind", LABEL, nullable=False),
@@ -58,13 +60,13 @@ def upgrade() -> None:
         sa.Column("announcements", INTEGER, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_alerts"),
     )
-    create_index("ix_alerts_business_line", "alerts", ["business_line"])
-    create_table(
+    steps.create_index("ix_alerts_business_line", "alerts", ["business_line"])
+    steps.create_table(
         "analysis_due",
         sa.Column("business_line", NAME, nullable=False),
         sa.PrimaryKeyConstraint("business_line", name="pk_analysis_due"),
     )
-    create_table(
+    steps.create_table(
         "forecast_record",
         sa.Column("business_line", NAME, nullable=False),
         sa.Column("task", LABEL, nullable=False),
@@ -89,7 +91,7 @@ def upgrade() -> None:
         sa.Column("auc_delta_se", sa.Double()),
         sa.PrimaryKeyConstraint("business_line", "task", "number", name="pk_forecast_record"),
     )
-    create_table(
+    steps.create_table(
         "forecasts",
         sa.Column("business_line", NAME, nullable=False),
         sa.Column("task", LABEL, nullable=False),
@@ -110,7 +112,7 @@ def upgrade() -> None:
         sa.Column("auc_delta_se", sa.Double()),
         sa.PrimaryKeyConstraint("business_line", "task", "number", name="pk_forecasts"),
     )
-    create_table(
+    steps.create_table(
         "leases",
         sa.Column("name", LABEL, nullable=False),
         sa.Column("holder", LABEL, nullable=False),
@@ -119,7 +121,7 @@ def upgrade() -> None:
         sa.Column("heartbeat", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_leases"),
     )
-    create_table(
+    steps.create_table(
         "lifts",
         sa.Column("business_line", NAME, nullable=False),
         sa.Column("task", LABEL, nullable=False),
@@ -163,7 +165,7 @@ def upgrade() -> None:
         sa.Column("auc_delta_se", sa.Double()),
         sa.PrimaryKeyConstraint("business_line", "task", "number", name="pk_lifts"),
     )
-    create_table(
+    steps.create_table(
         "offline_curves",
         sa.Column("business_line", NAME, nullable=False),
         sa.Column("task", LABEL, nullable=False),
@@ -177,8 +179,8 @@ def upgrade() -> None:
         sa.Column("predicted", sa.JSON()),
         sa.PrimaryKeyConstraint("business_line", "task", "day", "model", "source", name="pk_offline_curves"),
     )
-    create_index("ix_offline_curves_day", "offline_curves", ["day"])
-    create_table(
+    steps.create_index("ix_offline_curves_day", "offline_curves", ["day"])
+    steps.create_table(
         "offline_metrics",
         sa.Column("business_line", NAME, nullable=False),
         sa.Column("task", LABEL, nullable=False),
@@ -212,8 +214,8 @@ def upgrade() -> None:
         sa.Column("reason", TEXT),
         sa.PrimaryKeyConstraint("business_line", "task", "day", "model", "source", name="pk_offline_metrics"),
     )
-    create_index("ix_offline_metrics_day", "offline_metrics", ["day"])
-    create_table(
+    steps.create_index("ix_offline_metrics_day", "offline_metrics", ["day"])
+    steps.create_table(
         "offline_pairs",
         sa.Column("business_line", NAME, nullable=False),
         sa.Column("task", LABEL, nullable=False),
@@ -238,8 +240,8 @@ def upgrade() -> None:
             "business_line", "task", "day", "model", "source", "other", name="pk_offline_pairs"
         ),
     )
-    create_index("ix_offline_pairs_day", "offline_pairs", ["day"])
-    create_table(
+    steps.create_index("ix_offline_pairs_day", "offline_pairs", ["day"])
+    steps.create_table(
         "offline_slices",
         sa.Column("business_line", NAME, nullable=False),
         sa.Column("task", LABEL, nullable=False),
@@ -268,8 +270,8 @@ def upgrade() -> None:
             "business_line", "task", "day", "model", "source", "slice", "value", name="pk_offline_slices"
         ),
     )
-    create_index("ix_offline_slices_day", "offline_slices", ["day"])
-    create_table(
+    steps.create_index("ix_offline_slices_day", "offline_slices", ["day"])
+    steps.create_table(
         "online_metrics",
         sa.Column("business_line", NAME, nullable=False),
         sa.Column("task", LABEL, nullable=False),
@@ -288,8 +290,8 @@ def upgrade() -> None:
         sa.Column("partial", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("business_line", "task", "day", "model", "source", name="pk_online_metrics"),
     )
-    create_index("ix_online_metrics_day", "online_metrics", ["day"])
-    create_table(
+    steps.create_index("ix_online_metrics_day", "online_metrics", ["day"])
+    steps.create_table(
         "outbox",
         sa.Column("alert_id", LABEL, nullable=False),
         sa.Column("channel", LABEL, nullable=False),
@@ -303,8 +305,8 @@ def upgrade() -> None:
         sa.Column("tried", sa.DateTime()),
         sa.PrimaryKeyConstraint("alert_id", "channel", "number", name="pk_outbox"),
     )
-    create_index("ix_outbox_state", "outbox", ["state"])
-    create_table(
+    steps.create_index("ix_outbox_state", "outbox", ["state"])
+    steps.create_table(
         "runs",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("source", LABEL, nullable=False),
@@ -317,8 +319,8 @@ def upgrade() -> None:
         sa.Column("inputs", sa.JSON()),
         sa.PrimaryKeyConstraint("id", name="pk_runs"),
     )
-    create_index("ix_runs_day", "runs", ["day"])
-    create_table(
+    steps.create_index("ix_runs_day", "runs", ["day"])
+    steps.create_table(
         "source_days",
         sa.Column("source", LABEL, nullable=False),
         sa.Column("day", sa.Date(), nullable=False),
@@ -331,20 +333,20 @@ def upgrade() -> None:
         sa.Column("label_matches", sa.JSON()),
         sa.PrimaryKeyConstraint("source", "day", name="pk_source_days"),
     )
-    create_table(
+    steps.create_table(
         "source_reads",
         sa.Column("source", LABEL, nullable=False),
         sa.Column("fingerprint", LABEL, nullable=False),
         sa.Column("days", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("source", "fingerprint", name="pk_source_reads"),
     )
-    create_table(
+    steps.create_table(
         "store_state",
         sa.Column("name", LABEL, nullable=False),
         sa.Column("value", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_store_state"),
     )
-    create_table(
+    steps.create_table(
         "tracking",
         sa.Column("business_line", NAME, nullable=False),
         sa.Column("task", LABEL, nullable=False),
@@ -371,7 +373,7 @@ def upgrade() -> None:
         sa.Column("exchange_reason", TEXT),
         sa.PrimaryKeyConstraint("business_line", "task", "metric", "view", "model", name="pk_tracking"),
     )
-    create_view("daily_figures", DAILY_FIGURES)
+    steps.create_view("daily_figures", DAILY_FIGURES)
     if not op.get_bind().scalar(sa.text("SELECT COUNT(*) FROM store_state")):
         # Writers take turns by locking this row.
         op.execute("INSERT INTO store_state (name, value) VALUES ('version', '')")

@@ -76,8 +76,10 @@ def duckdb(path: str) -> Figures:
     def areas(keys: str) -> str:
         return f"""
             select {keys}, sum(pos + neg) as n, sum(pos * (below - neg / 2)) / (sum(pos) * sum(neg)) as auc
-            from (select *, sum(neg) over (partition by {keys} order by pctr rows unbounded preceding) as below
-                  from (select {keys}, pctr, sum(click) as pos, sum(1 - click) as neg from read_parquet($path) group by all))
+            from (select *, sum(neg) over (
+                      partition by {keys} order by pctr rows unbounded preceding) as below
+                  from (select {keys}, pctr, sum(click) as pos, sum(1 - click) as neg
+                        from read_parquet($path) group by all))
             group by all having sum(pos) > 0 and sum(neg) > 0"""
 
     query = f"""

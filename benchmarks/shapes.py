@@ -1,0 +1,158 @@
+"""`aucwatch run` on inputs of many shapes, each beside the headline's: `python -m benchmarks.shapes`.
+
+A shape's cost is its time beyond merely decoding it, per score, over the headline's whole time per score at
+the same number of rows.
+"""
+
+import argparse
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow import csv
+
+from .scored_logs import DAY, Shape, batches, write_parquet
+from .timing import Timing, print_header, print_row, timed_module, timed_run
+
+Writer = Callable[[Path, Shape, int, int], None]
+SERVED = 'served = true\nscores = { ctr = "pctr" }\n'
+DATED = 'path = "logs/{date}"\n'
+
+
+def one_parquet(folder: Path, shape: Shape, rows: int, seed: int) -> None:
+    write_parquet(folder / "log.parquet", shape, rows, seed)
+
+
+def small_parts(folder: Path, shape: Shape, rows: int, seed: int) -> None:
+    for number, batch in enumerate(batches(shape, rows, seed, rows // 4000)):
+        pq.write_table(batch, folder / f"part-{number:05}.parquet")
+
+
+def daily_files(folder: Path, shape: Shape, rows: int, seed: int) -> None:
+    for number in range(365):
+        day = folder.with_name(str(np.datetime64(DAY) - number))
+        day.mkdir(exist_ok=True)
+        one_parquet(day, shape, rows // 365, seed + number)
+
+
+def with_click_log(folder: Path, shape: Shape, rows: int, seed: int) -> None:
+    (clicks := folder.with_name("clicks")).mkdir()
+    for number, batch in enumerate(batches(shape, rows, seed)):
+        clicked = batch.filter(batch["click"].cast(pa.bool_())).select(["request_id", "time"])
+        pq.write_table(clicked, clicks / f"part-{number}.parquet")
+        pq.write_table(batch.drop_columns("click"), folder / f"part-{number}.parquet")
+
+
+def text(name: str) -> Writer:
+    def write(folder: Path, shape: Shape, rows: int, seed: int) -> None:
+        with pa.output_stream(folder / name) as stream:
+            for number, batch in enumerate(batches(shape, rows, seed)):
+                if "csv" in name:
+                    csv.write_csv(batch, stream, csv.WriteOptions(include_header=not number))
+                else:
+                    stream.write(batch.to_pandas().to_json(orient="records", lines=True).encode())
+
+    return write
+
+
+def database(folder: Path, shape: Shape, rows: int, seed: int) -> None:
+    connection = sqlite3.connect(folder / "log.sqlite")
+    for batch in batches(shape, rows, seed):
+        batch.to_pandas().to_sql("log", connection, if_exists="append", index=False)
+    connection.close()
+
+
+@dataclass(frozen=True)
+class Case:
+    shape: Shape = field(default_factory=Shape)
+    write: Writer = one_parquet
+    source: str = DATED + SERVED
+    scores: float = 1  # per row
+    share: float = 1  # of the rows, for inputs that are slow to write
+
+
+CASES = {
+    "headline": Case(),
+    "float64 scores": Case(Shape(score_type="float64")),
+    "string user ids": Case(Shape(text_users=True)),
+    "heavy ties": Case(Shape(score_digits=2)),
+    "balanced classes": Case(Shape(base_logit=0)),
+    "one user with a tenth of the rows": Case(Shape(whale_share=0.1)),
+    "weights": Case(Shape(weighted=True)),
+    "one group": Case(Shape(line_shares=(1,), models=1)),
+    "2,000 small groups": Case(Shape(line_shares=(0.0025,) * 400, models=5)),
+    "five paired models": Case(
+        Shape(paired_models=5), source=DATED + 'scores = { ctr = "p_{model}" }', scores=5
+    ),
+    "three tasks with two slices": Case(
+        Shape(purchases=True),
+        source=DATED + 'served = true\nscores = { ctr = "pctr", cvr = "pcvr", ctcvr = "pctcvr" }\n'
+        'slices = ["position", "platform"]',
+        scores=3,
+    ),
+    "late-label join": Case(
+        Shape(request_ids=True, days=1),
+        with_click_log,
+        DATED + SERVED + 'join.click = { path = "logs/clicks", on = "request_id", window_days = 1 }',
+    ),
+    "4,000 part files": Case(write=small_parts),
+    "365 daily files": Case(write=daily_files),
+    "CSV": Case(write=text("log.csv"), share=0.1),
+    "gzipped CSV": Case(write=text("log.csv.gz"), share=0.1),
+    "JSON Lines": Case(write=text("log.jsonl"), share=0.1),
+    "SQL (SQLite)": Case(
+        write=database,
+        source=f'url = "sqlite:///logs/{DAY}/log.sqlite"\n'
+        f'query = "select *, \'{DAY}\' as time from log"\n{SERVED}',
+        share=0.1,
+    ),
+}
+
+
+@cache
+def time_case(name: str, rows: int, seed: int) -> tuple[Timing, Timing]:
+    case = CASES[name]
+    with tempfile.TemporaryDirectory() as folder:
+        config, day = Path(folder, "aucwatch.toml"), Path(folder, f"logs/{DAY}")
+        day.mkdir(parents=True)
+        config.write_text(f"[[offline]]\n{case.source}\n")
+        case.write(day, case.shape, rows, seed)
+        return timed_run(config), timed_module("floor", day.parent)
+
+
+def rows_of(names: list[str], size: int, seed: int) -> Iterator[tuple[object, ...]]:
+    for name in names:
+        rows = int(size * CASES[name].share)
+        (run, floor), (headline, _) = time_case(name, rows, seed), time_case("headline", rows, seed)
+        cost = (run.seconds - floor.seconds) / CASES[name].scores / headline.seconds
+        yield (
+            name,
+            f"{rows:,}",
+            f"{run.seconds:.1f} s",
+            f"{floor.seconds:.1f} s",
+            f"{cost:.1f}×",
+            f"{run.gigabytes:.2f} GB",
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=float, nargs="+", default=[2e6, 1e8])
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of the shapes' names")
+    parser.add_argument("--seed", type=int, default=2027)
+    options = parser.parse_args()
+    names = [name for name in CASES if any(part in name for part in options.only)]
+    for size in options.rows:
+        print_header("Shape", "Rows", "Run", "Decoding", "Cost", "Peak memory")
+        for row in rows_of(names, int(size), options.seed):
+            print_row(*row)
+
+
+if __name__ == "__main__":
+    main()

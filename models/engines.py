@@ -1,6 +1,8 @@
 """SQLAlchemy engines that behave alike on SQLite, PostgreSQL and MySQL."""
 
 import sqlite3
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from .errors import StoreError, StoreUnavailableError, StoreUrlError
 
 LOCK_WAIT_SECONDS = 60
 _CONNECT_SECONDS = 10
+_ABANDONED_SECONDS = 900
 # A URL that names no driver gets the one that aucwatch's extras install.
 _DRIVERS = {
     "postgres": "postgresql+psycopg",
@@ -51,7 +54,7 @@ def make_engine(url: URL) -> Engine:
         event.listen(engine, "begin", _begin_sqlite)
         return engine
     try:
-        return create_engine(
+        engine = create_engine(
             url.update_query_dict({"connect_timeout": str(_CONNECT_SECONDS), **url.query}),
             pool_pre_ping=True,
             max_overflow=20,
@@ -62,6 +65,18 @@ def make_engine(url: URL) -> Engine:
         raise StoreUrlError(f"store: {error}; run: pip install 'aucwatch[{extra}]'") from None
     except ArgumentError as error:
         raise StoreUrlError(f"store: {error}") from None
+    event.listen(engine, "connect", partial(_end_if_abandoned, backend))
+    return engine
+
+
+def _end_if_abandoned(backend: str, connection: Any, _record: Any) -> None:
+    """A writer whose host vanished would otherwise hold up all others until TCP gave up, hours later."""
+    with closing(connection.cursor()) as cursor:
+        if backend == "postgresql":
+            cursor.execute(f"SET idle_in_transaction_session_timeout = '{_ABANDONED_SECONDS}s'")
+        else:
+            cursor.execute(f"SET SESSION wait_timeout = {_ABANDONED_SECONDS}")
+    connection.commit()
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:

@@ -38,13 +38,21 @@ def is_partial(day: date, hours: Sequence[int] | None, stored: Mapping[date, Sto
     return sum(gap for gap in gaps if -visits * log1p(-min(gap, 0.999)) > _SURPRISE) >= _REAL_SHARE
 
 
-def lost_its_start(hours: Sequence[int] | None, before: Sequence[int] | None) -> bool:
-    """Whether the day's first hours have gone and the rest is as it was, as when old logs expire."""
-    if not hours or not before or not any(hours):
+def has_expired_in_part(now: StoredDay, before: StoredDay) -> bool:
+    """Whether the day has lost its first hours, as when old logs expire. Other changes are corrections."""
+    if not now.hours or not before.hours or not any(now.hours) or not any(before.hours):
         return False
-    start = next(hour for hour, rows in enumerate(hours) if rows)
-    unchanged = list(hours[start + 1 :]) == list(before[start + 1 :])
-    return unchanged and sum(before[:start]) > _SURPRISE * _ROWS_PER_VISIT
+    if now.partial and not before.partial:
+        first = _first_hour(before.hours)
+        return now.hours[first] <= _STRAGGLERS * before.hours[first]
+    # Too few hours to make it partial, or it was already: the rest must be just as it was.
+    first = _first_hour(now.hours)
+    lost = sum(before.hours[:first])
+    return now.hours[first + 1 :] == before.hours[first + 1 :] and lost > _SURPRISE * _ROWS_PER_VISIT
+
+
+def _first_hour(hours: Sequence[int]) -> int:
+    return next(hour for hour, rows in enumerate(hours) if rows)
 
 
 def _usual_shares(days: Sequence[Sequence[int]], length: int) -> list[float]:

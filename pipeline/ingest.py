@@ -72,19 +72,16 @@ class _Ingest:
 
     def _readings(self, source: Source) -> list[Reading]:
         self.settings = source.settings
-        first = self.job.first
+        first, last, today = self.job.first, self.job.last_day, self.job.today
         if isinstance(source.feed, FileFeed):
-            # With days stored, the logs have merely expired.
-            if not source.feed.by_day and not self.keeper.stored:
-                raise InputError(
-                    f"no file matches {source.description!r} (paths start at {self.job.config.folder})"
-                )
-        elif first is None and self.keeper.stored:
+            if not source.feed.by_day and not self.keeper.stored:  # with days stored, the logs have expired
+                folder = self.job.config.folder
+                raise InputError(f"no file matches {source.description!r} (paths start at {folder})")
+            return source.readings(first, last)
+        if first is None and self.keeper.stored:
             # A query cannot list its days, so it is asked for all since the first, however long the downtime.
-            first = self.source.start or min(
-                *self.keeper.stored, self.job.today - timedelta(QUERY_LOOKBACK_DAYS)
-            )
-        return source.readings(first, self.job.last_day)
+            first = self.source.start or min(*self.keeper.stored, today - timedelta(QUERY_LOOKBACK_DAYS))
+        return source.readings(first, min(last, today + timedelta(max(self.source.day_offset, 0))))
 
     def _due(self, reading: Reading) -> _Due | None:
         fingerprint = reading.fingerprint()

@@ -8,11 +8,12 @@ from datetime import date, datetime
 from sqlalchemy import Connection
 
 from ..models import ledger, writes
+from ..models.errors import LeaseLostError, StoreError, StoreUnavailableError
 from ..models.figures import DayFigures
 from ..models.ledger import StoredDay
 from ..models.store import Store
 from .config import SourceConfig
-from .coverage import is_partial, lost_its_start
+from .coverage import has_expired_in_part, is_partial
 from .digests import digest
 from .job import Job, SourceOutcome
 
@@ -47,9 +48,9 @@ class Keeper:
             digest(figures, partial),
             self.job.today,
         )
-        if before and ((partial and not before.partial) or lost_its_start(figures.hours, before.hours)):
+        if before and has_expired_in_part(now, before):
             note = (
-                "the log now lacks hours that the stored day has, so that stays; to replace it, first run "
+                "the log has lost the day's first hours, so the stored day stays; to replace it, first run "
                 f"`aucwatch forget --source {self.name} --date {day}`"
             )
             log.warning("%s %s: %s", self.name, day, note)
@@ -58,12 +59,7 @@ class Keeper:
             # A file that gains a day would otherwise add a record for each of its old days.
             self._leave(attempt, figures, now, "ok" if attempt.is_one_day else None)
         else:
-            self.stored[day], error = self.store.writing(
-                lambda conn: self._replace(conn, attempt, figures, now)
-            )
-            self.outcome.stored[day] = figures.rows
-            if error:
-                self.outcome.failed[day] = error
+            self._store(attempt, figures, now)
 
     def fail(self, attempt: Attempt, days: Sequence[date | None], error: str) -> None:
         def record(conn: Connection) -> None:
@@ -87,6 +83,23 @@ class Keeper:
                 self._record(conn, attempt, figures.day, status, figures.rows, note)
 
         self.store.writing(record)
+
+    def _store(self, attempt: Attempt, figures: DayFigures, read: StoredDay) -> None:
+        day = figures.day
+        try:
+            self.stored[day], error = self.store.writing(
+                lambda conn: self._replace(conn, attempt, figures, read)
+            )
+        except (StoreUnavailableError, LeaseLostError):
+            raise
+        except (
+            StoreError
+        ) as refusal:  # of something in this day, such as a name that the database cannot hold
+            self.fail(attempt, [day], str(refusal))
+            return
+        self.outcome.stored[day] = figures.rows
+        if error:
+            self.outcome.failed[day] = error
 
     def _replace(
         self, conn: Connection, attempt: Attempt, figures: DayFigures, day: StoredDay

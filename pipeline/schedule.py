@@ -73,9 +73,11 @@ class _DailyJob:
 
         when = self.trigger.get_next_fire_time(None, started) or datetime.max.replace(tzinfo=UTC)
         delay = retry_delay(result, previous_delay)
-        if is_retry := delay is not None and datetime.now(UTC) + delay < when:
-            when = (datetime.now(UTC) + delay).astimezone(when.tzinfo)
+        if delay and (retry_at := datetime.now(UTC) + delay) < when:
+            when = retry_at.astimezone(when.tzinfo)
+        else:
+            delay = None
         with self.planning:
             if not self.stop.is_set():
-                log.info("%s at %s", "Trying again" if is_retry else "Next run", f"{when:%Y-%m-%d %H:%M %Z}")
-                self.scheduler.add_job(self._run, "date", run_date=when, args=[delay if is_retry else None])
+                log.info("%s at %s", "Trying again" if delay else "Next run", f"{when:%Y-%m-%d %H:%M %Z}")
+                self.scheduler.add_job(self._run, "date", run_date=when, args=[delay])

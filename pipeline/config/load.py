@@ -102,9 +102,9 @@ def _as_written(location: Location, document: Any) -> Location:
     """Drops the steps that pydantic adds, such as the names of a union's members."""
     kept = []
     for step in location:
-        in_list = isinstance(document, list) and isinstance(step, int)
-        if in_list or (isinstance(document, dict) and step in document):
-            document = document[step]
+        children = dict(enumerate(document)) if isinstance(document, list) else document
+        if isinstance(children, dict) and step in children:
+            document = children[step]  # pyright: ignore[reportArgumentType]
             kept.append(step)
     return tuple(kept)
 

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 from aucwatch.models.ledger import StoredDay
-from aucwatch.pipeline.coverage import is_partial, lost_its_start
+from aucwatch.pipeline.coverage import has_expired_in_part, is_partial
 
 START = date(2026, 3, 2)  # a Monday
 EVENING_PEAK = [2, 1, 0.5, 0.2, 0.2, 0.3, 1, 3, 4, 5, 5, 5, 6, 5, 5, 5, 5, 6, 7, 8, 10, 10, 7, 4]
@@ -66,8 +66,16 @@ def test_chance_gaps_in_small_bursty_logs_are_not_partial(rows):
     assert sum(judge(days)[1:]) == 0
 
 
-def test_an_expired_first_hour_is_told_from_a_correction():
-    whole = only(range(24))
-    assert lost_its_start(only(range(1, 24)), whole)
-    assert not lost_its_start(only(range(1, 24), rows=900), whole)
-    assert not lost_its_start(whole, whole)
+@pytest.mark.parametrize(
+    ("hours", "partial", "expired"),
+    [
+        (only(range(1, 24)), False, True),
+        (only(range(8, 24), rows=900), True, True),
+        (only(range(1, 24), rows=900), False, False),
+        (only(range(12)), True, False),
+        (only(range(24)), False, False),
+    ],
+)
+def test_expiry_is_told_from_a_correction(hours, partial, expired):
+    before = StoredDay(only(range(24)), False, None, None, START)
+    assert has_expired_in_part(before._replace(hours=hours, partial=partial), before) == expired

@@ -101,10 +101,10 @@ def test_a_query_is_asked_again_until_its_days_settle_or_its_settings_change(tmp
 
     fill(report_rows(range(1, 6)))
     site.run(today=6)
-    fill(report_rows(range(1, 6), clicks=600), report_rows(range(6, 40)))
-    assert site.run(today=40).stored == {"online": [day(number) for number in range(4, 40)]}
-    assert site.run(today=40).stored == {"online": []}
+    fill(report_rows(range(1, 6), clicks=600), report_rows(range(6, 23)))
+    assert site.run(today=23).stored == {"online": [day(number) for number in range(4, 23)]}
+    assert site.run(today=23).stored == {"online": []}
 
     site.configure("conversion_days = 0\n" + QUERY % warehouse + 'rename = { model = { dnn = "wide" } }')
-    site.run(today=40)
+    site.run(today=23)
     assert set(site.read("online")["model"]) == {"wide"}

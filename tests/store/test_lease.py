@@ -4,8 +4,8 @@ import time
 from datetime import timedelta
 
 import pytest
-from aucwatch.models import leases, writes
-from aucwatch.models.errors import LeaseLostError
+from aucwatch.models import engines, leases, writes
+from aucwatch.models.errors import LeaseLostError, StoreUnavailableError
 from aucwatch.models.ledger import utc_now
 from aucwatch.models.store import Store
 from aucwatch.models.tables.ledger import Lease
@@ -72,3 +72,13 @@ def test_a_holder_that_is_busy_reading_keeps_its_lease(any_store, rival, monkeyp
             time.sleep(0.02)
         with pytest.raises(WouldWaitError), rival.lease(refuse_to_wait):
             pass
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
+def test_a_writer_that_vanished_in_a_transaction_is_cut_off(request, tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(engines, "_ABANDONED_SECONDS", 1)
+    with Store.open(request.getfixturevalue(kind).new_database(), tmp_path) as store:
+        with pytest.raises(StoreUnavailableError), store.write() as silent:
+            writes.mark_analysis_due(silent, {"lost"})
+            store.writing(lambda conn: writes.mark_analysis_due(conn, {"kept"}))
+        assert store.reading(writes.analysis_due) == {"kept"}

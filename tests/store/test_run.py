@@ -82,6 +82,14 @@ def test_a_failing_day_or_source_stops_no_other_and_loses_nothing(tmp_path):
     assert not site.open_alerts("run_failed")
 
 
+def test_a_day_that_the_database_refuses_stops_no_other(site, store):
+    refusal = "CREATE TRIGGER picky BEFORE INSERT ON offline_curves WHEN NEW.day = '2026-03-01'"
+    store.writing(lambda conn: conn.exec_driver_sql(f"{refusal} BEGIN SELECT RAISE(ABORT, 'not today'); END"))
+    site.log(1, 2)
+    assert "not today" in site.run(today=3).failures[0]
+    assert days_of(site.read()) == [2]
+
+
 def test_a_bad_group_keeps_its_old_figures_while_the_others_are_replaced(site):
     site.log(1)
     site.run(today=9)

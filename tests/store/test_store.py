@@ -138,3 +138,12 @@ def test_another_programs_tables_are_not_adopted(tmp_path):
     other.close()
     with pytest.raises(StoreError, match="'runs' that aucwatch did not make"):
         Store.open("sqlite:///shared.db", tmp_path)
+
+
+def test_a_postgresql_schema_can_hold_the_store(postgresql, tmp_path):
+    url = postgresql.new_database()
+    with Store(url, tmp_path) as shared, shared.engine.begin() as conn:
+        conn.execute(text("CREATE TABLE runs (id int); CREATE SCHEMA aucwatch"))
+    with Store.open(url + "?options=-csearch_path%3Daucwatch", tmp_path) as store:
+        put(store, offline=[offline()])
+        assert store.reading(lambda conn: conn.scalar(text("SELECT auc FROM aucwatch.daily_figures"))) == 0.7

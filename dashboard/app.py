@@ -7,15 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 import flask
-from dash import ClientsideFunction, Dash, Input, Output, State, no_update
+from dash import Dash, Input, Output, State, no_update
 
 from ..models import reads
 from ..models.alerts import count_firing
 from ..models.errors import StoreError
 from ..models.store import Store
 from ..pipeline.config.root import Config
-from ..pipeline.spreadsheet import to_csv
-from . import actions, shell, threshold
+from . import actions, files, shell, threshold
 from .address import Address
 from .components import heading
 from .visit import Memo, Visit
@@ -93,14 +92,9 @@ def create_app(config: Config, store: Store) -> Dash:
             shell.render(visit)
         if table not in visit.tables:
             flask.abort(404)
-        frame = visit.tables[table]
-        text = to_csv(frame.loc[:, ~frame.columns.str.endswith("_buckets")])
-        # Without the byte-order mark, Excel garbles Chinese names.
-        return flask.Response(text.encode("utf-8-sig"), mimetype="text/csv")
+        return files.csv_response(visit.tables[table])
 
-    app.clientside_callback(
-        ClientsideFunction("aucwatch", "zoom"), Input("daily", "relayoutData"), prevent_initial_call=True
-    )
+    app.server.add_url_rule(f"{prefix}plotly.js", view_func=files.plotly_response)
     threshold.register(app)
     actions.register(app, store)
     return app

@@ -3,16 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from . import formats
 from .figures.base import Figure
 
 Child = Any  # a component, a string or None
-
-# Without the mode bar there is no button that uploads a chart to Plotly's cloud.
-_CHART_CONFIG: Any = {"displayModeBar": False, "showSendToCloud": False, "showTips": False}
 
 
 def scripted(name: str, /, **props: Any) -> Any:
@@ -85,7 +82,5 @@ def link(text: Child, href: str, style: str | None = None, current: str | None =
     return html.A(text, href=href, className=style, **aria)
 
 
-def chart(name: str, figure: Figure) -> Component:
-    return dcc.Graph(
-        id=name, figure=figure, config=_CHART_CONFIG, style={"height": figure["layout"]["height"]}
-    )
+def chart(name: str, figure: Figure) -> Child:
+    return scripted("Chart", id=name, figure=figure)

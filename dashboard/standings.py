@@ -39,7 +39,7 @@ def read_standings(conn: Connection) -> dict[Key, Row]:
     for key, rows in _grouped(online.merge(leaders)).items():
         standings[key] |= _trend(rows, "rate")
     verdicts = tracking.tracking(conn)
-    for found in formats.records(verdicts[verdicts["metric"] == "auc"]):
+    for found in formats.records(verdicts[(verdicts["metric"] == "auc") & (verdicts["n"] > 0)]):
         standing = standings[found["business_line"], found["task"]]
         if found["view"] == "lift" or found["model"] == standing.get("model"):
             standing[found["view"]] = found

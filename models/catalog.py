@@ -39,7 +39,7 @@ def spans(conn: Connection, business_line: str) -> pd.DataFrame:
 def last_days(conn: Connection) -> dict[str, date]:
     """The newest stored day of each source."""
     newest = select(SourceDay.source, func.max(SourceDay.day)).group_by(SourceDay.source)
-    return dict(conn.execute(newest.order_by(SourceDay.source)).tuples().all())
+    return dict(conn.execute(newest.order_by(SourceDay.source)).all())
 
 
 def last_day(conn: Connection, side: str) -> date | None:

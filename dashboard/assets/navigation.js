@@ -25,19 +25,3 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   aucwatch.go(link.href);
 });
-
-// Dragging across a chart of days sets the period.
-aucwatch.zoom = (change) => {
-  const edge = (side) =>
-    Object.entries(change || {}).find(([key]) => /^xaxis\d*\.range/.test(key) && key.endsWith(`[${side}]`));
-  if (!edge(0) || !edge(1)) return;
-  const [from, to] = [0, 1].map((side) => edge(side)[1].slice(0, 10));
-  aucwatch.go(aucwatch.withParams(location.href, { from, to, days: null }));
-};
-
-// Plotly would take a swipe for a zoom, and leave a phone unable to scroll past a chart.
-document.addEventListener(
-  "touchstart",
-  (event) => event.target.closest(".js-plotly-plot") && event.stopPropagation(),
-  { capture: true, passive: true },
-);

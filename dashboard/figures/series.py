@@ -43,6 +43,8 @@ def series_figure(
     first: date,
     last: date,
     marks: Sequence[Mark] = (),
+    *,
+    zooms: bool = True,
 ) -> Figure:
     """A line for each model of `strokes`. A missing day is a gap."""
     total = sum(panel.height + _TITLE_HEIGHT for panel in panels) + (_MARKS_HEIGHT if marks else 0)
@@ -67,7 +69,7 @@ def series_figure(
         type="date",
         anchor=f"y{bottom}" if bottom > 1 else "y",
         range=[f"{first - timedelta(1)} 12:00", f"{last} 12:00"],
-        fixedrange=False,
+        fixedrange=not zooms,
         showgrid=False,
         hoverformat="%a %-d %b %Y",
         tickformat="%-d %b" if (last - first).days < 200 else "%b %Y",
@@ -78,7 +80,12 @@ def series_figure(
     )
     margin = {"l": 52, "r": 12, "t": 0, "b": _AXIS_HEIGHT}
     return figure(
-        traces, total + _AXIS_HEIGHT, margin=margin, hovermode="x unified", dragmode="zoom", **layout
+        traces,
+        total + _AXIS_HEIGHT,
+        margin=margin,
+        hovermode="x unified",
+        dragmode=zooms and "zoom",
+        **layout,
     )
 
 

@@ -112,7 +112,10 @@ def _evidence(visit: Visit, alert: Row) -> Child:
         "Around the alert",
         f"The alert's days are shaded{f'; AUC is from {source}' if source else ''}.",
         inline(filters.chip(*pair) for pair in strokes.items()),
-        chart("evidence", series_figure(panels, strokes, first, last, marks(launches, [alert], last))),
+        chart(
+            "evidence",
+            series_figure(panels, strokes, first, last, marks(launches, [alert], last), zooms=False),
+        ),
         action=inline(links),
     )
 

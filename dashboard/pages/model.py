@@ -1,6 +1,7 @@
 """Model: one model on one day, with a second beside it."""
 
 from datetime import date, timedelta
+from typing import Any
 
 import pandas as pd
 from dash import html
@@ -85,7 +86,8 @@ def _newest_final_day(visit: Visit, task: str, first: date, last: date) -> date:
 def _day_controls(visit: Visit, day: date, first: date, last: date) -> list[Child]:
     def step(arrow: str, words: str, days: int) -> Child:
         target = min(max(day + timedelta(days), first), last)
-        return html.A(arrow, href=visit.address.changed(day=target), className="button", title=words)
+        name: dict[str, Any] = {"title": words, "aria-label": words}
+        return html.A(arrow, href=visit.address.changed(day=target), className="button", **name)
 
     picker = filters.day_input("Day", "day", day, visit.address.changed(), first, last)
     return [html.Div([picker, step("‹", "Day before", -1), step("›", "Day after", 1)], className="stepper")]

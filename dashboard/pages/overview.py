@@ -66,7 +66,10 @@ def _task_answer(visit: Visit, task: str, standings: dict[Key, Row]) -> Child:
         elif not any("rate" in found for found in lines.values()):
             lack = ("No online results yet", "Add an [[online]] source, or set served = true.")
         else:
-            lack = ("No experiments yet", "Run an A/B test, or import old ones with [[past_experiments]].")
+            lack = (
+                "No experiment to judge by yet",
+                "It takes A/B tests; import old ones with [[past_experiments]].",
+            )
         return answer(topic, None, "quiet", *lack, figures)
 
     tally = Counter(found["verdict"] for found in verdicts)

@@ -79,8 +79,9 @@ def render(visit: Visit) -> list[Child]:
         ),
         filters.bar(*controls),
     ]
-    if not (judged or experiments):
-        return [*page, daily, _one_sided(subject), tables.forecasts(visit, subject)]
+    if not (own and ((subject.days("offline") and subject.days("online")) or plottable(experiments, "auc"))):
+        extras = [tables.experiments(visit, subject, lifts, metric)] if experiments else []
+        return [*page, _one_sided(subject), daily, *extras]
     return [
         *page,
         row(_verdict(own.get(None), "lift"), _verdict(own.get(focus) if focus else None, "daily")),

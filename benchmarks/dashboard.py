@@ -1,0 +1,230 @@
+"""How fast pages and filters are drawn in Chromium, and how the server bears 20 readers at once.
+
+python -m benchmarks.dashboard [--dir FOLDER]
+"""
+
+import argparse
+import json
+import multiprocessing
+import random
+import shutil
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import timedelta
+from multiprocessing.connection import Connection
+from pathlib import Path
+from statistics import median, quantiles
+
+from aucwatch.dashboard.server.listener import serving
+from aucwatch.models import catalog
+from aucwatch.pipeline.config import load_config
+from aucwatch.pipeline.stores import open_store
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from .dashboard_store import fill
+
+LINES = [f"line_{number:02}" for number in range(50)]
+MODELS, DAYS = 5, 730
+REPEATS = 5
+READERS, PAGES_EACH, PAUSE_SECONDS = 20, 15, (1.0, 3.0)
+PAGES = {"Overview": "", "Tracking": "tracking", "Model": "model", "Alerts": "alerts", "Runs": "runs"}
+# The page, and what to click there; None picks another business line.
+FILTERS = {
+    "Tracking: line": ("tracking", None),
+    "Tracking: task": ("tracking", "a:text-is('CVR')"),
+    "Tracking: metric": ("tracking", "a:text-is('GAUC')"),
+    "Tracking: one model off": ("tracking", "a.chip"),
+    "Tracking: 30 days": ("tracking", "a:text-is('30 days')"),
+    "Tracking: both years": ("tracking", "a:text-is('All')"),
+    "Model: line": ("model", None),
+    "Model: day": ("model", "a[title='Day before']"),
+    "Alerts: all states": ("alerts", "a:text-is('All')"),
+    "Runs: one year": ("runs", "a:text-is('1 year')"),
+}
+
+# A page counts as drawn at the frame after its last change, charts included.
+_WATCH = """
+window.lastChange = window.acted = 0;
+new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => (lastChange = performance.now()))))
+  .observe(document, { childList: true, subtree: true, attributes: true, characterData: true });
+for (const type of ["click", "change"]) addEventListener(type, () => (acted = performance.now()), true);
+"""
+_SETTLED = """() => document.querySelector("#page:not([data-dash-is-loading]) h1")
+  && [...document.querySelectorAll(".chart")].every((graph) => graph.querySelector(".main-svg"))
+  && performance.now() - lastChange > 600"""
+_ANSWER = """() => performance.getEntriesByType("resource")
+  .findLast(({ name }) => name.includes("_dash-update-component")).duration"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dir", type=Path, help="keeps the store here, for the next time")
+    with tempfile.TemporaryDirectory() as scratch:
+        path = (parser.parse_args().dir or Path(scratch)) / "aucwatch.toml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        config = load_config(path)
+        with open_store(config) as store:
+            if not store.reading(catalog.lines):
+                fill(store, config, LINES, MODELS, DAYS)
+
+            def forget_cache() -> None:
+                """Any write makes the server read everything anew, as after a run."""
+                store.writing(lambda conn: None)
+
+            print(
+                f"{len(LINES)} lines, {MODELS} models at a time, 2 tasks, {DAYS} days; medians of {REPEATS}."
+            )
+            with _server(path) as url:
+                with sync_playwright() as playwright:
+                    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+                    _time_pages(browser, url, forget_cache)
+                    _time_filters(browser, url, forget_cache)
+                forget_cache()
+                _time_crowd(url, str(config.today() - timedelta(2)))
+
+
+@contextmanager
+def _server(config_path: Path) -> Iterator[str]:
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=_serve, args=(config_path, theirs))
+    process.start()
+    theirs.close()
+    try:
+        yield ours.recv()
+    finally:
+        process.terminate()
+        process.join()
+
+
+def _serve(config_path: Path, parent: Connection) -> None:
+    config = load_config(config_path)
+    with open_store(config) as store, serving(config, store, "127.0.0.1", 0) as url:
+        parent.send(url)
+        parent.recv()
+
+
+def _new_page(browser: Browser) -> Page:
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.add_init_script(_WATCH)
+    return page
+
+
+def _drawn(page: Page) -> float:
+    """Milliseconds since the click or, if there was none, since the browser set out."""
+    page.wait_for_function(_SETTLED, polling=200)
+    if not page.locator("#page .card").count():
+        raise RuntimeError(f"{page.url} says: {page.inner_text('#page')}")
+    return page.evaluate("lastChange - acted")
+
+
+def _time_pages(browser: Browser, url: str, forget_cache: Callable[[], None]) -> None:
+    print("\n| Page, just after new data | First visit (ms) | Return visit (ms) | From another page (ms) |")
+    print("|---|--:|--:|--:|")
+    for title, path in PAGES.items():
+        times = []
+        for _ in range(REPEATS):
+            page = _new_page(browser)
+            visits = []
+            for _ in ("empty browser cache", "scripts cached"):
+                forget_cache()
+                page.goto("about:blank")
+                page.goto(url + path)
+                visits.append(_drawn(page))
+            page.click(f"nav a:has-text('{'Alerts' if title == 'Runs' else 'Runs'}')")
+            _drawn(page)
+            forget_cache()
+            page.click(f"nav a:has-text('{title}')")
+            times.append([*visits, _drawn(page)])
+            page.close()
+        _print_medians(title, times)
+
+
+def _time_filters(browser: Browser, url: str, forget_cache: Callable[[], None]) -> None:
+    print("\n| Filter, never asked for before | Server's answer (ms) | Drawn (ms) |\n|---|--:|--:|")
+    page = _new_page(browser)
+    for title, (path, target) in FILTERS.items():
+        forget_cache()
+        times = []
+        for line, other in zip(LINES[:REPEATS], LINES[REPEATS:], strict=False):
+            page.goto(f"{url}{path}?line={line}")
+            _drawn(page)
+            if target:
+                page.locator(f"#page {target}").first.click()
+            else:
+                page.select_option("select[name=line]", other)
+            drawn = _drawn(page)
+            times.append([page.evaluate(_ANSWER), drawn])
+        _print_medians(title, times)
+    page.close()
+
+
+def _print_medians(title: str, times: list[list[float]]) -> None:
+    print(
+        f"| {title} | {' | '.join(f'{median(column):.0f}' for column in zip(*times, strict=True))} |",
+        flush=True,
+    )
+
+
+def _time_crowd(url: str, day: str) -> None:
+    """Readers send the request that a browser sends for a page, on random lines, pausing between pages."""
+
+    def browse(seed: int) -> list[float | None]:
+        rng = random.Random(seed)
+        waits = []
+        for _ in range(PAGES_EACH):
+            time.sleep(rng.uniform(*PAUSE_SECONDS))
+            query = f"?line={rng.choice(LINES)}&task={rng.choice(['ctr', 'cvr'])}&day={day}"
+            waits.append(_fetch_page(url, rng.choice(list(PAGES.values())), query))
+        return waits
+
+    with ThreadPoolExecutor(READERS) as pool:
+        waits = [wait for reader in pool.map(browse, range(READERS)) for wait in reader]
+    good = [1000 * wait for wait in waits if wait is not None]
+    print("\n| Readers | Pages | Errors | Median (ms) | p95 (ms) | Slowest (ms) |\n|--:|--:|--:|--:|--:|--:|")
+    figures = (
+        READERS,
+        len(waits),
+        len(waits) - len(good),
+        median(good),
+        quantiles(good, n=20)[-1],
+        max(good),
+    )
+    print(f"| {' | '.join(f'{figure:.0f}' for figure in figures)} |")
+
+
+def _fetch_page(url: str, path: str, query: str) -> float | None:
+    """Seconds, or None for an error."""
+    outputs = [("page", "children"), ("nav", "children"), ("drawn", "data")]
+    inputs = [
+        ("url", "pathname", f"/{path}"),
+        ("url", "search", query),
+        ("changed", "data", None),
+        ("acted", "data", None),
+    ]
+    body = {
+        "output": f"..{'...'.join('.'.join(output) for output in outputs)}..",
+        "outputs": [{"id": name, "property": prop} for name, prop in outputs],
+        "inputs": [{"id": name, "property": prop, "value": value} for name, prop, value in inputs],
+        "changedPropIds": ["url.search"],
+    }
+    headers = {"Content-Type": "application/json", "Origin": url.rstrip("/")}
+    request = urllib.request.Request(f"{url}_dash-update-component", json.dumps(body).encode(), headers)
+    started = time.perf_counter()
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            request, timeout=30
+        ) as response:
+            answer = response.read()
+    except OSError:
+        return None
+    seconds = time.perf_counter() - started
+    return seconds if json.loads(answer)["response"]["drawn"]["data"] else None
+
+
+if __name__ == "__main__":
+    main()

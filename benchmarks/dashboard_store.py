@@ -1,0 +1,72 @@
+"""A store of simulated daily figures, analysed by the real pipeline, for timing the dashboard."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import product
+
+import numpy as np
+from aucwatch.models import ledger, writes
+from aucwatch.models.figures import DayFigures, Row
+from aucwatch.models.store import Store
+from aucwatch.pipeline.analyse import analyse
+from aucwatch.pipeline.config import Config
+from aucwatch.pipeline.metrics import buckets
+
+SOURCE = "serving"
+TENURE_DAYS = 90  # then a challenger in one of the last two places gives way to a new one
+DETAILED_DAYS = 7  # curves and slices are read by key, so older ones would add only to the set-up time
+_TASKS = {"ctr": (0.75, 0.05, 2_000_000), "cvr": (0.88, 0.03, 100_000)}  # AUC, rate, trials
+_AUC_ERROR = 0.0008
+
+
+def fill(store: Store, config: Config, lines: Sequence[str], models: int, days: int, seed: int = 0) -> None:
+    """Every line runs `models` models at a time, on two tasks, until yesterday."""
+    rng = np.random.default_rng(seed)
+    gains = rng.normal(0, 0.005, (len(lines), models, days // TENURE_DAYS + 1))
+    with store.write() as conn:
+        for age in range(days):
+            figures = DayFigures(config.today() - timedelta(days - age), rows=len(lines) * models * 2_000_000)
+            for (index, line), task in product(enumerate(lines), _TASKS):
+                mood = rng.normal(0, 0.002) + 0.003 * np.sin(age * 2 * np.pi / 7)
+                for place in range(models):
+                    generation = age // TENURE_DAYS if place >= max(models - 2, 1) else 0
+                    key = {"business_line": line, "task": task, "model": f"model_{place}_v{generation}"}
+                    broken = index % 5 == 0 and place == 1 and age >= days - 5
+                    _add(figures, key, mood + gains[index, place, generation], place == 0, broken, rng)
+                    if age >= days - DETAILED_DAYS:
+                        _add_detail(figures, key)
+            writes.replace_day(conn, SOURCE, figures)
+            times = dict.fromkeys(("started", "finished"), ledger.utc_now())
+            ledger.record_run(conn, {"source": SOURCE, "day": figures.day, "status": "ok"} | times)
+        analyse(conn, config, config.today(), [])
+
+
+def _add(
+    figures: DayFigures, key: Row, gain: float, baseline: bool, broken: bool, rng: np.random.Generator
+) -> None:
+    auc, rate, trials = _TASKS[key["task"]]
+    trials *= 2 if baseline else 1
+    rate *= (1 + 4 * gain) * (0.8 if broken else 1)
+    errors = {"auc": _AUC_ERROR, "gauc": _AUC_ERROR, "ne": _AUC_ERROR, "rate": (rate / trials) ** 0.5}
+    levels = {"auc": auc + gain, "gauc": auc - 0.08 + gain, "ne": 0.85 - gain, "rate": rate}
+    noise = rng.normal(0, buckets.BUCKETS**-0.5, (len(errors), buckets.BUCKETS))
+    measured: Row = {}
+    for (name, error), draws in zip(errors.items(), noise, strict=True):
+        measured[name], measured[f"{name}_se"] = levels[name] + error * draws.sum(), error
+        measured[f"{name}_buckets"] = buckets.pack(error * (draws - draws.mean()))
+    events = round(measured["rate"] * trials)
+    sizes = {"rows": trials, "positives": events, "excluded": 0, "calibration": 1.0, "gauc_coverage": 0.6}
+    figures.offline.append(key | measured | sizes | {"basis": "served"})
+    counts = {"impressions": 2_000_000 * (1 + baseline), "trials": trials, "events": events}
+    figures.online.append(key | measured | counts | {"served": True})
+
+
+def _add_detail(figures: DayFigures, key: Row) -> None:
+    scores = np.geomspace(0.002, 0.5, 100)
+    rows = 1e4 * np.exp(-(np.log(scores / 0.03) ** 2) / 2)
+    amounts = {"positives": (rows * scores).tolist(), "negatives": (rows * (1 - scores)).tolist()}
+    bins = {"thresholds": scores.tolist(), "predicted": scores.tolist(), "max_score": 0.6}
+    figures.curves.append(key | amounts | bins)
+    figures.slices += [
+        figures.offline[-1] | {"slice": "position", "value": str(place)} for place in range(10)
+    ]

@@ -1,0 +1,29 @@
+"""What the app serves besides pages: tables as CSV, and the charting script."""
+
+from functools import cache
+
+import flask
+import pandas as pd
+from plotly.offline import get_plotlyjs, get_plotlyjs_version
+
+from ..pipeline.spreadsheet import to_csv
+
+
+def csv_response(table: pd.DataFrame) -> flask.Response:
+    text = to_csv(table[[name for name in table.columns if not name.endswith("_buckets")]])
+    # Without the byte-order mark, Excel garbles Chinese names.
+    return flask.Response(text.encode("utf-8-sig"), mimetype="text/csv")
+
+
+def plotly_response() -> flask.Response:
+    response = flask.Response(_plotly_script(), mimetype="text/javascript")
+    response.set_etag(get_plotlyjs_version())
+    response.cache_control.no_cache = True
+    response.make_conditional(flask.request)
+    return response
+
+
+@cache
+def _plotly_script() -> bytes:
+    # This hint has Chromium compile it on another thread, as it arrives.
+    return f"//# allFunctionsCalledOnLoad\n{get_plotlyjs()}".encode()

@@ -1,0 +1,311 @@
+import html
+from datetime import timedelta
+
+import pandas as pd
+import pytest
+from aucwatch.models.alerts import get_alert, utc_now
+from aucwatch.pipeline.stores import open_store
+from playwright.sync_api import expect
+from sklearn import metrics
+
+from tests.command import show
+from tests.dashboard import company
+from tests.dashboard.company import CHINESE, DAYS, FORMULA, HOSTILE, MARKUP, YESTERDAY
+from tests.dashboard.reader import site
+
+PAGES = ("Overview", "Tracking", "Model", "Alerts", "Runs")
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("company")
+    company.write_files(folder)
+    settings = '[dashboard]\nprefix = "/team/auc/"\nnotice = "<i>Simulated</i>"'
+    return company.ingest(folder, company.REPORTED_AUC, company.LOG, company.REPORT, company.PAST, settings)
+
+
+@pytest.fixture(scope="module")
+def url(config):
+    with site(config) as url:
+        yield url
+
+
+def stored(config, what, *arguments):
+    return show(what, *arguments, config=config.folder / "aucwatch.toml")
+
+
+def test_the_overview_says_where_auc_can_be_trusted_what_fires_and_how_fresh_the_data_is(reader, url):
+    reader.open(url)
+    assert reader.page.inner_text(".notice") == "<i>Simulated</i>"
+    clicks, purchases = reader.page.locator(".answer").all_inner_texts()
+    assert "Trust AUC in 2 of 3 lines" in clicks
+    assert "Do not rely on AUC in 1 of 3 lines" in purchases
+    assert "0.90" in purchases
+    firing, freshness = reader.page.locator(".status").all_inner_texts()
+    assert "feed" in firing
+    assert "yesterday" in freshness
+    assert "last run had failures" in freshness
+
+    reader.click("Opposes")
+    assert reader.params == {"line": "feed", "task": "cvr"}
+    assert "A better AUC has meant a worse CVR" in reader.text
+
+
+def test_tracking_draws_the_stored_figures_with_a_gap_for_a_missing_day(reader, url, config):
+    reader.open(url, "tracking", line="feed")
+    days = [str(day) for day in DAYS]
+    for axis, what, field in (("y", "offline", "auc"), ("y2", "online", "ctr")):
+        rows = stored(config, what, "--line", "feed", "--model", "din", "--task", "ctr")
+        by_day = {row["day"]: row[field] for row in rows}
+        drawn = reader.lines("daily", axis)["din"]
+        assert drawn["x0"] == days[0]
+        assert drawn["y"] == pytest.approx([by_day.get(day) for day in days], abs=1e-6)
+        assert drawn["y"][DAYS.index(company.GAP_DAY)] is None
+    marks = {trace.get("name"): trace.get("x") for trace in reader.traces("daily")}
+    assert marks["Alert"] == [alert["fired"] for alert in stored(config, "alerts", "--line", "feed")]
+    assert marks["Launch"] == [days[0]]
+
+    lifts = stored(config, "lifts", "--line", "feed", "--task", "ctr")
+    assert reader.traces("scatter")[-1]["y"] == pytest.approx([lift["online_lift"] for lift in lifts])
+    assert "Better offline,worse online" in reader.page.text_content("#scatter")
+    (forecast,) = stored(config, "forecasts", "--line", "feed", "--task", "ctr")
+    assert reader.column("forecasts", 2) == [f"{forecast['lift']:+.2%}"]
+
+
+def test_tracking_filters_live_in_the_url(reader, url):
+    reader.open(url, "tracking")
+    reader.select("line", "feed")
+    reader.click("30 days")
+    assert len(reader.lines("daily")["dnn"]["y"]) == 30
+    with reader.redrawing():
+        reader.page.locator(".card:has(#rolling) .chip", has_text="din").click()
+    assert list(reader.lines("rolling")) == ["din"]
+    assert "Day to day · din" in reader.text
+    reader.click("dnn")
+    reader.click("CVR")
+    assert list(reader.lines("daily", "y3")) == ["din"]  # conversions per impression
+    reader.enter_day("from", DAYS[-12])
+    assert len(reader.lines("daily")["din"]["y"]) == 12
+
+    before = reader.text
+    reader.page.reload()
+    reader.wait()
+    assert reader.text == before
+    with reader.redrawing():
+        reader.page.go_back()
+    assert len(reader.lines("daily")["din"]["y"]) == 30
+    reader.go("Model")
+    assert reader.params == {"line": "feed", "task": "cvr"}
+
+
+def test_the_metric_and_source_can_be_chosen(reader, url, config):
+    reader.open(url, "tracking", line=CHINESE)
+    reader.select("source", "log")
+    reader.click("GAUC")
+    last = stored(config, "offline", "--source", "log", "--model", FORMULA)[-1]
+    assert reader.lines("daily")[FORMULA]["y"][-1] == pytest.approx(last["gauc"], rel=1e-5)
+
+
+def test_dragging_across_the_chart_sets_the_period(reader, url):
+    reader.open(url, "tracking", line="feed")
+    box = reader.page.locator("#daily .nsewdrag").first.bounding_box()
+    with reader.redrawing():
+        reader.page.mouse.move(box["x"] + box["width"] * 0.5, box["y"] + 50)
+        reader.page.mouse.down()
+        reader.page.mouse.move(box["x"] + box["width"] * 0.9, box["y"] + 50, steps=3)
+        reader.page.mouse.up()
+    assert str(DAYS[33]) <= reader.params["from"] <= str(DAYS[36])
+    assert str(DAYS[61]) <= reader.params["to"] <= str(DAYS[64])
+
+
+def test_a_model_keeps_its_colour_whatever_the_page_or_filters(reader, url):
+    reader.open(url, "tracking", line=CHINESE)
+    colours = {name: line["line"]["color"] for name, line in reader.lines("daily").items()}
+    assert len(set(colours.values())) == len(HOSTILE)
+    reader.open(url, "tracking", line=CHINESE, task="cvr", days=30, models=FORMULA)
+    assert reader.lines("daily")[FORMULA]["line"]["color"] == colours[FORMULA]
+    reader.open(url, "model", line=CHINESE, model=FORMULA, source="log")
+    assert reader.traces("roc")[-1]["line"]["color"] == colours[FORMULA]
+
+
+def test_fifty_models_start_with_a_few_and_any_can_be_added(reader, url):
+    reader.open(url, "tracking", line="crowd")
+    assert len(reader.lines("daily")) == 8
+    hidden = reader.page.locator("details .chip").last.text_content()
+    reader.page.click("summary")
+    reader.click(hidden)
+    assert len(reader.lines("daily")) == 9
+    assert hidden in reader.lines("daily")
+
+
+def test_the_threshold_slider_gives_scikit_learns_confusion_matrix(reader, url, config):
+    log = pd.read_csv(config.folder / f"log/{YESTERDAY}.csv").query("model == @MARKUP")
+    clicked = log["request"].isin(pd.read_csv(config.folder / f"clicks/{YESTERDAY}.csv")["request"])
+    reader.open(url, "model", line=CHINESE, model=MARKUP, source="log")
+    assert f"{metrics.roc_auc_score(clicked, log['pctr']):.4f}" in reader.page.inner_text(".tile")
+    readings = reader.page.locator(".threshold strong")
+    at_first = readings.all_inner_texts()
+
+    reader.page.get_by_role("slider").press("PageUp")
+    expect(readings.first).not_to_have_text(at_first[0])
+    called = log["pctr"] >= float(reader.params["threshold"])
+    (tn, fp), (fn, tp) = metrics.confusion_matrix(clicked, called)
+    expected = [f"{count:,}" for count in (tp, fn, fp, tn)] + [
+        f"{metrics.precision_score(clicked, called):.1%}",
+        f"{metrics.recall_score(clicked, called):.1%}",
+        f"{metrics.f1_score(clicked, called):.3f}",
+        f"{metrics.accuracy_score(clicked, called):.1%}",
+    ]
+    expect(readings).to_have_text(expected)
+    reader.wait()
+    assert reader.traces("roc")[0]["y"] == pytest.approx([tp / (tp + fn)])
+    reader.page.reload()
+    reader.wait()
+    expect(readings).to_have_text(expected)
+
+
+def test_the_model_page_changes_day_model_and_rival(reader, url):
+    reader.open(url, "model", line=CHINESE, model=MARKUP, source="log")
+    assert [trace["name"] for trace in reader.traces("roc")[2:]] == [FORMULA, html.escape(MARKUP, False)]
+    reader.select("versus", "(none)")
+    reader.select("model", FORMULA)
+    assert [trace["name"] for trace in reader.traces("calibration")[1:]] == [FORMULA]
+    assert reader.column("slices", 1) == ["<b>ios</b>", "@安卓"]
+    reader.enter_day("day", company.PARTIAL_DAY)
+    assert "only part of this day" in reader.text
+    reader.click("Day before")
+    assert reader.params["day"] == str(company.PARTIAL_DAY - timedelta(1))
+    reader.select("source", "training")
+    assert "gives only AUC" in reader.text
+
+
+def test_names_stay_text_in_charts_tables_and_downloads(reader, url):
+    reader.open(url)
+    reader.click(CHINESE)
+    assert reader.params == {"line": CHINESE}
+    reader.page.locator("#daily .nsewdrag").first.hover(force=True)
+    for name in HOSTILE:
+        expect(reader.page.locator("#daily .hoverlayer")).to_contain_text(name)
+    assert set(reader.column("experiments", 0)) == set(HOSTILE[1:])
+    assert reader.page.locator("#page img, #page [href='/out'], .chart a").count() == 0
+    assert reader.page.evaluate("window.ran") is None
+
+    experiments = reader.download("experiments")
+    assert set(experiments["model"]) == {f"'{FORMULA}", *HOSTILE[2:]}
+    assert set(experiments["baseline"]) == {MARKUP}
+    assert set(experiments["business_line"]) == {CHINESE}
+
+
+def test_tables_sort_by_value_and_download_every_page(reader, url, config):
+    reader.open(url, "tracking", line="feed")
+    lifts = sorted(row["online_lift"] for row in stored(config, "lifts", "--line", "feed", "--task", "ctr"))
+    shown = [f"{lift:+.2%}" for lift in lifts]
+    table = reader.page.locator("#experiments")
+    table.get_by_role("button", name="CTR lift").click()
+    assert reader.column("experiments", 4) == shown[:10]
+    table.get_by_role("button", name="Next").click()
+    assert reader.column("experiments", 4) == shown[10:]
+    table.get_by_role("button", name="CTR lift").click()
+    assert reader.column("experiments", 4) == shown[::-1][:10]
+    assert sorted(reader.download("experiments")["online_lift"].astype(float)) == pytest.approx(lifts)
+
+
+def test_every_table_downloads_and_every_card_explains_itself(reader, url):
+    downloaded = set()
+    for path, line in (("", ""), ("tracking", "feed"), ("model", CHINESE), ("alerts", ""), ("runs", "")):
+        reader.open(url, path, line=line, **({"model": MARKUP, "source": "log"} if path == "model" else {}))
+        for card in reader.page.locator(".card:has(.chart, .table)").all():
+            assert card.locator("header .note").inner_text().endswith(".")
+        for table in reader.page.locator(".table").all():
+            name = table.get_attribute("id")
+            assert len(reader.download(name)) >= table.locator("tbody tr").count()
+            downloaded.add(name)
+    assert len(downloaded) == 10
+
+
+def test_runs_show_errors_partial_days_and_the_match_rate(reader, url):
+    reader.open(url, "runs")
+    assert reader.page.locator(".strip .bad").count() == reader.page.locator(".strip .warn").count() == 1
+    reader.select("source", "log")
+    assert reader.column("days", 2) == ["OK", "Failed", "Partial", "OK", "OK"]
+    assert reader.column("days", 4)[0] == "95.0%"
+    reader.click("Problems")
+    assert reader.column("days", 2) == ["Failed", "Partial"]
+    assert "pctr" in reader.column("days", 6)[0]
+    with reader.redrawing():
+        reader.page.click(".strip .warn")
+    assert reader.column("days", 2) == ["Partial"]
+
+
+def test_filters_that_cannot_be_honoured_are_named(reader, url):
+    reader.open(url, "tracking", line="<gone>", task="like", days="x", to="soon", metric="f1")
+    assert reader.page.locator(".remarks .callout").count() == 5
+    assert "<gone>" in reader.text
+    reader.open(url, "tracking", **{"from": "0001-01-01", "to": "1999-01-01"})
+    assert "no figures in this period" in reader.text
+    reader.open(url, "model", day="9999-12-31")
+    assert "No figures for" in reader.text
+    reader.open(url, "alerts", id="nope")
+    assert "There is no alert" in reader.text
+    reader.open(url, "nowhere")
+    assert "No such page" in reader.text
+
+
+def test_every_page_fits_a_phone(reader, url):
+    reader.open(url, "tracking", line=CHINESE, source="log")
+    reader.page.set_viewport_size({"width": 360, "height": 740})
+    reader.wait()
+    assert reader.page.locator("#daily .main-svg").first.bounding_box()["width"] < 360
+    for title in (*PAGES[2:], PAGES[0], PAGES[1]):
+        reader.go(title)
+        assert reader.fits_the_screen(), title
+
+
+def test_the_theme_follows_the_system_until_it_is_chosen(reader, url):
+    def brightness(selector, style):
+        read = "([selector, style]) => getComputedStyle(document.querySelector(selector))[style]"
+        return int(reader.page.evaluate(read, [selector, style]).removeprefix("rgb(").split(",")[0])
+
+    reader.page.emulate_media(color_scheme="dark")
+    reader.open(url, "tracking")
+    assert brightness(".card", "backgroundColor") < 50 < 128 < brightness(".ytick text", "fill")
+    reader.page.click("#theme")
+    reader.page.reload()
+    reader.wait()
+    assert brightness(".ytick text", "fill") < 128 < 200 < brightness(".card", "backgroundColor")
+
+
+def test_an_alert_is_diagnosed_acknowledged_silenced_and_closed(reader, files):
+    config = company.ingest(files, company.REPORTED_AUC, company.REPORT)
+    (alert,) = stored(config, "alerts", "--line", "feed")
+
+    def now():
+        with open_store(config) as store:
+            return store.reading(lambda conn: get_alert(conn, alert["id"]))
+
+    with site(config) as url:
+        reader.open(url, "alerts")
+        reader.select("line", "feed")
+        reader.click("Divergence")
+        assert reader.params["id"] == alert["id"]
+        assert alert["summary"] in reader.text
+        assert now()["diagnosis"][0]["next_check"] in reader.text
+        assert next(iter(reader.lines("evidence"))) == "din"
+        assert now()["state"] == "firing"
+
+        reader.click("Acknowledge", "button")
+        assert reader.column("alerts", 1) == ["Acknowledged"]
+        reader.click("Silence for a week", "button")
+        assert abs(now()["silenced_until"] - utc_now() - timedelta(7)) < timedelta(hours=1)
+        reader.page.get_by_role("button", name="Close").click()
+        expect(reader.page.locator("#refusal")).to_contain_text("Add a note")
+        assert now()["state"] == "silenced"
+        reader.page.fill("#note", "<b>rolled back</b>")
+        reader.click("Close", "button")
+        assert "Note: <b>rolled back</b>" in reader.text
+        assert reader.column("alerts", 1) == []
+        reader.click("Resolved")
+        assert reader.column("alerts", 1) == ["Resolved"]
+        reader.select("kind", "missing_data")
+        assert reader.column("alerts", 1) == []
+        reader.page.close()

@@ -6,6 +6,7 @@ from datetime import date
 from importlib.metadata import version
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from ..models import state, writes
 from .alerts.changes import SourceProblem
@@ -13,7 +14,7 @@ from .alerts.delivery import queue_notifications
 from .analyse_alerts import update_alerts
 from .config import Config
 from .digests import digest
-from .errors import AucwatchError
+from .job import describe_failure
 
 log = logging.getLogger("aucwatch")
 
@@ -34,9 +35,11 @@ def analyse(conn: Connection, config: Config, today: date, problems: Sequence[So
         try:
             with conn.begin_nested():
                 update_tracking(conn, config, lines=lines)
-        except AucwatchError as error:  # a bad file of past experiments must not hold up alerts
+        except DBAPIError:
+            raise  # for the store to retry or explain
+        except Exception as error:  # a bad file of past experiments, say, must not hold up alerts
             state.put(conn, "tracking_settings", "")
-            failures.append(str(error))
+            failures.append(f"tracking: {describe_failure(error)}")
 
     lines = None if _has_changed(conn, "alert_settings", digest(settings, config.alerts)) else due
     changes = update_alerts(conn, config, today=today, lines=lines, source_problems=problems)

@@ -11,8 +11,8 @@ from ..models.store import Store
 from . import idle
 from .config import SourceConfig
 from .digests import digest
-from .errors import AucwatchError, InputError
-from .job import Job, Progress, SourceOutcome
+from .errors import InputError
+from .job import Job, Progress, SourceOutcome, describe_failure
 from .keeper import Attempt, Keeper
 from .sources import Reading, Source, open_source
 from .sources.feeds import FileFeed
@@ -54,7 +54,7 @@ class _Ingest:
         except StoreError:
             raise
         except Exception as error:
-            self.keeper.fail(attempt, [None], _describe(error))
+            self.keeper.fail(attempt, [None], describe_failure(error))
             return self.outcome
         work.sort(key=lambda due: min(due.days or [date.min]))  # a day is judged whole by those before it
         for number, due in enumerate(work):
@@ -130,11 +130,11 @@ class _Ingest:
                 for figures in reading.summarise(wanted, progress):
                     found[figures.day] = figures
             except Exception as error:
-                failure = _describe(error)
+                failure = describe_failure(error)
             if reading.fingerprint() != due.fingerprint:
                 return False
         except Exception as error:
-            found, failure = {}, _describe(error)
+            found, failure = {}, describe_failure(error)
 
         for day in sorted(found):
             progress("storing", 1)
@@ -183,10 +183,3 @@ class _Ingest:
     def _progress(self, due: _Due, number: int, total: int) -> Progress:
         label = f"{self.source.name} {min(due.days)}" if due.days and len(due.days) == 1 else self.source.name
         return lambda stage, done: self.job.progress(f"{label}: {stage}", (number + done) / total)
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, AucwatchError | OSError):
-        return str(error)
-    log.debug("unexpected failure", exc_info=error)
-    return f"{type(error).__name__}: {error} (`aucwatch --verbose run` shows where)"

@@ -1,10 +1,12 @@
 """What one run was asked to do, and how it went."""
 
+import logging
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
 from .config import Config
+from .errors import AucwatchError
 
 Progress = Callable[[str, float], None]  # the stage, and the fraction of it that is done
 
@@ -64,3 +66,10 @@ def describe_days(days: Collection[date]) -> str:
     if len(days) > 1:
         return f"{min(days)} to {max(days)} ({len(days):,} days)"
     return str(min(days, default=""))
+
+
+def describe_failure(error: Exception) -> str:
+    if isinstance(error, AucwatchError | OSError):
+        return str(error)
+    logging.getLogger("aucwatch").debug("unexpected failure", exc_info=error)
+    return f"{type(error).__name__}: {error} (`aucwatch --verbose run` shows where)"

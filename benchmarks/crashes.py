@@ -11,6 +11,7 @@ import argparse
 import json
 import multiprocessing
 import os
+import pkgutil
 import random
 import signal
 import tempfile
@@ -26,6 +27,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import apprise.plugins
 import numpy as np
 import pandas as pd
 from aucwatch.models.tables import Base
@@ -55,12 +57,9 @@ Contents = dict[str, list[dict[str, Any]]]
 _processes = multiprocessing.get_context("forkserver")
 _LATE_IMPORTS = ("metrics.engine", "sources.logs", "sources.reports", "analyse_tracking", "alerts.findings")
 _processes.set_forkserver_preload(
-    [
-        "alembic.command",
-        "apprise",
-        "pandas",
-        *(f"aucwatch.pipeline.{name}" for name in ("run", *_LATE_IMPORTS)),
-    ]
+    ["alembic.command", "scipy.special", "sqlalchemy.dialects.sqlite", "psycopg", "pymysql"]
+    + [f"apprise.plugins.{plugin.name}" for plugin in pkgutil.iter_modules(apprise.plugins.__path__)]
+    + [f"aucwatch.pipeline.{name}" for name in ("run", *_LATE_IMPORTS)]
 )
 
 

@@ -96,7 +96,7 @@ def lift_figures(seed: object, lines: int, world: World) -> Figures:
         "record": record["covered"].mean(),
         "score": record["score"].mean() / record["score_without_auc"].mean(),
     }
-    if "lift" in result.forecasts:  # a candidate has no served rows
+    if world.basis != "served":  # a candidate has no served rows
         forecasts = result.forecasts.dropna(subset="lift")
         figures["forecast"] = _covered(forecasts, "lift", truth(forecasts)[1])
     return figures

@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from aucwatch.models.bulk import insert_rows
+from aucwatch.models.tables import Base
 from aucwatch.pipeline.metrics.buckets import BUCKETS, pack
 from aucwatch.pipeline.tracking.analysis import Analysis, analyse
+from sqlalchemy import Connection
 
 START = np.datetime64("2025-01-01")
 
@@ -166,3 +169,10 @@ class Histories:
             self._tables[table].append(
                 {name: held[kept] if np.ndim(held) else held for name, held in columns.items()}
             )
+
+
+def store_histories(conn: Connection, offline: pd.DataFrame, online: pd.DataFrame) -> None:
+    flags = {"source": "simulated", "served": False, "provisional": False, "partial": False}
+    for name, rows in (("offline_metrics", offline), ("online_metrics", online)):
+        rows = rows.assign(day=rows["day"].dt.date)
+        insert_rows(conn, Base.metadata.tables[name], [flags | row for row in rows.to_dict("records")])

@@ -3,17 +3,20 @@
 Frames call `first_day` and `last_day` by the names that users see, `from` and `to`.
 """
 
+from collections import Counter
 from collections.abc import Collection
 from datetime import date
+from itertools import compress
+from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, Table, delete, insert, or_, select
+from sqlalchemy import Connection, Date, Double, Table, delete, func, insert, or_, select
 
 from .reads import frame
 from .tables.base import Base
+from .tables.figures import OfflineMetric, OnlineMetric
 from .tables.tracking import Forecast, ForecastRecord, Lift, Tracking
 
-ALL_LINES = ""
 _SHOWN_AS = {"first_day": "from", "last_day": "to"}
 _STORED_AS = {shown: stored for stored, shown in _SHOWN_AS.items()}
 
@@ -44,13 +47,11 @@ def forecasts(
     """A row per candidate, with how many past forecasts of its line and task there are, and how many held."""
     rows = _read(conn, Forecast, business_line=business_line, task=task, model=model)
     record = forecast_record(conn, business_line=business_line, task=task)
-    tally = record.groupby(["business_line", "task"])["covered"].agg(
-        past_forecasts="size", past_covered="sum"
-    )
-    return rows.join(
-        tally.reindex(pd.MultiIndex.from_frame(rows[["business_line", "task"]]), fill_value=0)
-        .astype(int)
-        .reset_index(drop=True)
+    judged = list(zip(record["business_line"], record["task"], strict=True))
+    made, covered = Counter(judged), Counter(compress(judged, record["covered"]))
+    keys = list(zip(rows["business_line"], rows["task"], strict=True))
+    return rows.assign(
+        past_forecasts=[made[key] for key in keys], past_covered=[covered[key] for key in keys]
     )
 
 
@@ -60,15 +61,37 @@ def forecast_record(
     return _read(conn, ForecastRecord, business_line=business_line, task=task, model=model)
 
 
-def replace(
-    conn: Connection, table: type[Base], rows: pd.DataFrame, lines: Collection[str] | None = None
-) -> None:
-    """Put `rows` in the place of these lines' rows, or of the whole table."""
+def shaped(table: type[Base], rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """The rows with every column of the table, as a read would name them."""
+    columns = {}
+    for column in _table(table).c:
+        name = _SHOWN_AS.get(column.name, column.name)
+        kind = {Double: float, Date: "datetime64[s]"}.get(type(column.type))
+        columns[name] = pd.Series([row.get(name) for row in rows], dtype=kind)
+    return pd.DataFrame(columns, copy=False)
+
+
+def rows_by_line(conn: Connection) -> Counter[str]:
+    """How many daily figures each business line has."""
+    sizes: Counter[str] = Counter()
+    for line in (OfflineMetric.business_line, OnlineMetric.business_line):
+        for name, count in conn.execute(select(line, func.count()).group_by(line)):
+            sizes[name] += count
+    return sizes
+
+
+def clear(conn: Connection, lines: Collection[str] | None) -> None:
+    """Deletes the results of these lines and those over all lines; with None, everything."""
+    for table in (Lift, Tracking, Forecast, ForecastRecord):
+        these = () if lines is None else (table.business_line.in_([*lines, ""]),)
+        conn.execute(delete(table).where(*these))
+
+
+def add(conn: Connection, table: type[Base], rows: pd.DataFrame) -> None:
     stored = _table(table)
-    conn.execute(delete(stored) if lines is None else delete(stored).where(stored.c.business_line.in_(lines)))
     if rows.empty:
         return
-    rows = rows.rename(columns=_STORED_AS).reindex(columns=stored.c.keys())
+    rows = rows.rename(columns=_STORED_AS)
     for name in _SHOWN_AS.keys() & stored.c.keys():
         rows[name] = pd.to_datetime(rows[name]).dt.date
     rows = rows.astype(object)

@@ -1,5 +1,10 @@
 """Rebuild lifts, verdicts and forecasts from the stored daily figures."""
 
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate, groupby
+
 import pandas as pd
 from sqlalchemy import Connection
 
@@ -9,6 +14,9 @@ from ..models.tables.tracking import Forecast, ForecastRecord, Lift, Tracking
 from .config import Config
 from .tracking.analysis import analyse, over_all_lines
 from .tracking.intervals import METRIC_SIGNS
+from .tracking.line import with_user_errors
+
+log = logging.getLogger("aucwatch")
 
 _KEY = ["business_line", "task", "day", "model"]
 _FIGURES = [f"{metric}{{}}{suffix}" for metric in METRIC_SIGNS for suffix in ("", "_se", "_buckets")]
@@ -16,29 +24,50 @@ _OFFLINE = [*_KEY, "source", "basis", "rows", "positives", "sampling_rate", "pro
 _OFFLINE += [figure.format("") for figure in _FIGURES]
 _PAIRS = [*_KEY, "source", "other", *(figure.format("_delta") for figure in _FIGURES)]
 _ONLINE = [*_KEY, "impressions", "trials", "rate", "rate_se", "rate_buckets", "provisional", "partial"]
+BATCH_ROWS = 100_000  # lines are read a few at a time, so that memory does not grow with the store
 
 
 def update_tracking(conn: Connection, config: Config, *, lines: set[str] | None) -> None:
     """`lines` are the business lines whose figures changed; None means all."""
-    result = analyse(
-        reads.offline(conn, business_line=lines, columns=_OFFLINE),
-        reads.online(conn, business_line=lines, columns=_ONLINE),
-        reads.pairs(conn, business_line=lines, columns=_PAIRS),
-        past=_past_experiments(config, lines),
-        experiments=config.experiments,
-        tasks=config.all_tasks,
-    )
-    stored.replace(conn, Lift, result.lifts, lines)
-    stored.replace(conn, Tracking, result.tracking, lines)
-    stored.replace(conn, Forecast, result.forecasts, lines)
-    stored.replace(conn, ForecastRecord, result.forecast_record, lines)
-    stored.replace(conn, Tracking, over_all_lines(stored.lifts(conn)), [stored.ALL_LINES])
+    past = _past_experiments(config)
+    sizes = Counter(past["business_line"]) + stored.rows_by_line(conn)
+    stored.clear(conn, lines)
+    for batch in _batches({line: size for line, size in sizes.items() if lines is None or line in lines}):
+        result = analyse(
+            reads.offline(conn, business_line=batch, columns=_OFFLINE),
+            _online(conn, config, batch),
+            reads.pairs(conn, business_line=batch, columns=_PAIRS),
+            past=past[past["business_line"].isin(batch)],
+            experiments=config.experiments,
+            tasks=config.all_tasks,
+        )
+        stored.add(conn, Lift, result.lifts)
+        stored.add(conn, Tracking, result.tracking)
+        stored.add(conn, Forecast, result.forecasts)
+        stored.add(conn, ForecastRecord, result.forecast_record)
+    stored.add(conn, Tracking, over_all_lines(stored.lifts(conn)))
+    for line in sorted({entry.business_line for entry in config.experiments} - sizes.keys()):
+        log.warning("[[experiments]] names the business line %r, which has no figures", line)
 
 
-def _past_experiments(config: Config, lines: set[str] | None) -> pd.DataFrame | None:
+def _batches(sizes: dict[str, int]) -> Iterator[set[str]]:
+    so_far = dict(zip(sizes, accumulate(sizes.values()), strict=True))
+    return (set(batch) for _, batch in groupby(sizes, lambda line: so_far[line] // BATCH_ROWS))
+
+
+def _online(conn: Connection, config: Config, lines: set[str]) -> pd.DataFrame:
+    online = reads.online(conn, business_line=lines, columns=_ONLINE)
+    served = [source.name for source in config.offline if source.served]
+    if not (served and config.online):
+        return online
+    columns = [*_KEY, "trials", "rate_se", "rate_buckets"]
+    logged = reads.online(conn, every_source=True, business_line=lines, source=served, columns=columns)
+    return with_user_errors(online, logged.drop_duplicates(_KEY))
+
+
+def _past_experiments(config: Config) -> pd.DataFrame:
     if not config.past_experiments:
-        return None
+        return pd.DataFrame({"business_line": []})
     from .sources.past import read_past_experiments  # its readers are slow to import
 
-    past = read_past_experiments(config)
-    return past if lines is None else past[past["business_line"].isin(lines)]
+    return read_past_experiments(config)

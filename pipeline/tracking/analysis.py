@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...models.tables.tracking import Forecast, ForecastRecord, Lift, Tracking
+from ...models.tracking import shaped
 from ..config.experiments import Experiment
 from ..config.tasks import BUILT_IN_TASKS, Task
 from .candidates import find_candidates
@@ -67,47 +69,39 @@ def analyse(
         record += forecast_record(own)
     return Analysis(
         _with_counted(lifts, by_line.values()),
-        pd.DataFrame(tracking),
-        _numbered(forecasts),
-        _numbered(record),
+        shaped(Tracking, tracking),
+        _numbered(shaped(Forecast, forecasts)),
+        _numbered(shaped(ForecastRecord, record)),
     )
 
 
 def over_all_lines(lifts: pd.DataFrame) -> pd.DataFrame:
     """The lift view of each task in which two or more lines have experiments."""
     rows = []
-    for (task,), experiments in Rows.of(lifts.sort_values("from", kind="stable", na_position="first")).groups(
-        "task"
-    ):
+    for (task,), experiments in Rows.of(_oldest_first(lifts)).groups("task"):
         for metric in METRIC_SIGNS:
             pool = best_pool(experiments, metric)
             if pool and len(set(pool.experiments["business_line"])) > 1:
                 rows.append({"business_line": None, "task": task} | lift_verdict(experiments, metric))
-    return pd.DataFrame(rows)
+    return shaped(Tracking, rows)
 
 
 def _lifts_table(measured: list[Row], past: pd.DataFrame | None, tasks: Mapping[str, Task]) -> pd.DataFrame:
-    always = [
-        *_EXPERIMENT,
-        "task",
-        "origin",
-        "source",
-        "basis",
-        "usable",
-        "reason",
-        "online_lift",
-        "online_lift_se",
-    ]
-    lifts = pd.DataFrame(measured)
-    lifts = lifts.reindex(columns=lifts.columns.union(always, sort=False))
-    lifts = lifts.astype(dict.fromkeys(["from", "to"], "datetime64[s]"))
+    lifts = shaped(Lift, measured)
     if measured:
         lifts = _with_per_impression(lifts, tasks)
     if past is not None and len(past):
         imported = imported_lifts(past, lifts)
-        lifts = pd.concat([imported, lifts], ignore_index=True) if measured else imported
-    lifts = lifts.sort_values("from", kind="stable", na_position="first", ignore_index=True)
-    return lifts.assign(number=lifts.groupby(_LINE_TASK).cumcount() + 1)
+        lifts = (
+            pd.concat([imported, lifts], ignore_index=True)
+            if measured
+            else imported.reindex(columns=lifts.columns)
+        )
+    return _numbered(_oldest_first(lifts))
+
+
+def _oldest_first(lifts: pd.DataFrame) -> pd.DataFrame:
+    return lifts.sort_values("from", kind="stable", na_position="first", ignore_index=True)
 
 
 def _with_per_impression(lifts: pd.DataFrame, tasks: Mapping[str, Task]) -> pd.DataFrame:
@@ -120,7 +114,9 @@ def _with_per_impression(lifts: pd.DataFrame, tasks: Mapping[str, Task]) -> pd.D
         "online_lift_se": "per_impression_lift_se",
     }
     siblings = lifts[[*_EXPERIMENT, *names]].rename(columns=names).drop_duplicates([*_EXPERIMENT, "sibling"])
-    wanted = lifts.assign(sibling=[sibling.get(task) or "" for task in lifts["task"]])
+    wanted = lifts.drop(columns=["per_impression_lift", "per_impression_lift_se"]).assign(
+        sibling=[sibling.get(task) or "" for task in lifts["task"]]
+    )
     return wanted.merge(siblings, how="left", on=[*_EXPERIMENT, "sibling"]).drop(columns="sibling")
 
 
@@ -167,6 +163,5 @@ def _with_counted(lifts: pd.DataFrame, by_line: Iterable[Rows]) -> pd.DataFrame:
     return lifts.assign(counted=(lifts["usable"] == 1) & pd.isna(why_not), reason=reasons)
 
 
-def _numbered(rows: list[Row]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows)
-    return frame.assign(number=frame.groupby(_LINE_TASK).cumcount() + 1) if rows else frame
+def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(number=rows.groupby(_LINE_TASK).cumcount() + 1)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc
 
 from .intervals import METRIC_SIGNS
 from .rows import Floats, Mask, Rows, filled, quantile
@@ -24,7 +23,8 @@ class Evidence:
     gain_errors: Floats  # covariance matrices of the errors
     lift_errors: Floats
     cross_errors: Floats
-    kinship: Floats  # the assumed correlation of true effects
+    siblings: Floats  # how many of a line and a baseline two experiments share
+    kinship: Floats  # in proportion to the assumed covariance of true effects
 
     @classmethod
     def of(cls, experiments: Rows, metric: str) -> Self:
@@ -46,6 +46,12 @@ class Evidence:
         for shared in (offline, online):
             np.fill_diagonal(shared, 1)
         cross = np.sqrt(offline * online) * (together[:, None] + together) / 2 * np.outer(gain_se, lift_se)
+        siblings = same_line.astype(float) + same_baseline
+        # What a winner gained by is in the baseline of the next challengers, with the opposite sign.
+        model = experiments.codes("model")
+        tested_once = (same_line & (model[:, None] == model)).sum(axis=1, keepdims=True) == 1
+        promoted = same_line & tested_once & (experiments["model"][:, None] == experiments["baseline"])
+        np.fill_diagonal(promoted, False)
         return cls(
             gain,
             lift,
@@ -54,13 +60,14 @@ class Evidence:
             offline * np.outer(gain_se, gain_se),
             online * np.outer(lift_se, lift_se),
             (cross + cross.T) / 2,
-            np.eye(len(gain)) + same_baseline + same_line,
+            siblings,
+            np.eye(len(gain)) + siblings - promoted - promoted.T,
         )
 
-    def within_kin(self) -> Self:
+    def among_siblings(self) -> Self:
         """Leans on contrasts between challengers of one baseline, from which that baseline drops out."""
         scale = np.sqrt(self.weights)
-        precision = np.linalg.inv(self.kinship + np.eye(len(scale))) * np.outer(scale, scale)
+        precision = np.linalg.inv(self.siblings + 2 * np.eye(len(scale))) * np.outer(scale, scale)
         totals = precision.sum(axis=1)
         return replace(self, centring=precision - np.outer(totals, totals) / totals.sum())
 
@@ -70,6 +77,8 @@ class Evidence:
 
     def true_share(self, values: Floats, errors: Floats) -> float:
         """The share of the values' variance that is not error; 0 when error could well explain it all."""
+        from scipy.special import chdtrc  # slow to import
+
         seen, noise = float(values @ self.centring @ values), self.expected(errors)
         if seen <= 1e-12 * float(self.weights @ values**2):
             return 0

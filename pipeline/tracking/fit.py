@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr
 
 from .evidence import Evidence
-from .intervals import Correlation, fisher, mixture_reach, normalised
+from .intervals import Correlation, fisher, mixture_reach, normal_below, normalised
 from .rows import Floats, quantile
 
 GAINS_WITHIN_NOISE = "the offline differences between experiments are within their noise"
@@ -18,7 +17,7 @@ _SCATTER_STEPS = np.geomspace(1e-3, 30, 64)
 
 def lift_correlation(evidence: Evidence) -> Correlation:
     """Of gains with lifts, less what their shared errors would give."""
-    evidence = evidence.within_kin()
+    evidence = evidence.among_siblings()
     gain, lift, centring = evidence.gain, evidence.lift, evidence.centring
     n = len(gain)
     gain_share = evidence.true_share(gain, evidence.gain_errors)
@@ -95,8 +94,8 @@ class Fit:
             kinship = evidence.kinship * np.trace(evidence.centring) / evidence.expected(evidence.kinship)
             leaked = evidence.centring @ (evidence.cross_errors - slope * evidence.gain_errors)
             known = max(pull @ errors @ pull, 0) + (leaked * leaked.T).sum()
-            slope_variance = (known + scatter * (pull @ kinship @ pull)) / signal**2
-            slope_variance *= _unevenness(evidence, pull, residuals)
+            real = scatter * (pull @ kinship @ pull) * _unevenness(evidence, pull, residuals)
+            slope_variance = (known + real) / signal**2
         level_variance = max(weights @ errors @ weights, 0) + scatter * (weights @ weights)
         gain_variance = signal / np.trace(evidence.centring)
         return cls(
@@ -131,18 +130,18 @@ class Fit:
         )
         reach = mixture_reach(variances, self.chances)
         return Prediction(
-            lift, lift - reach, lift + reach, float(self.chances @ ndtr(lift / np.sqrt(variances)))
+            lift, lift - reach, lift + reach, float(self.chances @ normal_below(lift / np.sqrt(variances)))
         )
 
 
 def _scatter(residuals: Floats, errors: Floats, fitted: int) -> tuple[Floats, Floats]:
-    """Possible variances of the real scatter, and their chances under a flat prior on its size."""
+    """Possible variances of the real scatter, and their chances (the prior is flat in its fourth root)."""
     sizes = _SCATTER_STEPS * max(residuals.std(), math.sqrt(quantile(errors)), 1e-9)
     precision = 1 / (sizes[:, None] ** 2 + errors)
     total = precision.sum(axis=1)
     misfit = (precision * (residuals - (precision @ residuals / total)[:, None]) ** 2).sum(axis=1)
     log_likelihood = (np.log(precision).sum(axis=1) - fitted * np.log(total) - misfit) / 2
-    return sizes**2, normalised(log_likelihood + np.log(sizes))
+    return sizes**2, normalised(log_likelihood + np.log(sizes) / 2)
 
 
 def _unshared(evidence: Evidence, errors: Floats) -> float:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from .rows import Floats
 
@@ -64,6 +63,12 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
     return max(centre - reach, 0), min(centre + reach, 1)
 
 
+def normal_below(standard: Floats) -> Floats:
+    from scipy.special import ndtr  # slow to import, and a first day's run has no use for it
+
+    return ndtr(standard)
+
+
 def mixture_reach(variances: Floats, chances: Floats) -> float:
     """Half the width of the interval of a normal error whose variance is itself uncertain."""
     scales = np.sqrt(np.maximum(variances, 1e-300))
@@ -71,7 +76,7 @@ def mixture_reach(variances: Floats, chances: Floats) -> float:
     reach = float(np.exp(chances @ np.log(scales)))
     for _ in range(50):
         standard = np.minimum(reach / scales, 40)
-        excess = chances @ ndtr(-standard) - 0.025
+        excess = chances @ normal_below(-standard) - 0.025
         density = chances @ (np.exp(-(standard**2) / 2) / scales) / math.sqrt(2 * math.pi)
         reach = max(reach + excess / density, reach / 2)
         if abs(excess) < 1e-5:

@@ -29,6 +29,8 @@ class _Columns(dict[str, NDArray[Any]]):
             values = np.full(len(self.frame), np.nan)
         elif (values := self.frame[name].to_numpy()).dtype.kind == "M":
             values = (values - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+        if name.endswith("_buckets"):
+            values = np.where(pd.isna(values), np.array(_NO_BUCKETS, object), values)
         self[name] = values
         return values
 
@@ -87,10 +89,9 @@ class Rows:
 
     def buckets(self, figure: str) -> Floats:
         """Days by user buckets; zeros on a day that has none."""
-        stored = (
-            held if isinstance(held, bytes) else _NO_BUCKETS for held in self[f"{figure}_buckets"].tolist()
+        return filled(buckets.unpack(b"".join(self[f"{figure}_buckets"].tolist()))).reshape(
+            -1, buckets.BUCKETS
         )
-        return filled(buckets.unpack(b"".join(stored))).reshape(-1, buckets.BUCKETS)
 
 
 def on_same_days(first: Rows, second: Rows) -> tuple[Rows, Rows]:

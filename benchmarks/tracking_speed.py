@@ -1,0 +1,70 @@
+"""How long the analysis takes on large simulated stores, beside the time to read their figures."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from aucwatch.models import reads
+from aucwatch.models.store import Store
+from aucwatch.pipeline.analyse_tracking import update_tracking
+from aucwatch.pipeline.config import Config
+
+from .tracking_histories import Histories, World, store_histories
+
+_USERS = {"returning": 0.3, "basis": "served"}
+# Business lines, the history of each, and tasks.
+STORES = {
+    "150 days, 500 models in 250 lines": (250, World(days=143, experiments=1), ["ctr"]),
+    "two years, 50 lines x 5 models x 2 tasks": (
+        50,
+        World(days=723, experiments=4, together=4, **_USERS),
+        ["ctr", "cvr"],
+    ),
+    "the same, with 32 experiments a line": (
+        50,
+        World(days=90, experiments=32, together=4, **_USERS),
+        ["ctr", "cvr"],
+    ),
+}
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def with_three_metrics(offline: pd.DataFrame) -> pd.DataFrame:
+    """The figures are copies of AUC's: only the amount of work matters here."""
+    names = [name for name in offline if name.startswith("auc")]
+    return offline.assign(
+        **{name.replace("auc", metric): offline[name] for name in names for metric in ("gauc", "ne")}
+    )
+
+
+def main() -> None:
+    print("| Store | Reading alone (CPU s) | Updating all lines | Updating one |\n|---|--:|--:|--:|")
+    for name, (lines, world, tasks) in STORES.items():
+        histories = Histories(1)
+        for line in range(lines):
+            histories.add_experiments(f"line {line}", world)
+        offline, online = histories.frame("offline"), histories.frame("online")
+        offline = with_three_metrics(offline) if world.returning else offline
+        with tempfile.TemporaryDirectory() as folder, Store.open("sqlite:///speed.db", Path(folder)) as store:
+            with store.write() as conn:
+                for task in tasks:
+                    store_histories(conn, offline.assign(task=task), online.assign(task=task))
+            with store.write() as conn:
+                reading = sum(seconds(partial(read, conn)) for read in (reads.offline, reads.online))
+                every, one = (
+                    seconds(partial(update_tracking, conn, Config(), lines=touched))
+                    for touched in (None, {"line 0"})
+                )
+        print(f"| {name} | {reading:.1f} | {every:.1f} | {one:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""A/A tests on simulated row-level logs whose users return: do intervals over 14 days cover zero?
+
+The rows go through the real engine, so this checks its user buckets and their use together.
+"""
+
+import argparse
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from aucwatch.pipeline.batches import Batch
+from aucwatch.pipeline.config import Config, OfflineSource
+from aucwatch.pipeline.metrics.engine import summarise
+from aucwatch.pipeline.tracking.analysis import analyse
+from aucwatch.pipeline.tracking.intervals import Z
+from scipy.special import expit
+
+FIGURES = {"online_lift": "CTR lift", "auc_delta": "AUC", "gauc_delta": "GAUC", "ne_delta": "NE"}
+
+
+def log_of(line: str, random: np.random.Generator, users: int, days: int) -> Batch:
+    """Users are split between two copies of one model, which sees part of each user's appetite."""
+    activity, appetite = random.lognormal(0.6, 0.7, users), random.normal(0, 0.6, users)
+    legibility = random.uniform(0.2, 1.4, users)
+    visits = random.poisson(activity, (days, users))
+    day, user = np.divmod(np.repeat(np.arange(visits.size), visits.ravel()), users)
+    appeal = random.normal(size=len(user))
+    clicked = random.random(len(user)) < expit(-2 + appetite[user] + legibility[user] * appeal)
+
+    def coded(codes: np.ndarray, values: list[object]) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(codes.astype(np.int32), values)
+
+    columns = {
+        "day": coded(day, [date(2026, 3, 1) + timedelta(offset) for offset in range(days)]),
+        "business_line": coded(0 * day, [line]),
+        "model": coded(user % 2, ["a", "b"]),
+        "user": user + random.integers(1 << 40),
+        "label:click": clicked.astype(np.int8),
+        "score:score": expit(-2 + appetite[user] / 2 + 0.8 * appeal),
+    }
+    return Batch(pa.record_batch(columns), line)
+
+
+def coverage(seed: int, tests: int, users: int = 1000, days: int = 14) -> pd.DataFrame:
+    parts = [
+        lambda test=test: iter([log_of(f"line {test}", np.random.default_rng((seed, test)), users, days)])
+        for test in range(tests)
+    ]
+    summaries = summarise(parts, Config(), OfflineSource(served=True, scores={"ctr": "score"}))
+    offline, online = (
+        pd.DataFrame(
+            [
+                row | {"source": "log", "day": np.datetime64(one.day)}
+                for one in summaries
+                for row in getattr(one, table)
+            ]
+        )
+        for table in ("offline", "online")
+    )
+    offline = offline.astype({"sampling_rate": float})
+    shares = {}
+    for name, dropped in (("user buckets", "nothing"), ("days taken as independent", "_buckets")):
+        kept = (rows.loc[:, ~rows.columns.str.endswith(dropped)] for rows in (offline, online))
+        lifts = analyse(*kept, pd.DataFrame()).lifts
+        shares[name] = {
+            figure: (lifts[figure].abs() <= Z * lifts[f"{figure}_se"]).mean() for figure in FIGURES
+        }
+    return pd.DataFrame(shares).T
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=9001)
+    parser.add_argument("--tests", type=int, default=500)
+    given = parser.parse_args()
+    print(f"| Errors from | {' | '.join(FIGURES.values())} |\n|---{'|--:' * len(FIGURES)}|")
+    for name, shares in coverage(given.seed, given.tests).iterrows():
+        print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""Small frames of daily figures, written out by each test."""
+
+import numpy as np
+import pandas as pd
+from aucwatch.pipeline.tracking.analysis import analyse
+
+START = pd.Timestamp("2026-03-01")
+
+
+def day(index):
+    return START + pd.Timedelta(days=index)
+
+
+def daily(model, days, **columns):
+    days = range(days) if isinstance(days, int) else days
+    key = {"business_line": "feed", "task": "ctr", "model": model, "provisional": False, "partial": False}
+    return pd.DataFrame(key | {"day": [day(index) for index in days]} | columns)
+
+
+def online(model, days, rate, impressions=1e6, **columns):
+    return daily(model, days, **{"rate": rate, "impressions": impressions, "trials": impressions} | columns)
+
+
+def offline(model, days, auc, source="replay", basis="shared", **columns):
+    return daily(model, days, auc=auc, source=source, basis=basis, **columns)
+
+
+def analysed(*frames, **settings):
+    def having(column):
+        found = [frame for frame in frames if column in frame]
+        return pd.concat(found, ignore_index=True) if found else pd.DataFrame()
+
+    return analyse(having("basis"), having("rate"), having("other"), **settings)
+
+
+def only(rows, query="index == index"):
+    (row,) = rows.query(query).to_dict("records")
+    return row
+
+
+def past(count, *, slope=4.0, scatter=0.002, seed=0, spread=0.004, **columns):
+    """Imported experiments, a week each, that ended before START."""
+    random = np.random.default_rng(seed)
+    gain = random.normal(0, spread, count)
+    return pd.DataFrame(
+        {
+            "business_line": "feed",
+            "task": "ctr",
+            "model": [f"old{index}" for index in range(count)],
+            "baseline": "dnn",
+            "from": [day(7 * (index - count)) for index in range(count)],
+            "to": [day(7 * (index - count) + 6) for index in range(count)],
+            "auc_delta": gain,
+            "auc_delta_se": 1e-4,
+            "online_lift": slope * gain + random.normal(0, scatter, count),
+            "online_lift_se": 5e-4,
+        }
+        | columns
+    )

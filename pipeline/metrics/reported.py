@@ -1,5 +1,6 @@
 """Each day's figures from a report's rows, or from a table of AUCs that were computed elsewhere."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,9 +19,7 @@ _KEY = ["day", "business_line", "model"]
 def reported_figures(rows: pd.DataFrame, config: Config, source: SourceConfig) -> Iterator[DayFigures]:
     if rows.empty:
         return
-    days = {
-        day: DayFigures(day, count) for day, count in sorted(rows["day"].value_counts().to_dict().items())
-    }
+    days = {day: DayFigures(day, count) for day, count in sorted(Counter(rows["day"]).items())}
     offline = isinstance(source, OfflineSource)
     figures = _offline(rows, config, source) if isinstance(source, OfflineSource) else _online(rows, config)
     faulty = figures.pop("problem")
@@ -35,7 +34,7 @@ def reported_figures(rows: pd.DataFrame, config: Config, source: SourceConfig) -
 
 def _records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
     names = list(frame.columns)
-    columns = [frame[name].to_numpy(object, na_value=None).tolist() for name in names]
+    columns = [frame[name].astype(object).where(frame[name].notna(), None).tolist() for name in names]
     return (dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True))
 
 
@@ -142,9 +141,7 @@ def _rate(
 
 
 def _first_true(*cases: tuple[pd.Series, str]) -> pd.Series:
-    conditions, texts = zip(*cases, strict=True)
-    return pd.Series(
-        np.select([c.to_numpy(bool) for c in conditions], np.array(texts, object), None),
-        cases[0][0].index,
-        object,
-    )
+    found = np.full(len(cases[0][0]), None, object)
+    for condition, text in reversed(cases):
+        found[condition.to_numpy(bool)] = text
+    return pd.Series(found, cases[0][0].index, object)

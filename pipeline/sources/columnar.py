@@ -37,7 +37,9 @@ class Parquet:
                 pre_buffer=False,
                 page_checksum_verification=True,
             )
-            yield from reader.iter_batches(self.batch_rows, row_groups, list(self.kinds), use_threads=False)
+            yield from reader.iter_batches(
+                self.batch_rows, [*row_groups], list(self.kinds), use_threads=False
+            )
 
     def extremes(self, column: str, row_groups: Iterable[int]) -> pa.Array | None:
         """Each row group's least and greatest time, if the footer has them. Text sorts differently."""
@@ -46,7 +48,9 @@ class Parquet:
             return None
         schema = self.metadata.schema
         index = next(index for index in range(len(schema)) if schema.column(index).path == column)
-        statistics = [self.metadata.row_group(group).column(index).statistics for group in row_groups]
+        statistics: list[Any] = [
+            self.metadata.row_group(group).column(index).statistics for group in row_groups
+        ]
         if not all(group is not None and group.has_min_max for group in statistics):
             return None
         return pa.array([value for group in statistics for value in (group.min, group.max)], kind)

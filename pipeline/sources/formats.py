@@ -101,7 +101,9 @@ def finished(file: File, request: Request, load: Load) -> pa.RecordBatch:
             rows = pa.table(rows)
             while any(map(pa.types.is_struct, rows.schema.types)):
                 rows = rows.flatten()
-            columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in rows.columns]
+            columns: list[Any] = [
+                c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in rows.columns
+            ]
             rows = pa.RecordBatch.from_arrays(columns, rows.column_names)
     for name, value in file.fields:
         if name not in rows.schema.names:
@@ -113,7 +115,9 @@ def _unpacked(file: File) -> Any:
     stream = file.open()
     start = stream.read(4)
     stream.seek(0)
-    codec = next((codec for signature, codec in _COMPRESSIONS.items() if start.startswith(signature)), None)
+    codec: Any = next(
+        (codec for signature, codec in _COMPRESSIONS.items() if start.startswith(signature)), None
+    )
     return pa.CompressedInputStream(stream, codec) if codec else stream
 
 

@@ -50,6 +50,8 @@ def text_layout(head: bytes, spelling: Spelling, spellings: frozenset[str], orig
     """`spellings` are the column names being looked for."""
     text, encoding = decode(head, spelling, origin)
     lines = list(islice(io.StringIO(text, newline=""), _ROWS_SEARCHED))
+    if lines and len(spellings.intersection(map(plain, re.split(f'["{_SEPARATORS}]', lines[0])))) > 2:
+        lines = lines[:2]  # plainly the header
     candidates = []
     for separator in (
         spelling.separator or [s for s in _SEPARATORS if any(s in line for line in lines)] or ","

@@ -3,10 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from .cells import BLANKS, BadValueError, Column, decoded, first_where, flags, is_text, pc
+from .cells import BadValueError, Column, decoded, first_where, flags, is_text, pc
 
 _LOST_DIGITS = "which has lost digits; export the ids as text or as integers"
-_LONGEST_BLANK = 4
+_NO_ID = ["", "-", "--", "\\n", "null", "none", "nan", "n/a", "<na>", "#n/a"]
+_LONGEST_BLANK = max(map(len, _NO_ID))
 
 
 def read_ids(column: Column) -> Column:
@@ -49,11 +50,10 @@ def _from_text(text: Column, *, binary: bool = False) -> Column:
         text = pc.ascii_trim_whitespace(text)
     if lowest <= ord(".") and not binary and (octets == ord(".")).any():
         text = _from_printed_floats(text, exponents=bool((octets == ord("+")).any()))
-    if lowest <= ord(" ") or np.diff(edges).min() <= _LONGEST_BLANK:
-        blank = pc.is_in(pc.ascii_lower(text), pa.array(sorted(BLANKS - {"na", "nat", "nil"}), text.type))
-        if pc.any(blank).as_py():
-            text = pc.if_else(blank, pa.scalar(None, text.type), text)
-    return text
+    short = np.flatnonzero(pc.binary_length(text).fill_null(0).to_numpy() <= _LONGEST_BLANK)
+    blank = np.zeros(len(text), bool)
+    blank[short] = flags(pc.is_in(pc.ascii_lower(text.take(short)), pa.array(_NO_ID, text.type)))
+    return pc.if_else(blank, pa.scalar(None, text.type), text) if blank.any() else text
 
 
 def _from_printed_floats(text: Column, *, exponents: bool) -> Column:

@@ -16,14 +16,16 @@ _NO = ("0", "-1", "false", "no", "f", "n", "否")
 def read_labels(
     column: Column, event: str, positive: Sequence[Scalar] | None, blank_means_no: bool
 ) -> Column:
-    labels = _clean_labels(column) if positive is None else None
+    labels: Column = _clean_labels(column) if positive is None else None
     if labels is None:
         column = coded(column)
         text = trimmed(column.dictionary.cast(pa.string()))
         if positive is None:
             meanings = _usual_meanings(text, column.indices, event)
         else:
-            meanings = pa.array(matching(text, positive).astype(np.int8), mask=np.array(text.is_null()))
+            meanings: Column = pa.array(
+                matching(text, positive).astype(np.int8), mask=np.array(text.is_null())
+            )
         labels = meanings.take(column.indices)
     return labels.fill_null(0) if blank_means_no and labels.null_count else labels
 

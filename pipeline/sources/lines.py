@@ -4,7 +4,7 @@ import codecs
 import csv
 from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -18,6 +18,10 @@ from .grid import TextLayout, is_remark, wrong_width
 Parser = Callable[[bytes], pa.Table]
 
 _NAMES = pa.dictionary(pa.int32(), pa.string())
+
+
+def in_memory(block: bytes) -> Any:
+    return pa.BufferReader(block)
 
 
 def in_utf8(stream: Any, encoding: str) -> Any:
@@ -63,7 +67,7 @@ def csv_parser(layout: TextLayout, kinds: dict[str, Kind], origin: str) -> Parse
     def parse(block: bytes) -> pa.Table:
         damaged = []
 
-        def on_wrong_width(row: Any) -> str:
+        def on_wrong_width(row: Any) -> Literal["skip", "error"]:
             if is_remark(next(csv.reader([row.text], delimiter=layout.separator), [])):
                 return "skip"
             damaged.append(wrong_width(origin, row.actual_columns, row.expected_columns, row.text))
@@ -71,7 +75,7 @@ def csv_parser(layout: TextLayout, kinds: dict[str, Kind], origin: str) -> Parse
 
         try:
             table = arrow_csv.read_csv(
-                pa.BufferReader(block),
+                in_memory(block),
                 arrow_csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=columns),
                 arrow_csv.ParseOptions(
                     delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=on_wrong_width
@@ -91,7 +95,7 @@ def csv_parser(layout: TextLayout, kinds: dict[str, Kind], origin: str) -> Parse
 
 def without_filler(table: Any) -> Any:
     """Less empty rows, a closing total, and the header lines that joining files end to end leaves."""
-    columns = [
+    columns: list[Any] = [
         column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column for column in table.columns
     ]
     if not table.num_rows:

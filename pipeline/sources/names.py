@@ -91,9 +91,11 @@ def matching(column: Column, values: Sequence[Scalar]) -> np.ndarray:
     wanted = [tidy(value).lower() for value in values]
     wanted += [form for forms in _SPELLINGS.values() if set(forms) & set(wanted) for form in forms]
     if pa.types.is_integer(column.type) and not any("*" in value for value in wanted):
-        limits = np.iinfo(column.type.to_pandas_dtype())
+        limits = np.iinfo(str(column.type))
         numbers = [int(value) for value in wanted if re.fullmatch(r"-?\d+", value)]
         numbers = [number for number in numbers if limits.min <= number <= limits.max]
+        if len(numbers) == 1 and not column.null_count:
+            return column.to_numpy() == numbers[0]
         return flags(pc.is_in(column, pa.array(numbers + [None] * (BLANK in wanted), column.type)))
     column = coded(column)
     text = pc.utf8_lower(pc.utf8_trim_whitespace(column.dictionary.cast(pa.string())))

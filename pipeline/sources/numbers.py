@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 
-import numpy as np
 import pyarrow as pa
 
 from .cells import BadValueError, Column, decoded, first_where, flags, is_text, pc, trimmed
@@ -70,7 +69,7 @@ def decimal_mark(
     for name, text in bare.items():
         fits = {mark: flags(pc.match_substring_regex(text, _pattern(mark))) for mark in votes}
         for mark in votes:
-            votes[mark] += np.count_nonzero(fits[mark] & ~fits[_OTHER[mark]])
+            votes[mark] += int((fits[mark] & ~fits[_OTHER[mark]]).sum())
         if values := text.filter(pc.match_substring_regex(text, _GROUPED_BY_THREE)).to_pylist():
             doubtful[name] = values
     if any(votes.values()) or not doubtful:

@@ -1,5 +1,7 @@
 """Count each fact once, though exports overlap and hold subtotals."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 
@@ -35,9 +37,7 @@ def _from_latest_export(
     rows: pd.DataFrame, source: SourceConfig, fact: list[str], figures: list[str]
 ) -> pd.DataFrame:
     """An export is later if the date in its path is, or else if it reaches a later day."""
-    rows = rows.assign(
-        reaches=rows["day"].map(lambda day: day.toordinal()).groupby(rows["export"]).transform("max")
-    )
+    rows = rows.assign(reaches=rows["day"].apply(date.toordinal).groupby(rows["export"]).transform("max"))
     claim = rows.groupby([*fact, "export"]).ngroup().to_numpy()
     rank = ["exported", "reaches", "modified"]
     grouped = rows.groupby(claim)

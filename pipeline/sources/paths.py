@@ -38,7 +38,7 @@ class File:
     def open(self) -> Any:
         import pyarrow as pa
 
-        return self.filesystem.open_input_file(self.path) if self.filesystem else pa.OSFile(self.path)
+        return self.filesystem.open_input_file(self.path) if self.filesystem else pa.OSFile(self.path, "r")
 
 
 class Files:
@@ -124,7 +124,7 @@ class Files:
             day = _date(groups.get("Y") or f"20{groups['y']}", groups["m"], groups["d"])
             if day is None:
                 return None
-        elif day := _hive_day(fields):
+        elif day := _hive_day(fields) if fields else None:
             self._day_folders.setdefault(day, set()).add(path.rpartition("/")[0])
         return File(path, name, size, modified, day, tuple(fields.items()), self._filesystem)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,8 @@ from ..errors import InputError
 from .formats import Request
 from .streams import Chunk
 
-_ROWS_FETCHED = 50_000
-_FETCHES_JOINED = 5
+_ROWS_FETCHED = 100_000
+_ROWS_ALIVE = 128  # with more row objects at once, the garbage collector takes most of the time
 _EXTRAS = {"postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
 _DRIVERS = {
     "postgres": "postgresql+psycopg",
@@ -35,19 +36,8 @@ def query_chunks(place: Input, folder: Path, day: date | None, request: Request)
         # Never committed, so a query cannot change the warehouse by accident.
         engine = sa.create_engine(url, poolclass=sa.NullPool)
         with engine.connect() as connection, _execute(connection, place.query or "", day) as result:
-            names = list(result.keys())
-            picked = {name: itemgetter(names.index(name)) for name in request.pick(names, origin)}
-            waiting: list[pa.RecordBatch] = []
-            for rows in result.partitions(min(_ROWS_FETCHED, request.batch_rows)):
-                batch = pa.record_batch(
-                    {name: _array(list(map(cell, rows))) for name, cell in picked.items()}
-                )
-                if waiting and (waiting[0].schema != batch.schema or len(waiting) == _FETCHES_JOINED):
-                    yield Chunk(pa.concat_batches(waiting), origin, day)
-                    waiting = []
-                waiting.append(batch)
-            if waiting:
-                yield Chunk(pa.concat_batches(waiting), origin, day)
+            for rows in _batches(result, request, origin):
+                yield Chunk(rows, origin, day)
     except ImportError as error:
         extra = _EXTRAS.get(url.get_backend_name())
         fix = f"install aucwatch[{extra}]" if extra else "install it"
@@ -89,6 +79,20 @@ def _execute(connection: sa.Connection, query: str, day: date | None) -> sa.Curs
             return streaming.execute(statement, texts | days)
         connection.rollback()
     return streaming.execute(statement, texts)
+
+
+def _batches(result: sa.CursorResult[Any], request: Request, origin: str) -> Iterator[pa.RecordBatch]:
+    names, size = list(result.keys()), min(_ROWS_FETCHED, request.batch_rows)
+    picked = {name: itemgetter(names.index(name)) for name in request.pick(names, origin)}
+    handfuls = result.partitions(min(_ROWS_ALIVE, size))
+    while True:
+        columns: dict[str, list[Any]] = {name: [] for name in picked}
+        for rows in islice(handfuls, max(size // _ROWS_ALIVE, 1)):
+            for name, cell in picked.items():
+                columns[name] += map(cell, rows)
+        if not any(columns.values()):
+            return
+        yield pa.record_batch({name: _array(values) for name, values in columns.items()})
 
 
 def _array(values: Sequence[Any]) -> pa.Array:

@@ -45,13 +45,14 @@ class Rows:
     def where(self, keep: np.ndarray) -> "Rows":
         if keep.all():
             return self
-        mask = pa.array(keep)
+        kept = np.flatnonzero(keep)
+        indices = pa.array(kept)
         return replace(
             self,
-            columns={role: column.filter(mask) for role, column in self.columns.items()},
-            day_indices=self.day_indices[keep],
-            hours=None if self.hours is None else self.hours[keep],
-            times=self.times and self.times.take(keep),
+            columns={role: column.take(indices) for role, column in self.columns.items()},
+            day_indices=self.day_indices[kept],
+            hours=None if self.hours is None else self.hours[kept],
+            times=self.times and self.times.take(kept),
         )
 
 
@@ -88,7 +89,7 @@ def dated_rows(
         role: raw[name] if name in raw.schema.names else constant(values[name], raw.num_rows)
         for role, name in headers.items()
     }
-    rows = Rows(columns, headers, origin, np.zeros(raw.num_rows, np.int32), [day or date.min], None, None)
+    rows = Rows(columns, headers, origin, np.zeros(raw.num_rows, np.int8), [day or date.min], None, None)
     if exclude:
         unwanted = [rows.read(f"exclude:{name}", matching, listed) for name, listed in exclude.items()]
         rows = rows.where(~np.logical_or.reduce(unwanted))
@@ -105,7 +106,7 @@ def dated_rows(
         raise InputError(
             f"{origin}, column {headers['time']!r}: {blanks:,} of {len(rows):,} rows have no time"
         )
-    on_timeless(np.count_nonzero(times.blank))
+    on_timeless(int(times.blank.sum()))
     return rows.where(~times.blank)
 
 

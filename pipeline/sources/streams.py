@@ -128,4 +128,5 @@ def _joined(chunks: Sequence[Chunk]) -> Chunk:
     origin = (
         first.origin if first.origin == last.origin else f"the files from {first.origin} to {last.origin}"
     )
-    return Chunk(pa.concat_batches([chunk.rows for chunk in chunks]), origin, first.day)
+    rows = pa.concat_batches([chunk.rows for chunk in chunks])  # pyright: ignore[reportAttributeAccessIssue]
+    return Chunk(rows, origin, first.day)

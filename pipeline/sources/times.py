@@ -1,5 +1,6 @@
 """A column of times, however it is written -> local days and hours."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -80,12 +81,13 @@ class Clock:
 
     def days_and_hours(self, times: Times) -> tuple[np.ndarray, list[date], np.ndarray | None]:
         """Each row's index into a list of days, that list, and each row's hour."""
-        hours = self.local(times) // (3600 * times.per_second)
+        hours = np.empty(len(times.ticks), np.int32)
+        np.floor_divide(self.local(times), 3600 * times.per_second, out=hours, casting="unsafe")
         first, last = (int(hours.min()) // 24, int(hours.max()) // 24) if len(hours) else (0, 0)
         hours -= first * 24
-        numbers, indices = range(first, last + 1), np.zeros(len(hours), np.int32)
+        numbers, indices = range(first, last + 1), np.zeros(len(hours), np.int8)
         if last > first:
-            indices = (hours // 24).astype(np.int32)
+            indices = hours // 24
             hours -= indices * 24
         if last - first > 2:  # a few wrong clocks must not make a list of every day since 1970
             present = np.bincount(indices) > 0
@@ -135,6 +137,8 @@ class Clock:
             with suppress(pa.ArrowInvalid):
                 text[:8].cast(kind)
                 return self.read(text.cast(kind))
+        if re.match(r"\d{4}/\d\d/\d\d", text[0].as_py()):
+            return self._from_text(pc.replace_substring(text, "/", "-", max_replacements=2), near)
         spellings = text.dictionary_encode()
         return self._from_spellings(trimmed(spellings.dictionary), near).take(spellings.indices.to_numpy())
 

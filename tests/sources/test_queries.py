@@ -39,7 +39,7 @@ def test_a_dated_query_is_streamed_from_each_database(tmp_path, store_url, monke
         )
         assert_measures(read(tmp_path, toml, FIRST, LAST), ROWS)
     (part,) = source_of(tmp_path, toml).readings(FIRST, FIRST)[0].parts(lambda _day: True)
-    assert next(part()).rows.num_rows == 200
+    assert next(part()).rows.num_rows == 40
 
 
 def test_a_query_without_a_date_is_asked_once(tmp_path, warehouse):

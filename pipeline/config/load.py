@@ -39,15 +39,19 @@ def checked_config(document: dict[str, Any]) -> Config:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        document = tomllib.loads(path.read_text("utf-8-sig"))
+        text = path.read_text("utf-8-sig")
     except FileNotFoundError:
         raise ConfigError("no such file; give --config, or write one with `aucwatch init PATH`") from None
     except OSError as error:
         raise ConfigError(f"cannot read the config: {error.strerror}") from None
     except UnicodeDecodeError:
         raise ConfigError("not UTF-8 text; save it as UTF-8") from None
+    try:
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"not valid TOML: {error}") from None
+        pasted = re.search("[\u00a0\u3000“”‘’]", text)  # hard to see, and what chat and web pages leave
+        hint = "; look for curly quotes or a no-break space" if pasted else ""
+        raise ConfigError(f"not valid TOML: {error}{hint}") from None
     if "folder" in document:
         raise ConfigError("unknown key 'folder'; paths resolve against the config's own folder")
     return document

@@ -49,6 +49,7 @@ def test_a_config_saved_by_notepad_loads(load, tmp_path):
         ('schedule = "0 0 * * 8"', "is not cron"),
         ('store = "${AUCWATCH_UNSET}"', "store: the environment variable AUCWATCH_UNSET is not set"),
         ("store = sqlite", "line 1"),
+        ('timezone =\u00a0"UTC"', "no-break space"),
         ('[tasks.ctr]\nevent = "like"', "built in"),
         ('[tasks.likes]\nevent = "like"', "taken by a count"),
         (

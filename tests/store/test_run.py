@@ -129,6 +129,27 @@ def test_a_whole_day_outlives_its_first_hours_in_a_rolling_log(tmp_path, first_h
     assert list(site.read("runs")["status"]) == ["ok", "ok", "kept"]
 
 
+def test_late_labels_update_their_day_which_then_outlives_their_files(site):
+    join = 'join.conversion = { path = "orders/{date}.csv", on = "request", time = "paid", window_days = 2 }'
+    site.configure(LOG + join)
+    rows = log_rows(1).assign(request=range(1200), click=1)
+    site.write("logs/2026-03-01.csv", rows.drop(columns="conversion"))
+
+    def order(number, requests):
+        orders = pd.DataFrame({"request": requests, "paid": f"{day(number)} 23:59:00"})
+        return site.write(f"orders/{day(number)}.csv", orders)
+
+    oldest = order(1, [1, 2, 3])
+    site.run(today=2)
+    assert site.show("runs")[-1]["match_rate"] == 1
+    order(2, [4, 5])
+    site.run(today=3)
+    assert site.show("online")[0]["conversions"] == 5
+    oldest.unlink()
+    assert site.run(today=30, force=True).failures == []
+    assert site.show("online")[0]["conversions"] == 5
+
+
 def test_a_day_with_missing_hours_is_partial_until_they_arrive(site):
     site.log(1)
     site.log(2, hours=range(15))

@@ -33,8 +33,16 @@ def controls(alert: Row) -> Child:
         for action, (text, hint) in _BUTTONS.items()
         if (action, alert["state"]) != ("acknowledge", "acknowledged")
     ]
+    # What is being typed outlasts a redraw for new data, but not a change to the alert.
+    draft = f"{alert['id']} {alert['state']} {alert['note']}"
     note = dcc.Input(
-        id="note", value="", placeholder="Add a note", maxLength=_LONGEST_NOTE, autoComplete="off"
+        id="note",
+        value="",
+        placeholder="Add a note",
+        maxLength=_LONGEST_NOTE,
+        autoComplete="off",
+        persistence=draft,
+        persistence_type="memory",
     )
     return html.Div(
         [html.Div([note, *buttons], className="inline"), html.Div(id="refusal")], className="actions"

@@ -15,6 +15,7 @@ ALERT = "#e0492a"
 class Stroke(NamedTuple):
     colour: str = NEUTRAL
     dash: str = "solid"
+    width: float = 1.8
 
 
 def assign_colours(spans: Iterable[tuple[str, date, date]]) -> dict[str, str]:

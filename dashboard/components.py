@@ -35,7 +35,7 @@ def answer(
     mark: Child,
     tone: str,
     headline: str,
-    detail: str,
+    detail: Child,
     figures: dict[str, Child],
     picture: Child = None,
 ) -> Component:

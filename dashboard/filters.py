@@ -106,7 +106,11 @@ def model_chips(
     near = [model for i, model in enumerate(models) if i < _CHIPS_IN_VIEW or model in shown]
     rest = [toggle(model) for model in models if model not in near]
     more = html.Details([html.Summary(f"{len(rest)} more models"), inline(rest)]) if rest else None
-    return inline([*map(toggle, near), more])
+    everyone = (
+        link("Show all", visit.address.changed(models=models), "note") if len(shown) < len(models) else None
+    )
+    reset = link("Reset", visit.address.changed(models=None), "note") if visit.address.get("models") else None
+    return inline([*map(toggle, near), everyone, reset, more])
 
 
 def _flag(value: bool) -> str:

@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
+from ..pipeline.tracking.intervals import Z
 from ..pipeline.tracking.wording import rate_name
 
 Row = dict[Any, Any]
 Format = Callable[[Any], str]
 
 NULL = "–"
-Z_95 = 1.959964  # standard errors to each side of a 95% interval
 
 _TASKS = {"ctr": "Clicks", "cvr": "Purchases per click", "ctcvr": "Purchases per impression"}
 BASES = {
@@ -77,15 +77,19 @@ def task_order(task: str) -> tuple[int, str]:
 
 
 def margin(error: float | None, write: Format = decimal) -> str:
-    return "" if error is None or error != error else f"± {write(Z_95 * error)}"
+    return "" if error is None or error != error else f"± {write(Z * error)}"
 
 
-def between(low: float | None, high: float | None, write: Format) -> str:
+def between(low: Any, high: Any, write: Format) -> str:
     return "" if low is None or high is None else f"{write(low)} to {write(high)}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def listed(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
 def days_ago(then: date, today: date) -> str:

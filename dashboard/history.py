@@ -1,5 +1,6 @@
 """A line and task's daily figures, on the chart that Tracking and Alerts share."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -29,7 +30,7 @@ class History:
     offline: pd.DataFrame
     online: pd.DataFrame
     bases: dict[str, str]  # of each offline source
-    models: list[str]  # those that served most lately and had most traffic come first
+    models: list[str]  # by traffic on the last day, then on all days
 
     def drawable(self, source: str | None) -> list[str]:
         """The models that have online figures, or offline ones from this source."""
@@ -44,14 +45,16 @@ def read_history(conn: Connection, line: str, task: str, first: date, last: date
     wanted: dict[str, Any] = {"business_line": line, "task": task, "first": first, "last": last}
     offline = reads.offline(conn, columns=_OFFLINE, **wanted)
     online = reads.online(conn, columns=_ONLINE, **wanted)
-    scored, served = (
-        formats.records(rows.drop_duplicates("model", keep="last")) for rows in (offline, online)
-    )
-    standing = {row["model"]: (0, row["day"], 0) for row in scored}
-    standing |= {row["model"]: (1, row["day"], row["trials"] or 0) for row in served}
-    models = sorted(sorted(standing), key=standing.__getitem__, reverse=True)
+    models = list(dict.fromkeys([*_by_traffic(online), *sorted(offline["model"].unique())]))
     bases = dict(zip(offline["source"].tolist(), offline["basis"].tolist(), strict=True))
     return History(offline, online, bases, models)
+
+
+def _by_traffic(online: pd.DataFrame) -> list[str]:
+    trials = online["trials"].fillna(1)  # where a report gives only rates, days of service stand in
+    traffic = pd.DataFrame({"now": trials * (online["day"] == online["day"].max()), "ever": trials})
+    totals = traffic.groupby(online["model"]).sum()
+    return totals.sort_values(["now", "ever"], ascending=False, kind="stable").index.tolist()
 
 
 def history_panels(
@@ -62,7 +65,9 @@ def history_panels(
     if source is not None:
         title = f"{METRICS[metric]}{' (lower is better)' if metric == 'ne' else ''}"
         rows = history.offline[history.offline["source"] == source]
-        panels.append(Panel(title, rows, metric, formats.decimal, {}))
+        panels.append(
+            Panel(title, rows, metric, formats.decimal, {}, ceiling=math.inf if metric == "ne" else 1)
+        )
     if not history.online.empty:
         rate = {"tickformat": PERCENT}
         panels.append(Panel(rate_name(subject.task), history.online, "rate", formats.rate, rate))

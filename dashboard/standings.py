@@ -24,7 +24,7 @@ Key = tuple[str | None, str]  # a line (None: all lines together) and a task
 def read_standings(conn: Connection) -> dict[Key, Row]:
     """Each has whichever it can of `model`, `auc`, `auc_trend`, `rate`, `rate_trend`, `lift` and `daily`."""
     offline = reads.offline(
-        conn, columns=[*_DAILY, "source", "basis", "rows", "auc"], **_recent(conn, "offline")
+        conn, columns=[*_DAILY, "source", "basis", "rows", "auc", "auc_se"], **_recent(conn, "offline")
     )
     online = reads.online(conn, columns=[*_DAILY, "trials", "rate"], **_recent(conn, "online"))
     leaders = _main_models(offline, online)
@@ -77,12 +77,14 @@ def _trend(rows: list[Row], figure: str) -> Row:
     """Provisional and partial days would read as a fall, so they count only when there are no others."""
     known = [row for row in rows if row[figure] is not None]
     settled = [row for row in known if not (row["provisional"] or row["partial"])]
-    values = {row["day"].toordinal(): row[figure] for row in settled or known}
-    if not values:
+    if not known:
         return {}
+    values = {row["day"].toordinal(): row[figure] for row in settled or known}
+    latest = max(settled or known, key=lambda row: row["day"])
     return {
-        figure: values[max(values)],
-        f"{figure}_day": max(row["day"] for row in settled or known),
+        figure: latest[figure],
+        f"{figure}_se": latest.get(f"{figure}_se"),
+        f"{figure}_day": latest["day"],
         f"{figure}_settled": bool(settled),
         f"{figure}_trend": [values.get(day) for day in range(min(values), max(values) + 1)],
     }

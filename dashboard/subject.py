@@ -6,7 +6,7 @@ from datetime import date
 
 from sqlalchemy import Connection
 
-from ..models import catalog, tracking
+from ..models import catalog
 from ..pipeline.tracking.wording import rate_name
 from . import filters, formats
 from .colours import NEUTRAL, Stroke, assign_colours, strokes_for
@@ -29,7 +29,7 @@ def read_line(conn: Connection, name: str) -> Line:
         days = (span["first"].date(), span["last"].date())
         by_model[span["model"]] += days
         by_task[span["side"], span["task"]] += days
-    tasks = {task for _, task in by_task} | set(tracking.lifts(conn, business_line=name)["task"])
+    tasks = {task for _, task in by_task} | catalog.tested_tasks(conn, name)
     return Line(
         sorted(tasks, key=formats.task_order),
         assign_colours((model, min(days), max(days)) for model, days in by_model.items()),

@@ -36,6 +36,11 @@ def spans(conn: Connection, business_line: str) -> pd.DataFrame:
     return frame(conn, select(union_all(*queries).subquery()))
 
 
+def tested_tasks(conn: Connection, business_line: str) -> set[str]:
+    """Those that have experiments, which may be imported ones with no daily figures."""
+    return set(conn.scalars(select(Lift.task).where(Lift.business_line == business_line).distinct()))
+
+
 def last_days(conn: Connection) -> dict[str, date]:
     """The newest stored day of each source."""
     newest = select(SourceDay.source, func.max(SourceDay.day)).group_by(SourceDay.source)

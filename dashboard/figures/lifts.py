@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ...pipeline.tracking.intervals import Z
 from ...pipeline.tracking.wording import rate_name
 from .. import formats
 from ..colours import NEUTRAL, faded
@@ -27,8 +28,8 @@ def lift_figure(lifts: list[Row], metric: str, fit: Row | None, colour: Callable
     delta = f"{metric}_delta"
     x = [-row[delta] if metric == "ne" else row[delta] for row in lifts]
     y = [row["online_lift"] for row in lifts]
-    x_error = [formats.Z_95 * (row[f"{delta}_se"] or 0) for row in lifts]
-    y_error = [formats.Z_95 * (row["online_lift_se"] or 0) for row in lifts]
+    x_error = [Z * (row[f"{delta}_se"] or 0) for row in lifts]
+    y_error = [Z * (row["online_lift_se"] or 0) for row in lifts]
     bars = {"color": faded(NEUTRAL, 0.55), "thickness": 1, "width": 0}
     points: Trace = {
         "x": x,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...pipeline.tracking.intervals import Z
 from .. import formats
 from ..colours import ALERT, NEUTRAL, Stroke, faded
 from .base import Figure, Trace, axis, figure, label, text, values
@@ -16,6 +17,8 @@ _DAY_MS = 86_400_000
 _TITLE_HEIGHT, _MARKS_HEIGHT, _AXIS_HEIGHT = 36, 18, 28
 _FEW_DAYS = 14  # up to this many, each gets a dot
 _MOST_BANDS = 8  # more would hide the lines
+_UPRIGHT = {"yref": "paper", "y0": 0, "layer": "below"}
+_SHADE = {"type": "rect", "line": {"width": 0}}
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Panel:
     write: formats.Format
     axis: dict[str, Any]
     height: int = 170
+    ceiling: float = np.inf  # what the figure cannot exceed
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,16 @@ def series_figure(
         layout[f"yaxis{bottom}"] = axis(domain=[0, _MARKS_HEIGHT / total], visible=False, range=[-1, 1])
         traces += [trace | {"yaxis": f"y{bottom}"} for trace in _mark_traces(marks, first, last)]
         layout["shapes"] = _mark_shapes(marks, first, last, 1 - _TITLE_HEIGHT / total)
+    if since := _provisional_since(panels):
+        edges = {
+            "x0": f"{since - timedelta(1)} 12:00",
+            "x1": f"{last} 12:00",
+            "y1": 1 - _TITLE_HEIGHT / total,
+        }
+        layout["shapes"].append(_UPRIGHT | _SHADE | edges | {"fillcolor": faded(NEUTRAL, 0.16)})
+        layout["annotations"].append(
+            label("Still arriving", 1, edges["y1"], xanchor="right", yanchor="bottom")
+        )
     layout["xaxis"] = axis(
         type="date",
         anchor=f"y{bottom}" if bottom > 1 else "y",
@@ -76,7 +90,7 @@ def series_figure(
         tickangle=0,
         spikedash="solid",
         spikethickness=1,
-        **({"dtick": _DAY_MS * (1 + (last - first).days // 5)} if (last - first).days < _FEW_DAYS else {}),
+        dtick=_DAY_MS * (1 + (last - first).days // 7) if (last - first).days < _FEW_DAYS else None,
     )
     margin = {"l": 52, "r": 12, "t": 0, "b": _AXIS_HEIGHT}
     return figure(
@@ -89,14 +103,22 @@ def series_figure(
     )
 
 
+def _provisional_since(panels: Sequence[Panel]) -> date | None:
+    """Conversions that are still to come look like a fall, unless the chart says so."""
+    days = [
+        panel.rows["day"][panel.rows["provisional"]].min() for panel in panels if "provisional" in panel.rows
+    ]
+    return min((day.date() for day in days if pd.notna(day)), default=None)
+
+
 def _panel_traces(panel: Panel, strokes: Mapping[str, Stroke], first: date, last: date) -> list[Trace]:
     rows, name = panel.rows, panel.column
     value = rows[name].to_numpy(float)
     if f"{name}_low" in rows:
         low, high = rows[f"{name}_low"].to_numpy(float), rows[f"{name}_high"].to_numpy(float)
     else:
-        margin = formats.Z_95 * rows[f"{name}_se"].to_numpy(float)
-        low, high = np.maximum(value - margin, 0), value + margin
+        margin = Z * rows[f"{name}_se"].to_numpy(float)
+        low, high = np.maximum(value - margin, 0), np.minimum(value + margin, panel.ceiling)
     remark = np.full(len(rows), "", dtype=object)
     for flag in ("provisional", "partial"):
         if flag in rows:
@@ -142,7 +164,7 @@ def _line(x: np.ndarray, y: np.ndarray, hover: list[str], stroke: Stroke) -> Tra
         "text": words.tolist(),
         "hovertemplate": "%{text}",
         "mode": "lines",
-        "line": {"color": stroke.colour, "dash": stroke.dash, "width": 1.8},
+        "line": {"color": stroke.colour, "dash": stroke.dash, "width": stroke.width},
     }
 
 
@@ -178,7 +200,7 @@ def _mark_traces(marks: Sequence[Mark], first: date, last: date) -> list[Trace]:
         for mark in marks:
             if first <= mark.day <= last and bool(mark.alert) == (name == "Alert"):
                 days.setdefault(mark.day.isoformat(), []).append(text(mark.words))
-        points = {"x": list(days), "y": [0] * len(days), "text": ["<br>".join(day) for day in days.values()]}
+        points = {"x": list(days), "y": [0] * len(days), "text": [_abridged(day) for day in days.values()]}
         marker = {"symbol": symbol, "color": colour, "size": 10}
         traces.append(
             points | {"name": name, "mode": "markers", "marker": marker, "hovertemplate": "%{text}"}
@@ -186,11 +208,15 @@ def _mark_traces(marks: Sequence[Mark], first: date, last: date) -> list[Trace]:
     return traces
 
 
+def _abridged(lines: list[str], most: int = 6) -> str:
+    return "<br>".join(lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most} more"])
+
+
 def _mark_shapes(marks: Sequence[Mark], first: date, last: date, top: float) -> list[dict[str, Any]]:
-    upright = {"yref": "paper", "y0": 0, "y1": top, "layer": "below"}
+    upright = _UPRIGHT | {"y1": top}
     launches = sorted({mark.day for mark in marks if not mark.alert and first <= mark.day <= last})
     rule = {"type": "line", "line": {"color": faded(NEUTRAL, 0.6), "width": 1, "dash": "dot"}}
-    shade = {"type": "rect", "fillcolor": faded(ALERT, 0.08), "line": {"width": 0}}
+    shade = _SHADE | {"fillcolor": faded(ALERT, 0.08)}
     spans = sorted({mark.alert for mark in marks if mark.alert})
     return [upright | rule | {"x0": str(day), "x1": str(day)} for day in launches] + [
         upright | shade | {"x0": f"{start - timedelta(1)} 12:00", "x1": f"{end} 12:00"}

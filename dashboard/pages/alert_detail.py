@@ -23,7 +23,7 @@ _PEERS = 3
 
 def detail(visit: Visit, alert: Row) -> list[Child]:
     names = [alert["business_line"], alert["model"], alert["task"] and rate_name(alert["task"])]
-    place = " · ".join(filter(None, names)) or f"source {alert['source']}"
+    place = formats.listed(*names) or f"source {alert['source']}"
     return [
         heading(f"{formats.label(alert['kind'])} in {place}", alert["summary"]),
         _status(visit, alert),
@@ -99,6 +99,8 @@ def _evidence(visit: Visit, alert: Row) -> Child:
     peers = visit.cached(read_history, line, task, alert["began"], alert["fired"]).drawable(source)
     shown = [*filter(None, [model]), *[peer for peer in peers if peer != model][:_PEERS]]
     strokes = subject.strokes(shown)
+    if model:
+        strokes[model] = strokes[model]._replace(width=3.2)
     lifts = tracking.lifts(visit.conn, business_line=line, task=task, first=first, last=last)
     launches = [lift for lift in formats.records(lifts) if lift["model"] in shown]
     there = {"line": line, "task": task, "source": source}

@@ -83,7 +83,7 @@ def alert_table(
     def place(row: Row) -> Cell:
         if row["business_line"] is None:
             return Cell(text=formats.plain(row["source"]), note="source")
-        return Cell(note=" · ".join(filter(None, [row["model"], row["task"] and rate_name(row["task"])])))
+        return Cell(note=formats.listed(row["model"], row["task"] and rate_name(row["task"])))
 
     def fired(row: Row) -> Cell:
         return Cell(note=row["resolved"] and f"to {formats.day(row['resolved'])}")

@@ -127,25 +127,26 @@ def _caveats(own: Row) -> list[Child]:
         "provisional": "Labels for this day are still arriving, so these figures will change.",
         "partial": "The log covers only part of this day.",
     }
-    return [callout(words) for flag, words in caveats.items() if own[flag]]
+    if own["auc"] is not None and own["auc_se"] is None and own["basis"] != "reported":
+        caveats["auc"] = "One class has too few users to give this AUC an interval, so it may be far off."
+    return [callout(words) for field, words in caveats.items() if own[field] is not False]
 
 
 def _tiles(own: Row) -> Child:
     def headline(name: str, key: str, write: formats.Format, meaning: str) -> Child:
         if own[key] is None:
             return tile(name, formats.NULL, own["reason"] or "Not given by this source")
-        return tile(
-            name, write(own[key]), " · ".join(filter(None, [formats.margin(own.get(f"{key}_se")), meaning]))
-        )
+        return tile(name, write(own[key]), formats.listed(formats.margin(own.get(f"{key}_se")), meaning))
 
     covered = f"covers {own['gauc_coverage']:.0%} of rows" if own["gauc_coverage"] is not None else ""
-    left_out = f", {formats.count(own['excluded'])} left out" if own["excluded"] else ""
+    left_out = f"{formats.count(own['excluded'])} left out" if own["excluded"] else None
+    positives = None if own["positives"] is None else formats.counted(own["positives"], "positive")
     return row(
         headline("AUC", "auc", formats.decimal, "0.5 is chance"),
         headline("GAUC", "gauc", formats.decimal, covered),
         headline("Normalised entropy", "ne", formats.decimal, "lower is better"),
         headline("Calibration", "calibration", formats.short_decimal, "predicted over observed"),
-        headline("Rows", "rows", formats.count, f"{formats.count(own['positives'])} positives{left_out}"),
+        headline("Rows", "rows", formats.count, formats.listed(positives, left_out)),
         style="tiles",
     )
 

@@ -8,7 +8,7 @@ from dash import html
 from ...models import catalog
 from ...pipeline.tracking.wording import exchange_sentence, rate_name, verdict_sentence
 from .. import formats
-from ..components import Child, answer, badge, heading, row, scripted, status
+from ..components import Child, answer, heading, row, scripted, status
 from ..formats import Row
 from ..standings import TREND_DAYS, Key, read_latest_experiments, read_standings
 from ..table import Cell, Column, table_card, verdict_cell
@@ -22,7 +22,8 @@ _IN_WORDS = {
     "unrelated": "AUC says little about {rate}",
     "unclear": "no clear link yet",
 }
-_DOWNLOADED = ("model", "source", "auc_day", "auc", "rate_day", "rate")
+_VERBS = {"tracks": "holds", "opposes": "misleads", "unrelated": "says little", "unclear": "is unproven"}
+_DOWNLOADED = ("model", "source", "auc_day", "auc", "auc_se", "rate_day", "rate")
 _DOWNLOADED_OF_LIFT = (
     "verdict",
     "n",
@@ -82,21 +83,30 @@ def _task_answer(visit: Visit, task: str, standings: dict[Key, Row]) -> Child:
         tone, headline = "good", f"AUC predicts {rate}, over all lines together"
     else:
         tone, headline = "warn", f"No evidence yet that AUC predicts {rate}"
-    worth = overall["verdict"] in ("tracks", "opposes") and overall["exchange_rate"] is not None
-    if worth:
-        detail = exchange_sentence(overall)
-    else:
-        detail = (
-            f"So far, {overall['reason']}." if overall["verdict"] == "unclear" else verdict_sentence(overall)
-        )
-    if len(lines) > 1:  # the headline counts lines one by one, so say whose these figures are
-        topic += f" · figures for {overall['business_line']}" if overall["business_line"] else " · all lines"
+    detail = [_by_verdict(verdicts), html.Br()] if len(lines) > 1 and len(tally) > 1 else []
+    detail.append(_in_words(overall, among_others=len(lines) > 1))
     if overall["n"] and overall["agreed"] is not None:
         figures["Offline and online agreed"] = (
             f"{overall['agreed']:.0f} of {formats.counted(overall['n'], 'time')}"
         )
-    mark = badge(f"{tally['opposes']} opposing", "bad") if tally["tracks"] and tally["opposes"] else None
-    return answer(topic, mark, tone, headline, detail, figures, _picture(visit, task))
+    return answer(topic, None, tone, headline, detail, figures, _picture(visit, task))
+
+
+def _by_verdict(verdicts: list[Row]) -> str:
+    parts = []
+    for verdict, verb in _VERBS.items():
+        if names := sorted(found["business_line"] for found in verdicts if found["verdict"] == verdict):
+            parts.append(f"{verb} in {' and '.join(names) if len(names) <= 2 else f'{len(names)} lines'}")
+    return f"It {'; it '.join(parts)}."
+
+
+def _in_words(overall: Row, *, among_others: bool) -> str:
+    whose = f"In {overall['business_line']}" if overall["business_line"] else "Over all lines"
+    if overall["verdict"] == "unclear":
+        return f"{whose if among_others else 'So far'}, {overall['reason']}."
+    if overall["verdict"] == "unrelated" or overall["exchange_rate"] is None:
+        return f"{whose}: {verdict_sentence(overall)}" if among_others else verdict_sentence(overall)
+    return f"{whose}, {exchange_sentence(overall)}" if among_others else exchange_sentence(overall)
 
 
 def _picture(visit: Visit, task: str) -> Child:
@@ -174,7 +184,8 @@ def _task_columns(visit: Visit, task: str, standings: dict[Key, Row]) -> list[Co
         found = standings.get((row["line"], task), {})
         if figure not in found:
             return Cell()
-        note = formats.day(found[f"{figure}_day"]) + ("" if found[f"{figure}_settled"] else ", not final")
+        when = formats.day(found[f"{figure}_day"]) + ("" if found[f"{figure}_settled"] else ", not final")
+        note = formats.listed(formats.margin(found[f"{figure}_se"], write), when) if figure == "auc" else when
         return Cell(text=write(found[figure]), order=found[figure], spark=found[f"{figure}_trend"], note=note)
 
     def trust(row: Row) -> Cell:
@@ -183,7 +194,7 @@ def _task_columns(visit: Visit, task: str, standings: dict[Key, Row]) -> list[Co
         if "lift" not in found:
             daily = found.get("daily")
             return Cell(
-                text="No tests", tone="quiet", href=href, note=daily and f"day to day: {daily['verdict']}"
+                text="No verdict", tone="quiet", href=href, note=daily and f"day to day: {daily['verdict']}"
             )
         lift = found["lift"]
         note = f"{_IN_WORDS[lift['verdict']].format(rate=rate)} · {formats.counted(lift['n'], 'test')}"
@@ -193,7 +204,7 @@ def _task_columns(visit: Visit, task: str, standings: dict[Key, Row]) -> list[Co
         Column(
             f"{task} auc",
             f"{rate} model's AUC",
-            style="group",
+            style="group minor",
             more=lambda row: level(row, "auc", formats.short_decimal),
         ),
         Column(f"{task} rate", rate, style="minor", more=lambda row: level(row, "rate", formats.rate)),

@@ -122,9 +122,9 @@ def _sources_card(visit: Visit, sources: list[str], days: pd.DataFrame, period: 
         summary,
         [
             Column("source", "Source", style="name"),
-            Column("newest", "Newest day", formats.day, more=age),
-            number("failed", "Failed", formats.count),
-            number("partial", "Partial", formats.count),
+            Column("newest", "Newest day", formats.day, "minor", age),
+            number("failed", "Failed", formats.count, style="minor"),
+            number("partial", "Partial", formats.count, style="minor"),
             Column(
                 "days",
                 formats.between(calendar[0], calendar[-1], formats.day),
@@ -160,9 +160,9 @@ def _days_card(visit: Visit, days: pd.DataFrame) -> Child:
             Column("day", "Day", lambda day: formats.day(day) if day else "Any day"),
             Column("source", "Source", style="name"),
             state_column("status", "Status"),
-            number("rows", "Rows", formats.count),
+            number("rows", "Rows", formats.count, style="minor"),
             *(
-                [number("match_rate", "Labels matched", formats.share, hint=matched)]
+                [number("match_rate", "Labels matched", formats.share, style="minor", hint=matched)]
                 * bool(days["match_rate"].count())
             ),
             Column(

@@ -74,7 +74,7 @@ def render(visit: Visit) -> list[Child]:
 
     page = [
         heading(
-            f"Does {METRICS[metric]} track {rate_name(subject.task)} in {subject.name}?",
+            f"Does {METRICS[metric]} track {rate_name(subject.task)} in “{subject.name}”?",
             "Launches rest on the verdict across experiments. Verdicts use all history, whatever the period.",
         ),
         filters.bar(*controls),

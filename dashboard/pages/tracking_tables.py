@@ -67,9 +67,16 @@ def _metric_column(metric: str) -> Column:
     return Column(metric, METRICS[metric], style="group", more=cell)
 
 
-def _model_column(subject: Subject, title: str) -> Column:
+def _model_column(visit: Visit, subject: Subject, title: str) -> Column:
     def cell(row: Row) -> Cell:
-        return Cell(colour=subject.colour(row["model"]), note=f"against {row['baseline']}", hint=row["model"])
+        pair = {"models": [row["model"], row["baseline"]], "from": row["from"], "to": row["to"], "days": None}
+        href = f"{visit.address.changed(**pair)}#daily" if row["model"] in subject.line.colours else None
+        return Cell(
+            colour=subject.colour(row["model"]),
+            note=f"against {row['baseline']}",
+            hint=row["model"],
+            href=href,
+        )
 
     return Column("model", title, style="name", more=cell)
 
@@ -88,7 +95,7 @@ def experiments(visit: Visit, subject: Subject, lifts: pd.DataFrame, metric: str
         return Cell(text=origin, note="; ".join(filter(None, notes)))
 
     columns = [
-        _model_column(subject, "Challenger"),
+        _model_column(visit, subject, "Challenger"),
         Column("from", "From", formats.day, "minor", _span),
         number(f"{metric}_delta", f"{METRICS[metric]} difference", formats.difference),
         number("relaimpr", "RelaImpr", formats.lift, style="minor", hint="Relative gain in AUC above 0.5"),
@@ -125,7 +132,7 @@ def forecasts(visit: Visit, subject: Subject) -> Child:
         "The online lift to expect from a candidate that has offline figures and no traffic yet.",
         visit.cached(read_table, tracking.forecasts, subject.name, subject.task),
         [
-            _model_column(subject, "Candidate"),
+            _model_column(visit, subject, "Candidate"),
             number("auc_delta", "AUC difference", formats.difference),
             number("lift", f"Expected {rate_name(subject.task)} lift", formats.lift),
             number("chance_positive", "Chance of a gain", formats.chance),
@@ -150,7 +157,7 @@ def forecast_record(visit: Visit, subject: Subject) -> Child:
         "Each experiment's forecast, made from earlier experiments only, beside what happened.",
         record.iloc[::-1],
         [
-            _model_column(subject, "Challenger"),
+            _model_column(visit, subject, "Challenger"),
             Column("from", "From", formats.day, "minor", _span),
             number("lift", "Forecast lift", formats.lift),
             number("online_lift", "Actual lift", formats.lift),

@@ -40,6 +40,7 @@ def test_the_overview_says_where_auc_can_be_trusted_what_fires_and_how_fresh_the
     clicks, purchases = reader.page.locator(".answer").all_inner_texts()
     assert "Trust AUC in 2 of 3 lines" in clicks
     assert "Do not rely on AUC in 1 of 3 lines" in purchases
+    assert "misleads in feed" in purchases
     assert "0.90" in purchases
     firing, freshness = reader.page.locator(".status").all_inner_texts()
     assert "feed" in firing
@@ -136,6 +137,14 @@ def test_fifty_models_start_with_a_few_and_any_can_be_added(reader, url):
     reader.click(hidden)
     assert len(reader.lines("daily")) == 9
     assert hidden in reader.lines("daily")
+    reader.click("Show all")
+    assert len(reader.lines("daily")) == 50
+    challenger = reader.column("experiments", 0)[0]
+    with reader.redrawing():
+        reader.page.locator("#experiments a").first.click()
+    assert set(reader.lines("daily")) == {"m00", challenger}
+    reader.click("Reset")
+    assert len(reader.lines("daily")) == 8
 
 
 def test_the_threshold_slider_gives_scikit_learns_confusion_matrix(reader, url, config):
@@ -145,6 +154,7 @@ def test_the_threshold_slider_gives_scikit_learns_confusion_matrix(reader, url, 
     assert f"{metrics.roc_auc_score(clicked, log['pctr']):.4f}" in reader.page.inner_text(".tile")
     readings = reader.page.locator(".threshold strong")
     at_first = readings.all_inner_texts()
+    assert "threshold" not in reader.params
 
     reader.page.get_by_role("slider").press("PageUp")
     expect(readings.first).not_to_have_text(at_first[0])
@@ -301,6 +311,7 @@ def test_an_alert_is_diagnosed_acknowledged_silenced_and_closed(reader, files):
         expect(reader.page.locator("#refusal")).to_contain_text("Add a note")
         assert now()["state"] == "silenced"
         reader.page.fill("#note", "<b>rolled back</b>")
+        reader.select("kind", "divergence")  # a redraw keeps what is typed
         reader.click("Close", "button")
         assert "Note: <b>rolled back</b>" in reader.text
         assert reader.column("alerts", 1) == []

@@ -41,7 +41,7 @@ def _records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
 def _offline(rows: pd.DataFrame, config: Config, source: OfflineSource) -> pd.DataFrame:
     """AUCs cannot be added or averaged, so one row must stand for each model's day."""
     tasks = {name.lower(): name for name in config.all_tasks}
-    written = rows["task"] if "task" in rows else pd.Series("ctr", rows.index)
+    written = rows["task"]
     rows = rows.assign(task=written.str.lower().map(tasks))
     if (unknown := rows["task"].isna()).any():
         name, origin = written[unknown].iloc[0], rows["origin"][unknown].iloc[0]
@@ -91,6 +91,10 @@ def _online(rows: pd.DataFrame, config: Config) -> pd.DataFrame:
     def stated(event: str | None) -> bool:
         return (f"{event}s" if event else "impressions") in rows or bool(counts[event].notna().any())
 
+    # A task that the report cannot speak of must not displace another source's figure.
+    known = [
+        name for name, task in tasks.items() if name in rates or (stated(task.event) and stated(task.over))
+    ]
     frames = [
         keys.assign(
             task=name,
@@ -98,7 +102,7 @@ def _online(rows: pd.DataFrame, config: Config) -> pd.DataFrame:
             **_rate(counts[task.event], counts[task.over], rates.get(name, nothing), groups, name),
         )
         for name, task in tasks.items()
-        if name in rates or stated(task.event)
+        if name in known or (not known and stated(task.event))
     ]
     return pd.concat(frames, ignore_index=True)
 

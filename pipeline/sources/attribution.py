@@ -14,7 +14,9 @@ from ..metrics.user_keys import user_keys
 from .cells import Column
 from .event_index import EventIndex
 from .ids import read_ids
+from .labels import NO
 from .matches import UNDATED
+from .names import matching
 from .standard import Rows, dated_rows
 from .streams import Chunk
 from .times import EPOCH, Clock
@@ -50,6 +52,8 @@ def read_events(chunk: Chunk, log: LabelLog) -> Events:
         values={},
         on_timeless=lambda _rows: None,
     )
+    if "label" in rows.columns:  # a table of labels also lists the impressions that had none
+        rows = rows.where(~rows.read("label", matching, [*NO, ""]))
     keys, named = _keys(rows, list(log.join.keys.values()))
     if rows.times:
         seconds = log.clock.seconds(rows.times).clip(1, _LAST_SECOND).astype(np.uint32)

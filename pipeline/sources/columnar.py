@@ -24,6 +24,14 @@ class Parquet:
             reader = pq.ParquetFile(stream if self._bytes is None else pa.BufferReader(self._bytes))
             self.metadata, self._types = reader.metadata, dict(_leaves(reader.schema_arrow))
         self.kinds: dict[str, Kind] = request.pick(list(self._types), file.name)
+        self._in_utc = [] if getattr(request.spelling, "naive_timezone", None) else self._hadoop_times()
+
+    def _hadoop_times(self) -> list[str]:
+        """Spark and Hive write timestamps as INT96, in UTC, with nothing in the file to say so."""
+        if not (self.metadata.created_by or "").startswith("parquet-mr"):
+            return []
+        columns = map(self.metadata.schema.column, range(self.metadata.num_columns))
+        return [column.path for column in columns if column.physical_type == "INT96"]
 
     def batches(self, row_groups: Sequence[int]) -> Iterator[pa.RecordBatch]:
         if not row_groups:
@@ -37,9 +45,13 @@ class Parquet:
                 pre_buffer=False,
                 page_checksum_verification=True,
             )
-            yield from reader.iter_batches(
-                self.batch_rows, [*row_groups], list(self.kinds), use_threads=False
-            )
+            for batch in reader.iter_batches(
+                self.batch_rows, [*row_groups], [*self.kinds], use_threads=False
+            ):
+                for index, name in enumerate(batch.schema.names):
+                    if name in self._in_utc:
+                        batch = batch.set_column(index, name, batch[name].view(pa.timestamp("ns", "UTC")))
+                yield batch
 
     def extremes(self, column: str, row_groups: Iterable[int]) -> pa.Array | None:
         """Each row group's least and greatest time, if the footer has them. Text sorts differently."""

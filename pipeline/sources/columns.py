@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Literal, TypeVar
 
 from ..config import Config, OfflineSource, SourceConfig
-from ..config.sources import REPORTED_METRICS, Join
+from ..config.sources import REPORTED_METRICS
 from ..errors import InputError
 
 Kind = Literal["name", "number", "other"]  # readers decode a "name" as a dictionary
@@ -181,8 +181,12 @@ _ONLINE_FIX = (
 
 
 def report_needs(config: Config, source: SourceConfig, *, dated: bool) -> Needs:
+    time = _time(source, dated)
+    if dated and "time" not in source.columns:
+        # A path may give the day of the export; the days that it covers must not be pooled under that.
+        time = replace(time, names=("time", "date", "day", "日期"))
     needs = [
-        _time(source, dated),
+        time,
         _role(source, "business_line", "name", required=True),
         _role(source, "model", "name", required=True),
         *_filters(source),
@@ -199,15 +203,17 @@ def report_needs(config: Config, source: SourceConfig, *, dated: bool) -> Needs:
     return Needs(tuple(needs), tuple(source.values), ((figures, _ONLINE_FIX),))
 
 
-def label_needs(event: str, join: Join) -> Needs:
-    needs = [
-        Need(f"key:{name}", (name,), "other", f"Correct join.{event}.on.") for name in join.keys.values()
-    ]
-    needs.append(Need("time", (join.time or "time",), "other", join.time and f"Correct join.{event}.time."))
+def label_needs(event: str, source: SourceConfig) -> Needs:
+    join, setting = source.join[event], f"join.{event}"
+    needs = [Need(f"key:{name}", (name,), "other", f"Correct {setting}.on.") for name in join.keys.values()]
     needs += [
-        Need(f"exclude:{name}", (name,), "other", f"Correct join.{event}.exclude.") for name in join.exclude
+        Need(f"exclude:{name}", (name,), "other", f"Correct {setting}.exclude.") for name in join.exclude
     ]
-    return Needs(tuple(needs))
+    if join.time:
+        needs.append(Need("time", (join.time,), "other", f"Correct {setting}.time."))
+    else:
+        needs.append(Need("time", ("time", *_role(source, "time", "other").names)))
+    return Needs((*needs, Need("label", (event,), "name")))
 
 
 def is_log(config: Config, source: SourceConfig, found: Iterable[str] | None) -> bool | None:

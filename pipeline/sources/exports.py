@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..config import Config, SourceConfig
+from ..config import Config, OfflineSource, SourceConfig
 from ..errors import InputError
 from .cells import TOTAL, BadValueError, Column, decoded, flags, is_text, pc, trimmed
 from .columns import Need, Needs
@@ -51,6 +51,8 @@ def export_frame(
         for role, column in rows.columns.items()
         if role.removeprefix("written_") in NAME_ROLES
     }
+    if isinstance(source, OfflineSource) and "task" not in frame:
+        frame["task"] = frame["written_task"] = "ctr"
     frame["day"] = np.array(standardiser.stored_days(rows), object)[rows.day_indices]
     frame["moment"] = standardiser.clock.seconds(rows.times) if rows.times and rows.hours is not None else 0
     frame["rollups"] = rows.columns["rollups"].to_numpy()

@@ -27,7 +27,7 @@ class LabelLog:
         self.config, self.source, self.event = config, source, event
         self.join = source.join[event]
         self.feed = open_feed(self.join, config.folder)
-        self.needs, self.clock = label_needs(event, self.join), clock_of(config, source, self.join)
+        self.needs, self.clock = label_needs(event, source), clock_of(config, source, self.join)
         self._kept: dict[date | None, tuple[Any, list[Events]]] = {}
 
     def partitions(self, day: date | None) -> Days:

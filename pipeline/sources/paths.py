@@ -58,7 +58,7 @@ class Files:
         self._base = "" if path.startswith("/") else self._root
         # A file that is really called `report[1].csv` is no pattern.
         literal = not self._filesystem and Path(self._base, path).exists()
-        template = PLACEHOLDER.sub(_as_directives, path.rstrip("/").replace("%", "%%").replace(":%%", ":%"))
+        template = PLACEHOLDER.sub(_as_directives, path.rstrip("/").replace("%", "%%"))
         self._tokens = [f"\\{letter}" for letter in path] if literal else _TOKEN.findall(template)
         self.dated_path = {"Y", "y"} & (fields := {t[-1] for t in self._tokens if t[0] == "%"}) != set()
         if fields - {"%"} and not (self.dated_path and {"m", "d"} <= fields):
@@ -83,14 +83,14 @@ class Files:
 
     def marked(self, file: File, marker: str) -> bool:
         """Whether the marker lies beside the file or in a folder of its day."""
-        if "{date" in marker:
-            marker = PLACEHOLDER.sub(lambda match: format(file.day or date.min, match[2] or ""), marker)
-        folder = file.path
-        while len(folder) > self._fixed or folder == file.path:
-            folder = folder.rpartition("/")[0]
-            if self._exists(f"{folder}/{marker}"):
-                return True
-        return False
+        # One above all the days says nothing of this day, unless it is named for it.
+        top = self._fixed + bool(file.day and "{date" not in marker)
+        marker = PLACEHOLDER.sub(lambda match: format(file.day or date.min, match[2] or ""), marker)
+        folder = file.path.rpartition("/")[0]
+        while not self._exists(f"{folder}/{marker}"):
+            if len(folder := folder.rpartition("/")[0]) < max(top, 1):
+                return False
+        return True
 
     def _exists(self, path: str) -> bool:
         return self._filesystem.get_file_info(path).is_file if self._filesystem else Path(path).exists()
@@ -126,6 +126,8 @@ class Files:
                 return None
         elif day := _hive_day(fields) if fields else None:
             self._day_folders.setdefault(day, set()).add(path.rpartition("/")[0])
+        if day and len(fields.get("day", "")) <= 2:
+            fields.pop("day", None)  # of the month, and no date
         return File(path, name, size, modified, day, tuple(fields.items()), self._filesystem)
 
 

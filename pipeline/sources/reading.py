@@ -62,11 +62,12 @@ class Reading:
         stamps = [feed.stamp(days) for feed, days in feeds]
         if None in stamps:
             return None
+        start = None if self.day else self.source.source.start  # an earlier one uncovers more days
         earliest = [
             next((f"{day.toordinal():x}" for day in sorted(days or feed.held_days) if feed.inputs([day])), "")
             for feed, days in feeds[:_LOGS_FOLLOWED]
         ]
-        return ":".join([digest(self.source.settings, stamps)[:_DIGEST_LENGTH], *earliest])
+        return ":".join([digest(self.source.settings, stamps, start)[:_DIGEST_LENGTH], *earliest])
 
     def has_expired_since(self, fingerprint: str | None, day: date) -> bool:
         """Whether a partition or label file behind a day's fingerprint has since aged out of its log."""

@@ -53,6 +53,8 @@ class Clock:
     date_order: str | None = None
 
     def read(self, column: Column, near: date | None = None) -> Times:
+        if pa.types.is_dictionary(column.type) and len(column.dictionary) == 1 and not column.null_count:
+            return self.read(column.dictionary, near).take(np.zeros(len(column), np.int8))
         column = decoded(column)
         if column.null_count == len(column):
             return Times(np.zeros(len(column), np.int64), 1, "date", np.ones(len(column), bool))

@@ -143,3 +143,10 @@ def test_text_in_another_encoding_needs_only_the_setting(tmp_path):
     assert_measures(read(tmp_path, scored("log.csv", 'encoding = "cp1251"')), rows)
     with pytest.raises(InputError, match="encoding ="):
         read(tmp_path, scored("log.csv", 'encoding = "utf-8"'))
+
+
+def test_the_timestamps_that_spark_and_hive_write_are_utc(tmp_path):
+    naive = pa.Table.from_pandas(ROWS.assign(time=ROWS["time"].dt.tz_localize(None)))
+    content = saved(lambda buffer: pq.write_table(naive, buffer, use_deprecated_int96_timestamps=True))
+    put(tmp_path, "log.parquet", content.replace(b"parquet-cpp-arrow", b"parquet-mr       "))
+    assert_measures(read(tmp_path, scored("log.parquet", top='timezone = "Asia/Tokyo"')), ROWS, "Asia/Tokyo")

@@ -150,3 +150,12 @@ def test_the_index_agrees_with_a_search_of_every_event(distinct):
         axis=1
     )
     assert found.tolist() == np.flatnonzero(expected).tolist()
+
+
+def test_a_table_of_labels_may_list_the_negatives_too(tmp_path):
+    put(tmp_path, "log.parquet", ROWS[:100])
+    put(tmp_path, "labels.csv", "request_id,conversion\n1000,1\n1001,0\n1002,\n")
+    days = read(
+        tmp_path, scored("log.parquet", 'join.conversion = { path = "labels.csv", on = "request_id" }')
+    )
+    assert conversions(days) == {"2026-03-12": 1}

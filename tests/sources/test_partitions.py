@@ -108,6 +108,7 @@ def test_a_fingerprint_follows_the_days_own_files_and_settings(tmp_path):
 
 def test_a_day_waits_for_its_marker(tmp_path):
     by_utc_date(tmp_path, "logs/{date}/hour=1/0.csv", ROWS)
+    put(tmp_path, "logs/_SUCCESS", "")
     put(tmp_path, "logs/2026-03-12/_SUCCESS", "")
     put(tmp_path, "logs/2026-03-13/hour=1/_SUCCESS", "")
     readings = source_of(tmp_path, scored("logs/{date}/*/*.csv", 'marker = "_SUCCESS"')).readings()
@@ -124,6 +125,14 @@ def test_expiry_and_damage_leave_stored_days_alone(tmp_path):
     put(tmp_path, "logs/2026-03-14/0.parquet", b"PAR1 and no more")
     assert "logs/2026-03-14/0.parquet is damaged" in aucwatch("run", config=config, status=1).stderr
     assert show("offline", config=config) == stored
+
+
+def test_an_earlier_start_brings_in_more_days_of_one_file(tmp_path):
+    put(tmp_path, "log.parquet", ROWS)
+    for start, days in [("2026-03-14", 1), ("2026-03-12", 3)]:
+        config = put(tmp_path, "aucwatch.toml", scored("log.parquet", f"start = {start}"))
+        aucwatch("run", config=config)
+        assert len({row["day"] for row in show("offline", config=config)}) == days
 
 
 def test_a_mistyped_placeholder_is_explained(tmp_path):

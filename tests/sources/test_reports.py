@@ -249,3 +249,13 @@ def test_blank_and_lookalike_names_do_not_pass_unseen(tmp_path, caplog):
         online(tmp_path, HEAD + "20260312,,100,5")
     assert len(online(tmp_path, HEAD + "20260312,dnn,100,5\n20260312,DNN.,100,5\n20260312,ｄｎｎ,100,5")) == 2
     assert "'DNN.' and 'dnn' are kept apart" in caplog.text
+
+
+def test_the_date_of_an_export_does_not_pool_the_days_in_it(tmp_path):
+    put(tmp_path, "2026-03-15.csv", "Day,model,impressions,clicks\n20260312,a,100,5\n20260313,a,100,5")
+    assert [day.day.day for day in read(tmp_path, report("{date}.csv"))] == [12, 13]
+
+
+def test_a_report_speaks_only_of_the_tasks_that_it_has_both_counts_of(tmp_path):
+    put(tmp_path, "r.csv", "time,model,clicks,conversions\n20260312,a,100,5")
+    assert [(row["task"], row["rate"]) for row in read(tmp_path, report())[0].online] == [("cvr", 0.05)]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection, case, func, insert, or_, select, update
 
 from .figures import Row
+from .ledger import utc_now
 from .tables.alerts import NOTE, OPEN_STATES, Alert
 
 if TYPE_CHECKING:
@@ -17,14 +18,6 @@ if TYPE_CHECKING:
 
 class AlertNotOpenError(LookupError):
     """There is no such alert, or it has ended."""
-
-
-def utc_now() -> datetime:
-    return _stored_time(datetime.now(UTC))
-
-
-def _stored_time(time: datetime) -> datetime:
-    return (time.astimezone(UTC) if time.tzinfo else time).replace(tzinfo=None, microsecond=0)
 
 
 def _current_columns() -> list[Any]:
@@ -105,7 +98,8 @@ def silence(
 ) -> None:
     """A naive `until` is UTC. An alert that is still firing after it is announced again."""
     _require_open(conn, alert_id)
-    _handle(conn, alert_id, by, note, state="silenced", silenced_until=_stored_time(until))
+    until = (until.astimezone(UTC) if until.tzinfo else until).replace(tzinfo=None, microsecond=0)
+    _handle(conn, alert_id, by, note, state="silenced", silenced_until=until)
 
 
 def close(conn: Connection, alert_id: str, *, note: str | None = None, by: str | None = None) -> None:

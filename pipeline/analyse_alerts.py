@@ -5,7 +5,8 @@ from datetime import date, timedelta
 
 from sqlalchemy import Connection
 
-from ..models.alerts import save_alert, stored_alerts, utc_now
+from ..models.alerts import save_alert, stored_alerts
+from ..models.ledger import utc_now
 from ..models.tables.alerts import OPEN_STATES
 from .alerts.changes import AlertChange, SourceProblem
 from .alerts.lifecycle import announce, reconcile, reconcile_sources
@@ -18,11 +19,11 @@ def update_alerts(
     *,
     today: date,
     lines: set[str] | None,
-    source_problems: Sequence[SourceProblem] | None,
+    source_problems: Sequence[SourceProblem],
 ) -> list[AlertChange]:
     """Judge `lines` (None: all) again, and return what the channels should be told.
 
-    `source_problems` is all that is wrong with the sources now; None leaves their alerts as they are.
+    `source_problems` is all that is wrong with the sources now.
     """
     yesterday = today - timedelta(1)
     if lines:  # a line that has stopped never changes, yet its alerts end as the others' days go by
@@ -40,11 +41,10 @@ def update_alerts(
 
         judged = [alert for alert in stored if alert["business_line"] is not None]
         judged = [alert for alert in judged if lines is None or alert["business_line"] in lines]
-        found = list(judge_lines(conn, config, lines, yesterday, judged, source_problems or ()))
+        found = list(judge_lines(conn, config, lines, yesterday, judged, source_problems))
         revised += reconcile(judged, found)
-    if source_problems is not None:
-        of_sources = [alert for alert in stored if alert["business_line"] is None]
-        revised += reconcile_sources(of_sources, source_problems, yesterday)
+    of_sources = [alert for alert in stored if alert["business_line"] is None]
+    revised += reconcile_sources(of_sources, source_problems, yesterday)
 
     before = {alert["id"]: alert for alert in stored}
     changes, now = [], utc_now()

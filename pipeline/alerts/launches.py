@@ -45,11 +45,13 @@ def find_launches(
     line = watchlist.line
     if not watchlist.rates or len(line.models) < 2:
         return
+    # Each task may have models of its own.
+    traffic = traffic * np.any([rate.readings.feed.present for rate in watchlist.rates], axis=0)
     for span in find_experiments(traffic.T, line.models, line.start, declared, hindsight=False):
         if {span.model, span.baseline} <= set(line.models) and span.last >= 0 and span.first < line.days:
             model, baseline = line.models.index(span.model), line.models.index(span.baseline)
             first = max(span.first, 0)
-            trial = slice(first, min(span.last + 1, first + TRIAL_DAYS))
+            trial = slice(first, min(span.last + 1, first + TRIAL_DAYS, line.days))
             launched = span.declared or bool(traffic[:, :first].any() and not traffic[model, :first].any())
             sound = ~(troubled[model] | troubled[baseline])
             if incident := _judge(watchlist, model, baseline, trial, sound, launched):

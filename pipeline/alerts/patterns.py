@@ -5,11 +5,11 @@ from math import copysign
 from typing import NamedTuple
 
 from ...models.tables.alerts import NOTE
-from .series import CLEAR, Change
+from .series import CLEAR, SURE, Change
 from .watchlist import diluted
 
 EVENT_AUC_CHANGE = 0.02  # a surge of buyers may move a whole line's AUC this far
-SURE = 4.0  # standard errors
+RETRAIN_AUC_GAIN = 0.015  # up to this, a gain is suspect only once the rate has plainly not followed
 
 
 class Verdict(NamedTuple):
@@ -62,6 +62,6 @@ def after_auc_shift(auc: Change, seen: Evidence) -> Verdict:
         return Verdict("degradation", "both_fell")
     # A point of AUC is rarely worth less than 1% online. While the rate may yet show that much, look again.
     may_follow = copysign(1, auc.size) * rate.size + 2 * rate.se >= abs(auc.size)
-    if may_follow and seen.days < (3 if abs(rate.z) >= CLEAR / 2 else 2):
+    if may_follow and (0 < auc.size < RETRAIN_AUC_GAIN or seen.days < (3 if abs(rate.z) >= CLEAR / 2 else 2)):
         return UNDECIDED
     return Verdict("divergence", "auc_rose" if auc.size > 0 else "auc_fell")

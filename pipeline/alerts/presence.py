@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .history import Feed, LineHistory
 from .incidents import Incident, earliest
 from .readings import lost_events
 from .series import Window
 from .watchlist import GONE_DAYS
-from .windows import WEEK, Flags, Floats, first_true, streak
+from .windows import WEEK, Flags, Floats, days_with, first_true, streak
 
 TRICKLE = 0.001  # of a line's traffic: stale caches send a retired model this much
 RETIRED_DAYS = 2
@@ -84,11 +85,10 @@ def _vanished(line: LineHistory, side: _Side, other: _Side) -> Iterator[Incident
     for day, sources in lost.items():
         whole_line = not has[:, day].any()
         for model in [None] if whole_line else sources:
-            rows = slice(None) if model is None else [model]
             ending = earliest(
-                (first_true(has[rows].any(axis=0), day), "the figures are back"),
+                (first_true(days_with(has, model), day), "the figures are back"),
                 (
-                    first_true(streak(~other_has[rows].any(axis=0)) > RETIRED_DAYS, day),
+                    first_true(streak(~days_with(other_has, model)) > RETIRED_DAYS, day),
                     "gone from both sides",
                 ),
             )
@@ -134,7 +134,7 @@ def _traffic_moved(online: _Side, offline: _Side, model: int, day: int) -> bool:
     return bool(shortfall < max(online.volume[model, last] / total[last] / 2, 2.5 * noise))
 
 
-def _typical(values: Floats) -> float:
+def _typical(values: NDArray[np.floating]) -> float:
     known = values[np.isfinite(values)]
     return float(np.median(known)) if len(known) else 0.0
 
@@ -145,16 +145,15 @@ def find_lost_events(line: LineHistory, feed: Feed, retired: Flags, lag: int) ->
     if not lost.any():
         return
     counting = feed["events"] > 0
-    whole_line = lost.any(axis=0) & ~counting.any(axis=0)
+    whole_line = days_with(lost) & ~days_with(counting)
     for model in [None, *range(len(line.models))]:
-        rows = slice(None) if model is None else [model]
         wrong = whole_line if model is None else lost[model] & ~whole_line
         start = 0
         while (day := first_true(wrong, start)) is not None:
             days = line.days - lag
-            gone = (streak(~feed.present[rows].any(axis=0)) >= GONE_DAYS) | retired[rows].all(axis=0)
+            gone = (streak(~days_with(feed.present, model)) >= GONE_DAYS) | ~days_with(~retired, model)
             ending = earliest(
-                (first_true(counting[rows, :days].any(axis=0), day), "events are counted again"),
+                (first_true(days_with(counting[:, :days], model), day), "events are counted again"),
                 (first_true(gone[:days], day), "the traffic stopped"),
             )
             window = Window(day, day, day)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .history import Feed
-from .windows import WEEK, Flags, Floats, last_true, median, trailing
+from .windows import WEEK, Flags, Floats, days_with, last_true, median, trailing
 
 THIN = 0.5  # of a model's usual rows: a day with fewer is taken for incomplete
 EXPECTED_EVENTS = 30  # when this many were due and none came, the log of events is missing
@@ -76,4 +76,4 @@ def lost_events(feed: Feed, maturity: int) -> Flags:
 
 def _immature(feed: Feed, maturity: int) -> Flags:
     """By the data and not by the clock: an old export's last days are as unfinished as yesterday."""
-    return np.arange(feed.present.shape[1]) > last_true(feed.present.any(axis=0))[-1] - maturity
+    return np.arange(feed.present.shape[1]) > last_true(days_with(feed.present))[-1] - maturity

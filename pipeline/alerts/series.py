@@ -11,8 +11,10 @@ NOISE_DAYS = 56
 STALE_DAYS = 28  # after a longer gap, the old level says nothing about the new
 PRIOR_DAYS = 6  # the weight of `Habits.noise` against a series' own history
 MEDIAN_VARIANCE = np.pi / 2  # of a median, relative to that of a mean
+SQUARE_MEDIAN = 0.455  # of a standard normal deviate
 SHARED_SAMPLING = 0.05  # the same users return, so a part of the sampling error never averages out
 CLEAR = 3.0  # standard errors, for evidence that explains a shift and does not have to find it
+SURE = 4.0
 
 # Each test compares the mean of the latest days with the level before them. One day alone has to be further
 # out. The last test leaves four weeks between the two, so that the level cannot follow a slow drift.
@@ -77,39 +79,52 @@ class Series:
         stale = np.diff(last_true(present), prepend=-1) > STALE_DAYS
         self._era = np.cumsum(restarts | stale)
         self._days = np.flatnonzero(present & normal)
-        self._learn(values[self._days], variances[self._days], self._era[self._days])
+        # Element i is what was known once the i-th normal day had been seen; NaN until it is asked for.
+        self._estimates = np.full((5, len(self._days)), np.nan)
+        self._level, self._level_variance, self._scale, self._degrees, self._ready = self._estimates
 
-    def _learn(self, points: Floats, variances: Floats, eras: Indices) -> None:
-        """Element i of each estimate is what was known once point i had been seen."""
+    def _learn(self, first: int, last: int) -> None:
+        days = self._days[max(first - NOISE_DAYS - self.habits.level_days, 0) : last + 1]
+        points, variances, eras = self.values[days], self.variances[days], self._era[days]
         ends = np.arange(1, len(points) + 1)
         starts = np.maximum(np.searchsorted(eras, eras), ends - self.habits.level_days)
-        self._level, count = median(trailing(points, ends, starts, self.habits.level_days))
+        level, count = median(trailing(points, ends, starts, self.habits.level_days))
         prior = self.habits.noise**2
-        self._level_variance = MEDIAN_VARIANCE * (sums(variances, ends, starts) / count + prior) / count
+        level_variance = MEDIAN_VARIANCE * (sums(variances, ends, starts) / count + prior) / count
 
         surprises = np.full(len(points), np.nan)
-        expected = variances[1:] + prior + self._level_variance[:-1]
-        surprises[1:] = np.where(count[1:] > 1, (points[1:] - self._level[:-1]) ** 2 / expected, np.nan)
-        recent = trailing(surprises, ends, 0, NOISE_DAYS)
+        expected = variances[1:] + prior + level_variance[:-1]
+        surprises[1:] = np.where(count[1:] > 1, (points[1:] - level[:-1]) ** 2 / expected, np.nan)
+        wanted = slice(first - last - 1, None)
+        recent = trailing(surprises, ends[wanted], 0, NOISE_DAYS)
         typical, seen = median(recent)
         # Capped at three robust standard deviations, so that one wild day does not blind us for two months.
-        capped = np.minimum(recent, 9 * np.maximum(typical / 0.455, 0.25)[:, None])
-        counted = variances > 0
+        capped = np.minimum(recent, 9 * np.maximum(typical / SQUARE_MEDIAN, 0.25)[:, None])
+        counted = variances[wanted] > 0
         weight = np.where(counted, PRIOR_DAYS, 1)
-        self._scale = (np.nansum(capped, axis=1) + weight) / (seen + weight)
-        self._degrees = 0.6 * seen + weight  # neighbouring days are alike, so each is worth less than one
-        self._ready = (count >= 3) & (counted | (seen >= 5))
+        self._estimates[:, first : last + 1] = (
+            level[wanted],
+            level_variance[wanted],
+            (np.fmax(capped, 0).sum(axis=1) + weight) / (seen + weight),
+            0.6 * seen + weight,  # neighbouring days are alike, so each is worth less than one
+            (count[wanted] >= 3) & (counted | (seen >= 5)),
+        )
 
     def _variance(self, reference: Indices | int, sampling: Floats) -> tuple[Floats, Floats]:
         scale, prior, memory = self._scale[reference], self.habits.noise**2, self.habits.memory
-        excess = np.maximum(scale * (sampling + prior) - sampling, prior / 16)
+        # Where sampling noise drowns the rest, history cannot show that the rest is less than usual.
+        least = prior * np.maximum(sampling / (sampling + prior), 1 / 16)
+        excess = np.maximum(scale * (sampling + prior) - sampling, least)
         lasting = memory * excess + SHARED_SAMPLING * sampling
         return lasting + scale * self._level_variance[reference], excess + sampling - lasting
 
     def _reference(self, began: int, day: int) -> int | None:
         point = int(np.searchsorted(self._days, began)) - 1
-        usable = point >= 0 and self._ready[point] and self._era[self._days[point]] == self._era[day]
-        return point if usable else None
+        if point < 0 or self._era[self._days[point]] != self._era[day]:
+            return None
+        if np.isnan(self._ready[point]):
+            self._learn(point, point)
+        return point if self._ready[point] else None
 
     def change(self, window: Window) -> Change | None:
         """None without figures in the window or a level before it."""
@@ -129,23 +144,28 @@ class Series:
             return None
         return Departures(self.values - self._level[reference], *self._variance(reference, self.variances))
 
-    def shifts(self) -> dict[int, bool]:
-        """The days on which a shift shows, and for each whether only the test for drift shows it."""
+    def shifts(self, start: int) -> dict[int, bool]:
+        """The days from `start` on that show a shift, and for each whether only the test for drift does."""
+        latest = np.flatnonzero(self._days >= start)
+        if not len(latest):
+            return {}
+        self._learn(max(latest[0] - (_SPANS + _LEADS).max(), 0), latest[-1])
         points, eras = self.values[self._days], self._era[self._days]
-        ends = np.arange(1, len(points) + 1)
+        ends = latest + 1
         starts = np.maximum(ends - _SPANS, 0)
         reference = np.maximum(starts - _LEADS - 1, 0)
-        ready = (starts > _LEADS) & self._ready[reference] & (eras[reference] == eras)
+        ready = (starts > _LEADS) & (self._ready[reference] > 0) & (eras[reference] == eras[latest])
 
         level = self._level[reference]
         size = sums(points, ends, starts) / _SPANS - level
         lasting, passing = self._variance(reference, sums(self.variances[self._days], ends, starts) / _SPANS)
         z = normal_score(size / np.sqrt(lasting + passing / _SPANS), self._degrees[reference])
         smallest = np.where(_LEADS, self.habits.smallest_drift, self.habits.smallest)
-        still_out = (points - level) * size >= size * size / 2
+        still_out = (points[latest] - level) * size >= size * size / 2
         shown = ready & (abs(z) >= self.habits.z + _EXTRA_Z) & (abs(size) >= smallest) & still_out
         found = np.flatnonzero(shown.any(axis=0))
-        return dict(zip(self._days[found].tolist(), (~shown[:-1, found].any(axis=0)).tolist(), strict=True))
+        drifting = ~shown[:-1, found].any(axis=0)
+        return dict(zip(self._days[latest[found]].tolist(), drifting.tolist(), strict=True))
 
     def onset(self, day: int, drifting: bool) -> Window:
         """The window that best fits a shift shown on `day`."""

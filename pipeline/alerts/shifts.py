@@ -11,7 +11,7 @@ from .patterns import HARMLESS, UNDECIDED, Evidence, Verdict, after_auc_shift, a
 from .series import CLEAR, Change, Window, recovery
 from .signals import Shift, Signal
 from .watchlist import Watchlist
-from .windows import WEEK, first_true
+from .windows import WEEK, days_with, first_true
 
 LAUNCH_AUC_CHANGE = 0.03  # a model that replaces another outright is meant to differ from it
 # A harmless shift that lasts this long is the new level. A line's is held longer, as it may be a long sale.
@@ -139,14 +139,14 @@ def _alike(signal: Signal, move: _Move) -> Change | None:
 
 def _is_awaited(others: list[Signal], move: _Move) -> bool:
     """The other side usually has a figure, but that day's is late, partial or bad."""
-    day, models = move.window.last, slice(None) if move.model is None else [move.model]
-    had = [signal.present[models, max(day - WEEK, 0) : day + 1].any(axis=0) for signal in others]
+    week = slice(max(move.window.last - WEEK, 0), move.window.last + 1)
+    had = [days_with(signal.present[:, week], move.model) for signal in others]
     return not any(days[-1] for days in had) and any(days.sum() >= 4 for days in had)
 
 
 def _ending(watchlist: Watchlist, move: _Move, named: int | None, verdict: Verdict) -> Ending | None:
     signal, fired = move.signal, move.window.last
-    present = signal.present.any(axis=0) if move.model is None else signal.present[move.model]
+    present = days_with(signal.present, move.model)
     departure = watchlist.departure(named, present, fired)
     last_day = watchlist.line.days - 1 - watchlist.lag
     settled = fired + (HARMLESS_MODEL_DAYS if move.model is not None else HARMLESS_LINE_DAYS)
@@ -160,7 +160,7 @@ def _ending(watchlist: Watchlist, move: _Move, named: int | None, verdict: Verdi
 
     habits = signal.watch.line if move.model is None else signal.watch.gap
     calm_days = CALM_LINE_DAYS if move.model is None else CALM_MODEL_DAYS
-    departures = signal.departures(move.model, move.against, move.window)
+    departures = signal.departures(move.model, move.against, move.window, move.change.size)
     recovered = recovery(departures, move.change.size, fired, calm_days, habits.smallest)
     others = (
         [accepted, *surge_over]
@@ -175,8 +175,8 @@ def _day_back(signal: Signal, move: _Move) -> int | None:
     change = signal.change(move.model, move.against, move.window)
     if change is None or (signal is not move.signal and change.z < CLEAR):
         return None
-    away = signal.departures(move.model, move.against, move.window).size * np.sign(change.size)
-    return first_true(away < abs(change.size) / 3, move.window.last + 1)
+    away = signal.departures(move.model, move.against, move.window, change.size).size * np.sign(change.size)
+    return first_true(away < abs(change.size) / 5, move.window.last + 1)
 
 
 def _closing_day(watchlist: Watchlist, move: _Move, named: int | None) -> int | None:

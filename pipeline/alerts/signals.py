@@ -7,7 +7,7 @@ import numpy as np
 
 from .limits import Watch
 from .readings import Readings
-from .series import Change, Departures, Series, Window
+from .series import CLEAR, SURE, Change, Departures, Series, Window
 from .windows import Flags, Floats, weekday_effects
 
 ANCHORS = 3  # each model is compared with this many of the longest-serving, not with all
@@ -56,7 +56,7 @@ class Signal:
         found = []
         for pair, judged in self._judged.items():
             if pair not in self._shifts:
-                shown = self.series(pair).shifts().items()
+                shown = self.series(pair).shifts(start).items()
                 self._shifts[pair] = [
                     Shift(day, pair, drifting)
                     for day, drifting in shown
@@ -82,17 +82,28 @@ class Signal:
             return opposite and -opposite
         return self.series((model, against)).change(window)
 
-    def departures(self, model: int | None, against: int | None, window: Window) -> Departures:
-        """On days without the model `against`, the next best yardstick: another model, else history."""
-        yardsticks: list[Pair | int | None] = [model]
+    def departures(self, model: int | None, against: int | None, window: Window, size: float) -> Departures:
+        """How much of a shift of this size is left on each day, by the best yardstick that day has."""
+        best = np.full((3, self.present.shape[1]), np.nan)
+        own = self.series(model).change(window)
+        # History stands in for absent peers only where it is sharp enough to show the shift.
+        if own and (against is None or abs(size) >= SURE * own.se):
+            best = np.array(self.series(model).departures(window))
         if model is not None and against is not None:
             others = [other for other in self.normal_models(window.last) if other not in (model, against)]
-            yardsticks += [(model, other) for other in (*others[:ANCHORS], against)]
-        best = np.full((3, self.present.shape[1]), np.nan)
-        for yardstick in yardsticks:
-            if (found := self.series(yardstick).departures(window)) is not None:
-                best = np.where(np.isfinite(found.size), found, best)
+            for peer in (*others[:ANCHORS], against):
+                if gap := self.series((model, peer)).departures(window):
+                    best = np.where(np.isfinite(gap.size) & ~self._followed(peer, window, size), gap, best)
         return Departures(*best)
+
+    def _followed(self, peer: int, window: Window, size: float) -> Flags:
+        """A gap that closes because the peer went the same way is no recovery."""
+        own = self.series(peer).departures(window)
+        if own is None:
+            return np.zeros_like(self._line_normal)
+        return own.size * np.sign(size) > np.maximum(
+            CLEAR * np.sqrt(own.lasting + own.passing), abs(size) / 2
+        )
 
     def normal_models(self, day: int) -> list[int]:
         return np.flatnonzero(self.present[:, day] & self._normal[:, day]).tolist()

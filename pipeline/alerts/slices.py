@@ -16,7 +16,7 @@ from .wording import percent, rate_name
 
 SLICE_COLUMNS = [
     *("day", "model", "source", "slice", "value"),
-    *("rows", "positives", "weight", "base_rate", "auc", "auc_se"),
+    *("positives", "weight", "base_rate", "auc", "auc_se"),
 ]
 REFERENCE_DAYS = 2 * WEEK
 MIX_SHIFT = 0.1  # the share of rows that must have changed slices
@@ -50,7 +50,7 @@ def slice_findings(incident: Incident, line: LineHistory, slices: pd.DataFrame) 
     served = {feed.source for feed in line.offline if feed.basis == "served"}
 
     found: list[Finding] = []
-    marked = slices.assign(after=own & now)[(own & now) | before]
+    marked = slices.assign(after=own & now)[((own & now) | before) & (slices["weight"] > 0)]
     for (source, name), rows in marked.groupby(["source", "slice"]):
         codes, values = pd.factorize(rows["value"])
         after = rows["after"].to_numpy()
@@ -68,7 +68,7 @@ def _profile(rows: pd.DataFrame, codes: np.ndarray, values: int) -> _Profile:
     def total(amounts: pd.Series) -> Floats:
         return np.bincount(codes, amounts.fillna(0).to_numpy(float), values).astype(float)
 
-    weight = rows["weight"].fillna(rows["rows"])
+    weight = rows["weight"]
     scored = weight.where(rows["auc"].notna())
     return _Profile(
         share=total(weight) / weight.sum(),
@@ -87,7 +87,7 @@ def _explain_rate(incident: Incident, old: _Profile, new: _Profile, labels: list
     mix = np.log(
         np.nansum(new.share * np.where(old.share > 0, old.rate, new.rate)) / np.nansum(old.share * old.rate)
     )
-    if mix / incident.rate.size >= 0.5:
+    if np.isfinite(mix) and mix / incident.rate.size >= 0.5:
         evidence = f"{_largest_move(old, new, labels)}; the mix alone moves {name} {percent(mix)}."
         yield Finding(7, "traffic_mix", evidence)
     changes, variances = (

@@ -46,6 +46,11 @@ def first_true(flags: Flags, start: int = 0) -> int | None:
     return start + int(found[0]) if len(found) else None
 
 
+def days_with(flags: Flags, model: int | None = None) -> Flags:
+    """From flags by model and day, one model's days, or those of any."""
+    return np.logical_or.reduce(flags) if model is None else flags[model]
+
+
 def weekday_effects(values: Floats, weeks: int = 8) -> tuple[Floats, Floats]:
     """Each day's usual distance from the middle of its week, and that estimate's variance.
 
@@ -62,6 +67,7 @@ def weekday_effects(values: Floats, weeks: int = 8) -> tuple[Floats, Floats]:
     starts = np.broadcast_to(ends[:, :1], ends.shape)
     earlier = trailing(by_weekday[known], ends.T.ravel()[:days], starts.T.ravel()[:days], weeks)
     effect, count = median(earlier)
-    # Not robust, on purpose: where earlier weeks disagree, one of them may have been a sales event.
-    spread = np.nansum((earlier - effect[:, None]) ** 2, axis=1) / np.maximum(count * (count - 1), 1)
+    # Where few weeks disagree, the median may be a sales event. Among four or more, one odd week is outvoted.
+    squares = np.fmax((earlier - effect[:, None]) ** 2, 0)
+    spread = (squares.sum(axis=1) - (count >= 4) * squares.max(axis=1)) / np.maximum(count * (count - 1), 1)
     return effect, np.where(count == 1, effect**2, spread)

@@ -77,19 +77,7 @@ def test_an_auc_gain_that_gauc_lacks_is_named(gauc, expected):
 def platforms(offline, before, after):
     """Each argument maps a platform to its share of the rows, its rate and its AUC."""
     made = [
-        (
-            row.day,
-            row.model,
-            row.source,
-            "platform",
-            value,
-            share * 1e6,
-            share * rate * 1e6,
-            share * 1e6,
-            rate,
-            auc,
-            0.001,
-        )
+        (row.day, row.model, row.source, "platform", value, share * rate * 1e6, share * 1e6, rate, auc, 0.001)
         for row, changed in zip(offline.itertuples(), rows(offline, 50, model=1), strict=True)
         for value, (share, rate, auc) in (after if changed else before).items()
     ]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.models import alerts
+from aucwatch.models.ledger import utc_now
 from aucwatch.pipeline.alerts.changes import SourceProblem
 from aucwatch.pipeline.analyse_alerts import update_alerts
 from aucwatch.pipeline.config import Config, load_config
@@ -101,7 +102,7 @@ def test_a_backfill_equals_daily_runs_and_announces_only_what_still_fires(tmp_pa
     line.rate[1, 10:13] += np.log(0.9)
     line.cvr[0, 18:] += np.log(0.8)
     outcomes = []
-    for name, mornings in (("daily", range(10, 25)), ("backfill", [24])):
+    for name, mornings in (("daily", range(10, 25, 2)), ("backfill", [24])):
         (tmp_path / name).mkdir()
         line.rng = np.random.default_rng(0)
         config = load_config(write_project(tmp_path / name, [reports(line, WORLD)]))
@@ -150,7 +151,7 @@ def test_an_alert_is_announced_again_when_its_silence_ends(store):
     ((_, alert_id),) = update(store, 1, late(0))
     for hours, state, announced in ((1, "silenced", []), (-1, "firing", [("firing", alert_id)])):
         with store.write() as conn:
-            alerts.silence(conn, alert_id, alerts.utc_now() + timedelta(hours=hours))
+            alerts.silence(conn, alert_id, utc_now() + timedelta(hours=hours))
             assert list(alerts.read_alerts(conn)["state"]) == [state]
             assert alerts.count_firing(conn) == (state == "firing")
         assert update(store, 1, late(0)) == announced

@@ -82,6 +82,15 @@ def test_a_mended_fault_resolves_and_its_return_is_a_new_alert(models, ctr, auc)
     assert (second.window.began, second.ending) == (80, None)
 
 
+def test_a_fault_does_not_resolve_because_its_peer_falls_too_or_retires():
+    both = changed(2, 1, ctr=0.84, days=slice(70, None), line=changed(2, 0, ctr=0.95))
+    assert [(alert.model, alert.ending) for alert in judge(*stored(both))] == [(0, None), (1, None)]
+    alone = changed(2, 0, ctr=0.95)
+    alone.impressions[1, 55:] = 0
+    alone.rate[0, 55:] += 0.002 * np.arange(35)
+    assert [alert.ending for alert in judge(*stored(alone))] == [None]
+
+
 def test_a_fault_that_skips_single_days_does_not_flap():
     line = changed(2, 1, ctr=0.9, days=[day for day in range(50, 90) if day % 4])
     assert [alert.ending for alert in judge(*stored(line))] == [None]

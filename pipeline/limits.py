@@ -7,4 +7,4 @@ MAX_SPELLINGS = 200_000  # distinct names in a batch before `rename` has merged 
 MAX_REPORT_ROWS = 2_000_000  # reports and AUC tables are held in memory; logs are streamed
 MAX_REPORT_BYTES = 200 << 20  # of one file, unpacked
 MAX_LINE_BYTES = 64 << 20
-MAX_JOINED_EVENTS = 60_000_000  # in one attribution window
+MAX_JOINED_EVENTS = 60_000_000  # held at once: a day's own, and the later ones that it may take

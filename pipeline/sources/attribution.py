@@ -10,9 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ..metrics.local import in_order, thread_count
 from ..metrics.user_keys import user_keys
 from .cells import Column
-from .event_index import EventIndex
+from .columns import Needs, log_needs
+from .event_index import EventIndex, KeyFilter
+from .feeds import Days, Feed
+from .formats import Request
 from .ids import read_ids
 from .labels import NO
 from .matches import UNDATED
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
     from .join import LabelLog
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_IMPRESSION_FILTER_BITS = 24  # 128 MB, which passes few strangers at 100M keys
 _LAST_SECOND = (1 << 32) - 1
 
 
@@ -34,9 +39,16 @@ class Events(NamedTuple):
     seconds: np.ndarray  # since 1970; the start of the day if only that is known, and 0 if nothing is
     timed: bool
 
-    def around(self, day: date, log: LabelLog) -> Events:
-        first, last = _day_starts(log.clock, [day, day + timedelta(log.join.window_days + 1)])
+    def around(self, day: date, log: LabelLog, impressions: KeyFilter | None) -> Events:
+        """The day's own events all stay, as its match rate counts them."""
+        first, after, last = _day_starts(
+            log.clock, [day + timedelta(n) for n in (0, 1, log.join.window_days + 1)]
+        )
         keep = ((self.seconds >= first) & (self.seconds < last + 3600)) | (self.seconds == 0)
+        if impressions:
+            wanted = self.seconds < after
+            wanted[impressions.candidates(self.keys)] = True
+            keep &= wanted
         return self if keep.all() else Events(self.keys[keep], self.seconds[keep], self.timed)
 
 
@@ -63,6 +75,22 @@ def read_events(chunk: Chunk, log: LabelLog) -> Events:
     return Events(keys, seconds, timed) if named is True else Events(keys[named], seconds[named], timed)
 
 
+def keys_of_impressions(log: LabelLog, feed: Feed, partitions: Days) -> KeyFilter:
+    needs = log_needs(log.config, log.source, dated=True).needs
+    needs = Needs(tuple(need for need in needs if need.role.startswith("key:")))
+    found, lock = KeyFilter(_IMPRESSION_FILTER_BITS), Lock()
+
+    def add(chunk: Chunk) -> None:
+        rows = dated_rows(chunk.rows, needs, chunk.origin, log.clock, day=None, exclude={}, values={})
+        keys, _ = _keys(rows, list(log.join.keys))
+        with lock:
+            found.add(keys)
+
+    streams = feed.streams(partitions, Request(needs, log.source), add)
+    list(in_order(lambda stream: list(stream()), streams, thread_count()))
+    return found
+
+
 class Attribution:
     def __init__(self, log: LabelLog, pieces: list[Events]) -> None:
         self.log = log
@@ -77,7 +105,7 @@ class Attribution:
     def label(self, rows: Rows) -> Column:
         log, labels = self.log, np.zeros(len(rows), np.int8)
         keys, named = _keys(rows, list(log.join.keys))
-        candidates = self._index.candidates(keys)
+        candidates = self._index.filter.candidates(keys)
         if named is not True:
             candidates = candidates[np.asarray(named)[candidates]]
         day_indices, window = rows.day_indices[candidates], log.join.window_days

@@ -1,4 +1,4 @@
-"""Events sorted by key and time, in 18 bytes each, for look-ups from many threads.
+"""Events sorted by key and time, in about 18 bytes each, for look-ups from many threads.
 
 Most impressions have no event. A filter small enough to stay in cache turns them away in one read.
 """
@@ -12,16 +12,32 @@ _EVENTS_PER_BUCKET = 4
 _LONG_BUCKET = 32
 
 
+class KeyFilter:
+    """A Bloom filter of 2**bits words, with each key's bits in one word."""
+
+    def __init__(self, bits: int) -> None:
+        self._shift, self._words = 64 - bits, np.zeros(1 << bits, np.uint64)
+
+    def add(self, keys: np.ndarray) -> None:
+        _add(keys, self._shift, self._words)
+
+    def candidates(self, keys: np.ndarray) -> np.ndarray:
+        """The rows whose key may have been added."""
+        rows = np.empty(len(keys), np.int64)
+        return rows[: _candidates(keys, self._shift, self._words, rows)]
+
+
 class EventIndex:
     def __init__(self, pieces: list[tuple[np.ndarray, np.ndarray]]) -> None:
         """Each piece is well-mixed keys and their seconds. The list is emptied."""
         total = sum(len(keys) for keys, _ in pieces)
         bits = max(total // _EVENTS_PER_BUCKET, 1).bit_length()
         self._shift = 64 - bits
-        self._filter = np.zeros(1 << bits, np.uint64)
+        self.filter = KeyFilter(bits)
         self._starts = np.zeros((1 << bits) + 1, np.uint32)
         for keys, _ in pieces:
-            _count(keys, self._shift, self._starts, self._filter)
+            _count(keys, self._shift, self._starts)
+            self.filter.add(keys)
         np.cumsum(self._starts, out=self._starts)
         self._keys, self._seconds = np.empty(total, np.uint64), np.empty(total, np.uint32)
         while pieces:
@@ -32,11 +48,6 @@ class EventIndex:
             order = np.lexsort((self._seconds[span], self._keys[span]))
             self._keys[span], self._seconds[span] = self._keys[span][order], self._seconds[span][order]
         self._claimed_by = np.zeros(total, np.uint16)  # the day of an impression that took the event
-
-    def candidates(self, keys: np.ndarray) -> np.ndarray:
-        """The rows whose key may have an event."""
-        rows = np.empty(len(keys), np.int64)
-        return rows[: _candidates(keys, self._shift, self._filter, rows)]
 
     def claim(self, keys: np.ndarray, first: np.ndarray, last: np.ndarray, days: np.ndarray) -> np.ndarray:
         """Whether each key has an event from second `first` to `last`."""
@@ -62,10 +73,15 @@ def _filter_bits(key: np.uint64) -> np.uint64:
     return one << (key & mask) | one << (key >> np.uint64(6) & mask) | one << (key >> np.uint64(12) & mask)
 
 
-@kernel(column("uint64"), uint64, array("uint32"), array("uint64"))
-def _count(keys: np.ndarray, shift: int, counts: np.ndarray, words: np.ndarray) -> None:
+@kernel(column("uint64"), uint64, array("uint32"))
+def _count(keys: np.ndarray, shift: int, counts: np.ndarray) -> None:
     for key in keys:
         counts[key >> shift] += 1
+
+
+@kernel(column("uint64"), uint64, array("uint64"))
+def _add(keys: np.ndarray, shift: int, words: np.ndarray) -> None:
+    for key in keys:
         words[key >> shift] |= _filter_bits(key)
 
 

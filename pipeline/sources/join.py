@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
@@ -11,7 +12,7 @@ from ..config import Config, SourceConfig
 from ..errors import InputError
 from ..limits import MAX_JOINED_EVENTS
 from .columns import label_needs
-from .feeds import Days, FileFeed, open_feed
+from .feeds import Days, Feed, FileFeed, open_feed
 from .formats import Request
 from .reach import reach_of
 from .standard import clock_of
@@ -19,7 +20,8 @@ from .standard import clock_of
 if TYPE_CHECKING:
     from .attribution import Attribution, Events
 
-_MOST_EVENTS_KEPT = 10_000_000  # between the days of a backfill, whose windows overlap
+_MOST_EVENTS_UNSIFTED = 12_000_000  # beyond this, a first pass over the impressions' keys pays
+_MOST_EVENTS_KEPT = 5_000_000  # between the days of a backfill, whose windows overlap
 
 
 class LabelLog:
@@ -43,15 +45,14 @@ class LabelLog:
             raise InputError(f"join.{self.event}: no file matches {self.feed.description}")
         return bool(self.feed.inputs(self.partitions(day)))
 
-    def attribution(self, day: date | None) -> Attribution:
+    def attribution(self, day: date | None, impressions: Feed, their_partitions: Days) -> Attribution:
         from .attribution import Attribution
 
-        partitions = self.partitions(day)
-        if partitions is None and self.feed.dated and not isinstance(self.feed, FileFeed):
+        if day is None and self.feed.dated and not isinstance(self.feed, FileFeed):
             raise InputError(
                 f"join.{self.event} uses :date, so the impressions need a dated path or query too"
             )
-        return Attribution(self, self._events(partitions, day))
+        return Attribution(self, self._in_window(day, impressions, their_partitions))
 
     @cached_property
     def _offsets(self) -> frozenset[int] | None:
@@ -62,30 +63,44 @@ class LabelLog:
         shift = datetime.now(ZoneInfo(self.clock.zone)).utcoffset() if self.join.time else None
         return frozenset({0, (1 if shift > timedelta() else -1) if shift else 0})
 
-    def _events(self, partitions: Days, day: date | None) -> list[Events]:
+    def _in_window(self, day: date | None, impressions: Feed, their_partitions: Days) -> list[Events]:
+        """Most of a long window's events belong to later impressions, and need not be held."""
+        from .attribution import keys_of_impressions
+
+        pieces, held, keys = [], 0, None
+        for events in self._events(self.partitions(day)):
+            pieces.append(events if day is None else events.around(day, self, keys))
+            held += len(pieces[-1].keys)
+            if day and keys is None and held > _MOST_EVENTS_UNSIFTED:
+                keys = keys_of_impressions(self, impressions, their_partitions)
+                pieces = [pieces.pop().around(day, self, keys) for _ in range(len(pieces))]
+                held = sum(len(piece.keys) for piece in pieces)
+            if held > MAX_JOINED_EVENTS:
+                raise InputError(
+                    f"join.{self.event}: over {MAX_JOINED_EVENTS:,} events are too many to join at once;"
+                    " put {date} in the paths of both logs, or join them upstream"
+                )
+        return pieces
+
+    def _events(self, partitions: Days) -> Iterator[Events]:
         from ..metrics.local import in_order, thread_count
         from .attribution import read_events
 
-        earlier, self._kept = self._kept, {}
-        pieces, in_window, read = [], 0, 0
+        earlier, self._kept, read = self._kept, {}, 0
         for partition in partitions or [None]:
             days = None if partition is None else [partition]
             stamp, kept = self.feed.stamp(days), []
             if partition in earlier and earlier[partition][0] == stamp:
-                found = [earlier.pop(partition)[1]]
+                shares = [earlier.pop(partition)[1]]
             else:
-                request = Request(self.needs, self.join)
-                streams = self.feed.streams(days, request, lambda chunk: read_events(chunk, self))
-                found = in_order(list, [stream() for stream in streams], thread_count())
-            for events in (events for stream in found for events in stream):
-                if (read := read + len(events.keys)) <= _MOST_EVENTS_KEPT:
-                    kept.append(events)
-                pieces.append(events if day is None else events.around(day, self))
-                if (in_window := in_window + len(pieces[-1].keys)) > MAX_JOINED_EVENTS:
-                    raise InputError(
-                        f"join.{self.event}: over {MAX_JOINED_EVENTS:,} events lie in one window; shorten"
-                        " window_days, and put {date} in the paths of both logs"
-                    )
+                streams = self.feed.streams(
+                    days, Request(self.needs, self.join), partial(read_events, log=self)
+                )
+                shares = [stream() for stream in streams]
+            for share in in_order(list, shares, thread_count()) if len(shares) > 1 else shares:
+                for events in share:
+                    if (read := read + len(events.keys)) <= _MOST_EVENTS_KEPT:
+                        kept.append(events)
+                    yield events
             if read <= _MOST_EVENTS_KEPT:
                 self._kept[partition] = (stamp, kept)
-        return pieces

@@ -37,7 +37,7 @@ class LogRead:
         self.joins = {}
         for labels in reading.source.label_logs if joined else ():
             if labels.covers(day):
-                self.joins[labels.event] = labels.attribution(day)
+                self.joins[labels.event] = labels.attribution(day, feed, reading.partitions)
             else:
                 self._do_without(labels)
         self.needs = log_needs(self.config, self.source, dated=feed.dated)

@@ -30,7 +30,9 @@ def conversions(days):
 
 @pytest.mark.parametrize("zone", ["UTC", "Asia/Shanghai", "America/Los_Angeles"])
 @pytest.mark.parametrize("dated", [(True, True), (True, False), (False, True), (False, False)])
-def test_events_in_the_window_are_credited_once_to_the_impressions_day(tmp_path, zone, dated):
+def test_events_in_the_window_are_credited_once_to_the_impressions_day(tmp_path, monkeypatch, zone, dated):
+    if zone != "UTC":
+        monkeypatch.setattr(join, "_MOST_EVENTS_UNSIFTED", 60)
     events = orders()
     paths = [
         "log/{date}.parquet" if dated[0] else "log.parquet",
@@ -132,7 +134,7 @@ def test_too_many_events_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(join, "MAX_JOINED_EVENTS", 10)
     put(tmp_path, "log.parquet", ROWS)
     put(tmp_path, "orders.csv", orders())
-    with pytest.raises(InputError, match="shorten window_days"):
+    with pytest.raises(InputError, match="too many to join"):
         read(tmp_path, scored("log.parquet", JOIN.format("orders.csv")))
 
 
@@ -144,7 +146,7 @@ def test_the_index_agrees_with_a_search_of_every_event(distinct):
     wanted, first = random.choice(pool, 2000), random.integers(0, 10**5, 2000)
     last = first + 20 * distinct
     index = EventIndex([(keys[:1000], seconds[:1000]), (keys[1000:], seconds[1000:])])
-    rows = index.candidates(wanted)
+    rows = index.filter.candidates(wanted)
     found = rows[index.claim(wanted[rows], first[rows], last[rows], np.ones(len(rows), np.uint16))]
     expected = ((wanted[:, None] == keys) & (first[:, None] <= seconds) & (seconds <= last[:, None])).any(
         axis=1

@@ -97,7 +97,8 @@ def add(conn: Connection, table: type[Base], rows: pd.DataFrame) -> None:
     rows = rows.astype(object)
     keys = stored.primary_key.columns.keys()
     rows[keys] = rows[keys].where(rows[keys].notna(), "")
-    conn.execute(insert(stored), rows.where(rows.notna(), None).to_dict("records"))
+    values = rows.where(rows.notna(), None).to_numpy().tolist()
+    conn.execute(insert(stored), [dict(zip(rows.columns, row, strict=True)) for row in values])
 
 
 def _table(table: type[Base]) -> Table:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, groupby
+from typing import Any
 
 import pandas as pd
 from sqlalchemy import Connection
@@ -15,13 +16,14 @@ from .config import Config
 from .tracking.analysis import analyse, over_all_lines
 from .tracking.intervals import METRIC_SIGNS
 from .tracking.line import with_user_errors
+from .tracking.rolling import rolling_correlation
 
 log = logging.getLogger("aucwatch")
 
 _KEY = ["business_line", "task", "day", "model"]
 _FIGURES = [f"{metric}{{}}{suffix}" for metric in METRIC_SIGNS for suffix in ("", "_se", "_buckets")]
-_OFFLINE = [*_KEY, "source", "basis", "rows", "positives", "sampling_rate", "provisional", "partial"]
-_OFFLINE += [figure.format("") for figure in _FIGURES]
+_ABOUT_OFFLINE = [*_KEY, "source", "basis", "sampling_rate", "provisional", "partial"]
+_OFFLINE = [*_ABOUT_OFFLINE, "rows", "positives", *(figure.format("") for figure in _FIGURES)]
 _PAIRS = [*_KEY, "source", "other", *(figure.format("_delta") for figure in _FIGURES)]
 _ONLINE = [*_KEY, "impressions", "trials", "rate", "rate_se", "rate_buckets", "provisional", "partial"]
 BATCH_ROWS = 100_000  # lines are read a few at a time, so that memory does not grow with the store
@@ -35,7 +37,7 @@ def update_tracking(conn: Connection, config: Config, *, lines: set[str] | None)
     for batch in _batches({line: size for line, size in sizes.items() if lines is None or line in lines}):
         result = analyse(
             reads.offline(conn, business_line=batch, columns=_OFFLINE),
-            _online(conn, config, batch),
+            _online(conn, config, business_line=batch),
             reads.pairs(conn, business_line=batch, columns=_PAIRS),
             past=past[past["business_line"].isin(batch)],
             experiments=config.experiments,
@@ -50,18 +52,27 @@ def update_tracking(conn: Connection, config: Config, *, lines: set[str] | None)
         log.warning("[[experiments]] names the business line %r, which has no figures", line)
 
 
+def read_rolling(
+    conn: Connection, config: Config, *, business_line: str, task: str, model: reads.Names, metric: str
+) -> pd.DataFrame:
+    """The rolling correlation, from the same rows as the daily verdict."""
+    subject: dict[str, Any] = {"business_line": business_line, "task": task, "model": model}
+    offline = reads.offline(conn, columns=[*_ABOUT_OFFLINE, metric, f"{metric}_buckets"], **subject)
+    return rolling_correlation(offline, _online(conn, config, **subject), metric)
+
+
 def _batches(sizes: dict[str, int]) -> Iterator[set[str]]:
     so_far = dict(zip(sizes, accumulate(sizes.values()), strict=True))
     return (set(batch) for _, batch in groupby(sizes, lambda line: so_far[line] // BATCH_ROWS))
 
 
-def _online(conn: Connection, config: Config, lines: set[str]) -> pd.DataFrame:
-    online = reads.online(conn, business_line=lines, columns=_ONLINE)
+def _online(conn: Connection, config: Config, **subject: Any) -> pd.DataFrame:
+    online = reads.online(conn, columns=_ONLINE, **subject)
     served = [source.name for source in config.offline if source.served]
     if not (served and config.online):
         return online
     columns = [*_KEY, "trials", "rate_se", "rate_buckets"]
-    logged = reads.online(conn, every_source=True, business_line=lines, source=served, columns=columns)
+    logged = reads.online(conn, every_source=True, source=served, columns=columns, **subject)
     return with_user_errors(online, logged.drop_duplicates(_KEY))
 
 

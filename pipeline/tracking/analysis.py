@@ -60,7 +60,7 @@ def analyse(
     tested = _tested(lines.values(), every)
     tracking, forecasts, record = [], [], []
     for key in sorted(lines.keys() | by_line.keys()):
-        line, own = lines.get(key) or Line(*key), by_line.get(key, every.take(slice(0)))
+        line, own = lines.get(key) or Line(key[0], key[1]), by_line.get(key, every.take(slice(0)))
         # A task that nobody scores is no concern of a line that scores others.
         if line.sources or (own["origin"] == "imported").any() or line.business_line not in scored:
             tracking += _lift_verdicts(line, own) + (daily_verdicts(line) if line.sources else [])
@@ -160,7 +160,7 @@ def _with_counted(lifts: pd.DataFrame, by_line: Iterable[Rows]) -> pd.DataFrame:
     reasons = [
         "; ".join(filter(pd.notna, both)) or None for both in zip(lifts["reason"], why_not, strict=True)
     ]
-    return lifts.assign(counted=(lifts["usable"] == 1) & pd.isna(why_not), reason=reasons)
+    return lifts.assign(counted=(lifts["usable"] == 1) & pd.isna(why_not), reason=np.array(reasons, object))
 
 
 def _numbered(rows: pd.DataFrame) -> pd.DataFrame:

@@ -100,7 +100,7 @@ def daily_moves(offline: Rows, online: Rows, metric: str) -> Moves:
     # So would one lasting step, which no trend can follow.
     steps = ~(_within(np.diff(rough[0][kept]), STEP) & _within(np.diff(rough[1][kept]), STEP))
     day = day[kept]
-    basis = _orthonormal(np.hstack([calendar[kept], day[:, None] >= day[1:][steps]]))
+    basis = _orthonormal(np.hstack([calendar[kept], day[:, None] >= day[1:][steps]], dtype=float))
     if len(day) - basis.shape[1] < MIN_DAYS / 2:
         raise CannotTell("too few days are left once weekday, trend and outliers are allowed for")
 
@@ -138,11 +138,10 @@ def _orthonormal(columns: Floats) -> Floats:
 def _robust_residuals(values: Floats, basis: Floats, name: str) -> Floats:
     centre = quantile(values)
     limit = 4 * _spread(values - centre)
-    tamed = np.clip(values, centre - limit, centre + limit)
+    fitted = np.full(len(values), centre)
     for _ in range(3):  # Huber's fit: outliers pull no harder than ordinary days
-        fitted = basis @ (basis.T @ tamed)
+        fitted = basis @ (basis.T @ (fitted + np.clip(values - fitted, -limit, limit)))
         limit = 2 * _spread(values - fitted)
-        tamed = fitted + np.clip(values - fitted, -limit, limit)
     if limit <= 1e-9 * abs(centre):
         raise CannotTell(f"{name} does not move from day to day, beyond weekday and trend")
     return values - fitted
@@ -191,7 +190,7 @@ def _crowding(first: Floats, second: Floats) -> float:
     )
     r = first @ second / days
     shared_noise = np.mean((first * second) ** 2) / (1 + 0.8 * r**2)
-    return max((1 + 2 * memory) * shared_noise, 1)
+    return max(float((1 + 2 * memory) * shared_noise), 1)
 
 
 def _spread(deviations: Floats) -> float:

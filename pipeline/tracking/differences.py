@@ -11,11 +11,12 @@ from .line import Source
 from .noise import Average, Daily, NoiseHistory
 from .rows import Floats, Rows, common, filled, on_same_days, quantile
 
+HOPELESS_ERROR = 5  # of a log ratio
 LOOK_BACK_DAYS = 28  # a replay is often run before the launch, and not during it
 
 
 def online_log_ratio(model: Rows, baseline: Rows, history: NoiseHistory) -> Average | None:
-    """The weighted mean of same-day log ratios; None if either model has no events.
+    """The weighted mean of same-day log ratios; None if either model has next to no events.
 
     It is taken in Mantel and Haenszel's form, which is the same on large counts, and stays unbiased on small
     ones and on days without events. Both arguments hold the same days.
@@ -33,8 +34,8 @@ def online_log_ratio(model: Rows, baseline: Rows, history: NoiseHistory) -> Aver
     by_bucket, base_buckets = _both_buckets(model, baseline, "rate")
 
     def ratio(weights: Floats) -> tuple[float, float]:
-        lifted = weights @ (rate / level)
-        return lifted / (weights @ (base / level)), lifted
+        lifted = float(weights @ (rate / level))
+        return lifted / float(weights @ (base / level)), lifted
 
     rough, lifted = ratio(size / size.sum())
     scale = 1 / (level * lifted)
@@ -47,6 +48,8 @@ def online_log_ratio(model: Rows, baseline: Rows, history: NoiseHistory) -> Aver
             buckets=(by_bucket - rough * base_buckets) * scale[:, None],
         )
     )
+    if not (average.weights @ rate and average.weights @ base) or average.se > HOPELESS_ERROR:
+        return None
     return replace(average, value=math.log(ratio(average.weights)[0]))
 
 
@@ -82,7 +85,7 @@ class Comparison:
         day, value = model["day"], model[metric] - baseline[metric]
         variance = model[f"{metric}_se"] ** 2 + baseline[f"{metric}_se"] ** 2
         by_bucket = np.subtract(*_both_buckets(model, baseline, metric))
-        for sign, names in ((1, self.names), (-1, self.names[::-1])):
+        for sign, names in ((1, self.names), (-1, (self.baseline, self.model))):
             if stored := self.source.pairs.get(names):
                 stored = stored.settled(f"{metric}_delta")
                 here, there = common(day, stored["day"])
@@ -96,7 +99,7 @@ class Comparison:
     def relaimpr(self, delta: Average) -> tuple[float, float]:
         """RelaImpr and its error; NaN unless the baseline is clearly better than chance."""
         model, baseline = self.days()
-        margin = delta.weights @ baseline["auc"] - 0.5
+        margin = float(delta.weights @ baseline["auc"]) - 0.5
         of_model, of_baseline, of_delta = (
             delta.weights**2 @ filled(variance)
             for variance in (model["auc_se"] ** 2, baseline["auc_se"] ** 2, delta.daily.variance)
@@ -136,7 +139,7 @@ def _rate_variance(rows: Rows) -> Floats:
 def _both_buckets(model: Rows, baseline: Rows, figure: str) -> tuple[Floats, Floats]:
     """Buckets of one model alone would pass for the whole error of a difference."""
     first, second = model.buckets(figure), baseline.buckets(figure)
-    both = (first.any(axis=1) & second.any(axis=1))[:, None]
+    both = first.any(axis=1, keepdims=True) & second.any(axis=1, keepdims=True)
     return first * both, second * both
 
 

@@ -73,13 +73,15 @@ def _starts(live: NDArray[np.bool_]) -> NDArray[np.bool_]:
 def _reigns(traffic: NDArray[np.float64], starts: NDArray[np.bool_], hindsight: bool) -> NDArray[np.intp]:
     """The baseline on each day; every day given has traffic."""
     older = np.where(starts, 0, traffic)
-    overtaken = (older.max(axis=1, keepdims=True) >= TAKEOVER_RATIO * traffic) & older.any(axis=1)[:, None]
+    overtaken = (older.max(axis=1, keepdims=True) >= TAKEOVER_RATIO * traffic) & older.any(
+        axis=1, keepdims=True
+    )
     pad = (0, TAKEOVER_DAYS - 1) if hindsight else (TAKEOVER_DAYS - 1, 0)
     windows = np.lib.stride_tricks.sliding_window_view(
         np.pad(overtaken, (pad, (0, 0))), TAKEOVER_DAYS, axis=0
     )
-    displaced = windows.all(axis=2)
-    launches = starts.any(axis=1).tolist()
+    displaced = windows.min(axis=2)
+    launches = (starts.sum(axis=1) > 0).tolist()
 
     reigns = np.empty(len(traffic), np.intp)
     baseline = 0
@@ -116,7 +118,7 @@ def _found_spans(traffic: NDArray[np.float64], models: Sequence[str], hindsight:
     against = np.where(challenging, reigns[:, None], -1)
 
     # A winner's own experiment goes on through its ramp, until another model is compared with it.
-    contested = challenging.any(axis=1)
+    contested = challenging.sum(axis=1) > 0
     for day in np.flatnonzero(reigns[1:] != reigns[:-1]) + 1:
         winner, former = reigns[day], reigns[day - 1]
         if last_start[day, winner] > last_reign[day - 1, winner]:
@@ -129,7 +131,7 @@ def _found_spans(traffic: NDArray[np.float64], models: Sequence[str], hindsight:
         met = np.flatnonzero(live[:, column] & (baseline >= 0) & live[index[:, 0], baseline])
         breaks = np.flatnonzero((np.diff(baseline[met]) != 0) | (np.diff(met) > WEEK)) + 1
         spans += [
-            Span(model, models[baseline[run[0]]], int(days[run[0]]), int(days[run[-1]]))
+            Span(model, models[int(baseline[run[0]])], int(days[run[0]]), int(days[run[-1]]))
             for run in np.split(met, breaks)
             if len(run)
         ]

@@ -35,7 +35,7 @@ def lift_correlation(evidence: Evidence) -> Correlation:
     lifts = evidence.lift_errors + real * evidence.kinship / evidence.expected(evidence.kinship)
     freedom = min(of_gain * evidence.expected(lifts) / (pull @ lifts @ pull), n - 1)
     freedom /= _unevenness(evidence, pull, lift - gain * (pull @ lift) / of_gain)
-    r = max(min(r, 1), -1)
+    r = max(min(float(r), 1), -1)
     low, high = fisher(r, freedom)
 
     # Errors weaken a correlation, so the interval stretches outwards: noise must not pass for `unrelated`.
@@ -99,9 +99,9 @@ class Fit:
         level_variance = max(weights @ errors @ weights, 0) + scatter * (weights @ weights)
         gain_variance = signal / np.trace(evidence.centring)
         return cls(
-            slope,
-            weights @ gain,
-            weights @ lift,
+            float(slope),
+            float(weights @ gain),
+            float(weights @ lift),
             gain_variance,
             chances,
             scatter,

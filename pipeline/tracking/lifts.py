@@ -135,4 +135,6 @@ def _why_no_lift(span: Span, arms: list[Rows], model: Rows, baseline: Rows) -> s
     if not len(model):
         arriving = any((arm["provisional"] == 1).any() for arm in arms)
         return "its events are still arriving" if arriving else "no complete day has a rate for both models"
+    if model["rate"].any() and baseline["rate"].any():
+        return "there are too few events to compare"
     return f"{span.baseline if model['rate'].any() else span.model} has had no events"

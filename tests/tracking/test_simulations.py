@@ -26,7 +26,7 @@ def test_the_daily_view_finds_a_real_link(link):
 
 def test_shared_baselines_users_and_outages_make_no_link_across_experiments():
     figures = lift_figures(13, 50, LIFTS["noisy: all at once"])
-    assert figures["claims"] <= 0.1
+    assert figures["claims"] <= 0.12  # at a true 5%, 50 lines exceed this once in 80
     assert figures["pearson"] > figures["claims"]
 
 

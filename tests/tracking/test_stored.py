@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from aucwatch.models import tracking
-from aucwatch.pipeline.analyse_tracking import update_tracking
+from aucwatch.pipeline.analyse_tracking import read_rolling, update_tracking
 from aucwatch.pipeline.config import Config
 from pytest import approx
 
@@ -34,6 +34,16 @@ def test_updating_one_line_gives_what_updating_all_does(any_store):
     assert verdicts["model"].isna().all()
     assert verdicts[verdicts["business_line"].isna()]["n"].tolist() == [16]
     assert stepwise[2]["past_forecasts"].tolist() == [3, 3]
+
+
+def test_the_rolling_correlation_hovers_round_the_stored_verdict(store):
+    histories = Histories(2)
+    histories.add_lone_model("feed", World(link=0.7, returning=0.2))
+    with store.write() as conn:
+        store_histories(conn, histories.frame("offline"), histories.frame("online"))
+        update_tracking(conn, Config(), lines=None)
+        rolling = read_rolling(conn, Config(), business_line="feed", task="ctr", model="model", metric="auc")
+        assert [rolling["r"].mean()] == approx(tracking.tracking(conn, model="model")["r"].tolist(), abs=0.1)
 
 
 def test_a_report_an_auc_table_and_past_tests_give_lifts_a_verdict_and_a_forecast(tmp_path):

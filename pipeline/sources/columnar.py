@@ -24,6 +24,11 @@ class Parquet:
             reader = pq.ParquetFile(stream if self._bytes is None else pa.BufferReader(self._bytes))
             self.metadata, self._types = reader.metadata, dict(_leaves(reader.schema_arrow))
         self.kinds: dict[str, Kind] = request.pick(list(self._types), file.name)
+        self._names = [
+            name
+            for name, kind in self.kinds.items()
+            if kind == "name" and not pa.types.is_nested(self._types[name])
+        ]
         self._in_utc = [] if getattr(request.spelling, "naive_timezone", None) else self._hadoop_times()
 
     def _hadoop_times(self) -> list[str]:
@@ -40,7 +45,7 @@ class Parquet:
             reader = pq.ParquetFile(
                 stream,
                 metadata=self.metadata,
-                read_dictionary=[name for name, kind in self.kinds.items() if kind == "name"],
+                read_dictionary=self._names,
                 buffer_size=_BUFFER_BYTES if self._bytes is None else 0,
                 pre_buffer=False,
                 page_checksum_verification=True,

@@ -1,5 +1,6 @@
 """Find the table in a sheet or a text file: its encoding, its separator and its header row."""
 
+import codecs
 import csv
 import io
 import re
@@ -38,8 +39,11 @@ def decode(data: bytes, spelling: Spelling, origin: str) -> tuple[str, str]:
         # The library ranks by how natural a text looks, which says little of a table of names.
         best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
         encoding = best.encoding if best else "utf_8"
+    encoding = codecs.lookup(encoding).name
     try:
-        return data.decode(encoding), encoding
+        if (text := data.decode(encoding)).count("\0", 0, 1000) * 4 > min(len(text), 1000):
+            raise UnicodeError
+        return text, encoding
     except UnicodeError:
         raise InputError(
             f'{origin} is damaged, or is not {encoding} text; if so, set encoding = "..."'

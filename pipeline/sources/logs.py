@@ -141,11 +141,9 @@ class LogRead:
             account(timeless.total(), f"{origin}: some rows have no time; mend them, or raise max_excluded")
         for (origin, offset), _ in strays.most_common(1):
             logged = (self.reading.day or date.min) + timedelta(offset)
-            fix = (
-                f"to count them there, set nearby_days = {abs(offset)}"
-                if abs(offset) <= 31
-                else "check the `time` column"
-            )
+            fix = f"to count them there, set nearby_days = {abs(offset)}"
+            if abs(offset) > 1:
+                fix = "check `time`, raise nearby_days, or if a file holds many days write * for {date}"
             account(
                 strays.total(),
                 f"{origin} is dated {self.reading.day} but holds rows of {logged}; {fix}",

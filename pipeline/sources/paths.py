@@ -63,7 +63,12 @@ class Files:
         self.dated_path = {"Y", "y"} & (fields := {t[-1] for t in self._tokens if t[0] == "%"}) != set()
         if fields - {"%"} and not (self.dated_path and {"m", "d"} <= fields):
             raise InputError(f"{self.description}: the date in a path needs its year, month and day")
-        self._pattern = re.compile(re.escape(self._base) + _regex(self._tokens) + "(?P<rest>/.*)?", re.DOTALL)
+        try:
+            self._pattern = re.compile(f"(?s){re.escape(self._base)}{_regex(self._tokens)}(?P<rest>/.*)?")
+        except re.error:
+            raise InputError(
+                f"{self.description} does not exist, and its [...] is not a valid pattern"
+            ) from None
         self._fixed = len(self._base + _fixed_part(self._tokens))
         self._day_folders: dict[date, set[str]] = {}
 

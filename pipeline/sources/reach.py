@@ -31,10 +31,15 @@ class Reach:
 
 def reach_of(feed: Feed, needs: Needs, clock: Clock) -> Reach | None:
     """Learnt from a sample of the files, unless `nearby_days` says. None if paths say nothing useful."""
-    if (nearby := feed.place.nearby_days) is not None:
-        return Reach(possible=frozenset(range(-nearby, nearby + 1)))
-    if not isinstance(feed, FileFeed):
-        return Reach()
+    nearby = feed.place.nearby_days
+    sampled = _sampled(feed, needs, clock) if isinstance(feed, FileFeed) and nearby != 0 else Reach()
+    if nearby is None:
+        return None if any(abs(offset) > _WIDEST for offset in sampled.seen) else sampled
+    possible = frozenset(range(-nearby, nearby + 1))
+    return Reach(sampled.seen & possible | {0}, possible)
+
+
+def _sampled(feed: FileFeed, needs: Needs, clock: Clock) -> Reach:
     files = sorted(feed.files(None), key=lambda file: file.day or date.min, reverse=True)
     cheap = all(
         file.filesystem is None and (file.size < 1 << 18 or file.path.endswith("parquet")) for file in files
@@ -48,8 +53,6 @@ def reach_of(feed: Feed, needs: Needs, clock: Clock) -> Reach | None:
             seen |= offsets
             possible |= hidden
             cut_locally |= offsets == {0} != utc_offsets
-    if any(abs(offset) > _WIDEST for offset in seen):
-        return None
     return Reach(frozenset(seen or {0}), frozenset(seen | ({0} if cut_locally else possible)))
 
 

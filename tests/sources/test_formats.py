@@ -150,3 +150,18 @@ def test_the_timestamps_that_spark_and_hive_write_are_utc(tmp_path):
     content = saved(lambda buffer: pq.write_table(naive, buffer, use_deprecated_int96_timestamps=True))
     put(tmp_path, "log.parquet", content.replace(b"parquet-cpp-arrow", b"parquet-mr       "))
     assert_measures(read(tmp_path, scored("log.parquet", top='timezone = "Asia/Tokyo"')), ROWS, "Asia/Tokyo")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("log.csv", CSV.encode("utf-16-le"), "encoding ="),
+        ("log.csv", CSV.replace("request_id", "click"), "2 columns are called 'click'"),
+        ("log.parquet", ROWS.assign(click=[[1]] * len(ROWS)), "column 'click': holds list"),
+    ],
+    ids=["UTF-16 with no BOM", "a column twice", "a list"],
+)
+def test_an_unusable_file_is_explained(tmp_path, name, content, message):
+    put(tmp_path, name, content)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, scored(name))

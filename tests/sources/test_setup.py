@@ -76,6 +76,20 @@ def test_a_score_column_per_model_and_a_line_per_file_are_recognised(tmp_path):
     assert (source["path"], source["scores"]) == ("replay/{business_line}.csv", {"ctr": "p_{model}"})
 
 
+def test_labels_in_words_and_scores_without_labels_still_give_a_config_that_works(tmp_path):
+    put(
+        tmp_path,
+        "log.csv",
+        ROWS.assign(click=(ROWS.index % 5 == 0), pcvr=0.1).replace({"click": {True: "hit", False: "view"}}),
+    )
+    config, written = init(tmp_path, "log.csv")
+    assert (written["offline"][0]["positive"], written["offline"][0]["scores"]) == (
+        {"click": "hit"},
+        {"ctr": "pctr"},
+    )
+    aucwatch("check", config=config)
+
+
 def test_doubts_are_marked_and_odd_names_stay_text(tmp_path):
     put(tmp_path, "r.csv", 'Day,"wer ""?\\",Impressions,Clicks\n01/03/2026,a,100,4\n')
     config, written = init(tmp_path, "r.csv")
@@ -104,7 +118,7 @@ def test_init_never_overwrites_and_writes_nothing_for_unknown_files(tmp_path):
         (["l/2026/03/01/a.csv", "l/2026/03/02/b.csv"], "l/{date:%Y/%m/%d}/*.csv"),
         (
             ["l/year=2026/month=03/day=01/hour=01/0", "l/year=2026/month=03/day=01/hour=02/0"],
-            "l/year={date:%Y/month=%m/day=%d}/hour=*/0",
+            "l/year={date:%Y}/month={date:%m}/day={date:%d}/hour=*/0",
         ),
         (["run_2025-01-01/imp_2026030107.csv.gz"], "run_2025-01-01/imp_{date:%Y%m%d%H}.csv.gz"),
         (["export_0313.csv", "export_0314.csv"], "export_*.csv"),

@@ -96,7 +96,11 @@ def _fill_gaps(source: Found, lines: set[str]) -> None:
     guess = source.guess
     if guess.kind == "past experiments":
         return
-    scores = guess.settings.get("scores", {}).values()
+    tasks = guess.settings.get("scores", {})
+    if "ctr" in tasks and "conversion" not in guess.columns and "join.conversion" not in guess.settings:
+        for task in [task for task in tasks if task != "ctr"]:
+            guess.doubt("scores", f"to measure {task} = {toml(tasks.pop(task))}, name or join its label")
+    scores = tasks.values()
     per_model = bool(scores) and all(isinstance(given, dict) or "{model}" in given for given in scores)
     lacking = [role for role in ("model", "business_line")[per_model:] if role not in guess.columns]
     if lacking[:1] == ["model"] and len(guess.spare) == 1 and not guess.kind.endswith(" log"):

@@ -1,6 +1,7 @@
 """From a file's first rows, guess what kind of input it is and which column plays which role."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -79,11 +80,19 @@ def recognise(rows: pa.RecordBatch, *, dated: bool) -> Guess:
             guess.columns["time"] = times[0]
         guess.doubt("columns", f"is {times[0]} the time of each row?")
     guess.keys = named("key")[:1] + named("item")[:1]
-    counted = any(not _is_label(values[name]) for name in named("impressions") + named("clicks"))
+    counted = any((_numbers(values[name]) > 1).any() for name in named("impressions") + named("clicks"))
+    # A log of orders may say of each row that it is one.
+    only_events = bool(named("key")) and not any(
+        _is_label(values[name]) and len(_distinct(values[name])) > 1
+        for name in named("click") + named("conversion")
+    )
     if take("auc", "gauc"):
         guess.kind = "AUC table"
         take("task", "auc_se", "rows", "positives", "logloss")
-    elif not counted and take("click", "conversion", fits=_is_label):
+    elif only_events and not named("model") and not any(SCORE.search(word(name)) for name in free()):
+        guess.kind = "label log"
+    elif not counted and take("click", "conversion", fits=lambda c: _is_label(c) or len(_distinct(c)) == 2):
+        _name_positives(guess, values)
         take("user", "weight")
         guess.kind = (
             "scored log" if _take_scores(guess, {name: values[name] for name in free()}) else "raw log"
@@ -101,6 +110,15 @@ def recognise(rows: pa.RecordBatch, *, dated: bool) -> Guess:
     if time := guess.columns.get("time"):
         guess.zone = getattr(values[time].type, "tz", None)
     return guess
+
+
+def _name_positives(guess: Guess, values: dict[str, Column]) -> None:
+    for event in ("click", "conversion"):
+        if event in guess.columns and not _is_label(column := values[guess.columns[event]]):
+            counts = Counter(trimmed(column.cast(pa.string())).drop_null().to_pylist())
+            likelier = min(counts, key=lambda value: (word(value) not in WORDS[event], counts[value]))
+            guess.settings.setdefault("positive", {})[event] = likelier
+            guess.doubt("positive", f"does {likelier} mean a {event}?")
 
 
 def _take_scores(guess: Guess, values: dict[str, Column]) -> bool:

@@ -22,6 +22,8 @@ def with_date(path: str) -> str:
         if re.sub(r"\D", "", match[0])[:8] != re.sub(r"\D", "", matches[-1][0])[:8]:
             return match[0]
         form = f"%Y{match['a']}%m{match['b']}%d" + "%H" * bool(match["hour"])
+        if "=" in form:
+            return re.sub("%.", r"{date:\g<0>}", form)
         return "{date}" if form == "%Y-%m-%d" else f"{{date:{form}}}"
 
     return _DATE.sub(placeholder, path)

@@ -17,6 +17,10 @@ class StoredDay(NamedTuple):
     digest: str | None
     read_on: date
 
+    @property
+    def had_problems(self) -> bool:
+        return self.digest is None
+
 
 def utc_now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None, microsecond=0)

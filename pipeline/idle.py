@@ -33,6 +33,4 @@ def _key(name: str) -> str:
 
 def _with_stored_days(conn: Connection, name: str, listing: str) -> str:
     """`forget` or a dated run may have changed them since."""
-    return digest(
-        listing, sorted((day, each.fingerprint) for day, each in ledger.stored_days(conn, name).items())
-    )
+    return digest(listing, sorted(ledger.stored_days(conn, name).items()))

@@ -108,9 +108,9 @@ class _Ingest:
             if self.job.force or reading.days is None:  # such a query returns all its rows anyway
                 return True
             just_read = self.job.follows_another and stored.read_on == self.job.today
-            return stored.fingerprint != self.settings and not (just_read and stored.digest)
+            return stored.had_problems or (stored.fingerprint != self.settings and not just_read)
         if stored.fingerprint == fingerprint:
-            return self.job.force
+            return self.job.force or stored.had_problems
         return not (stored.fingerprint and reading.has_expired_since(stored.fingerprint, day))
 
     def _read(self, due: _Due, progress: Progress) -> bool:

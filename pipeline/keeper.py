@@ -107,7 +107,7 @@ class Keeper:
         figures = self._without_rival_claims(conn, figures)
         error = "\n".join(_abridged(figures.problems, _MAX_PROBLEMS)) or None
         if error:  # to be read, and to fail, at every run until it is mended
-            day = day._replace(fingerprint=None, digest=None)
+            day = day._replace(digest=None)
         writes.replace_day(
             conn,
             self.name,

@@ -129,10 +129,13 @@ def test_a_whole_day_outlives_its_first_hours_in_a_rolling_log(tmp_path, first_h
     assert list(site.read("runs")["status"]) == ["ok", "ok", "kept"]
 
 
-def test_late_labels_update_their_day_which_then_outlives_their_files(site):
+@pytest.mark.parametrize("with_bad_group", [False, True])
+def test_late_labels_update_their_day_which_then_outlives_their_files(site, with_bad_group):
     join = 'join.conversion = { path = "orders/{date}.csv", on = "request", time = "paid", window_days = 2 }'
     site.configure(LOG + join)
     rows = log_rows(1).assign(request=range(1200), click=1)
+    if with_bad_group:  # which has the day read at every run
+        rows.loc[(rows["model"] == "din") & (rows["position"] == 1), "pctr"] = None
     site.write("logs/2026-03-01.csv", rows.drop(columns="conversion"))
 
     def order(number, requests):
@@ -144,10 +147,10 @@ def test_late_labels_update_their_day_which_then_outlives_their_files(site):
     assert site.show("runs")[-1]["match_rate"] == 1
     order(2, [4, 5])
     site.run(today=3)
-    assert site.show("online")[0]["conversions"] == 5
+    assert site.read("online", task="cvr")["events"].sum() == 5
     oldest.unlink()
     assert site.run(today=30, force=True).failures == []
-    assert site.show("online")[0]["conversions"] == 5
+    assert site.read("online", task="cvr")["events"].sum() == 5
 
 
 def test_a_day_with_missing_hours_is_partial_until_they_arrive(site):

@@ -6,6 +6,7 @@ python -m benchmarks.dashboard [--dir FOLDER]
 import argparse
 import json
 import multiprocessing
+import os
 import random
 import shutil
 import tempfile
@@ -54,8 +55,8 @@ new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => (lastCha
 for (const type of ["click", "change"]) addEventListener(type, () => (acted = performance.now()), true);
 """
 _SETTLED = """() => document.querySelector("#page:not([data-dash-is-loading]) h1")
-  && [...document.querySelectorAll(".chart")].every((graph) => graph.querySelector(".main-svg"))
-  && performance.now() - lastChange > 600"""
+  && [...document.querySelectorAll(".chart")].every((chart) => chart.layout && !chart.ariaBusy)
+  && lastChange > acted && performance.now() - lastChange > 600"""
 _ANSWER = """() => performance.getEntriesByType("resource")
   .findLast(({ name }) => name.includes("_dash-update-component")).duration"""
 
@@ -90,6 +91,7 @@ def main() -> None:
 
 @contextmanager
 def _server(config_path: Path) -> Iterator[str]:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
     ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.get_context("spawn").Process(target=_serve, args=(config_path, theirs))
     process.start()

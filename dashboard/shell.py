@@ -73,7 +73,7 @@ def render(visit: Visit) -> list[Child]:
 
 def _welcome(visit: Visit) -> Component:
     steps = [
-        ("aucwatch init logs/", "looks at your files and writes aucwatch.toml."),
+        ("aucwatch init logs/", "writes a config from your files; the present one has no source."),
         ("aucwatch check", "shows how each source is read, and stores nothing."),
         ("aucwatch run", "reads every day. This page then fills by itself."),
     ]

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, TypeVar
@@ -18,24 +19,25 @@ EARLIEST_DAY, LATEST_DAY = date(1900, 1, 1), date(2200, 1, 1)
 
 
 class Memo:
-    """The most recent results, shared by all readers."""
+    """The latest results from one version of the store, shared by all readers."""
 
-    def __init__(self, size: int = 256) -> None:
+    def __init__(self, size: int = 1000) -> None:
         self._size = size
+        self._version: str | None = None
         self._results: dict[Hashable, Any] = {}
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        try:
-            return self._results[key]
-        except KeyError:
-            pass
+    def get(self, version: str, key: Hashable, compute: Callable[[], T]) -> T:
+        with suppress(KeyError):
+            return self._results[version, key]
         with self._lock:  # when new data lands, everyone asks for the same thing at once
-            if key not in self._results:
-                self._results[key] = compute()
+            if version != self._version:
+                self._version, self._results = version, {}
+            if (version, key) not in self._results:
+                self._results[version, key] = compute()
                 if len(self._results) > self._size:
                     del self._results[next(iter(self._results))]
-            return self._results[key]
+            return self._results[version, key]
 
 
 @dataclass
@@ -50,7 +52,7 @@ class Visit:
 
     def cached(self, read: Callable[..., T], *args: Hashable) -> T:
         """`read(conn, *args)`, kept until the store changes. Do not alter the result."""
-        return self.memo.get((self.version, read, args), lambda: read(self.conn, *args))
+        return self.memo.get(self.version, (read, args), lambda: read(self.conn, *args))
 
     def choose(self, name: str, options: Sequence[str], default: T) -> str | T:
         """The URL's value for this filter, if it is one of the options."""

@@ -24,6 +24,8 @@ window.aucwatch = window.aucwatch || {};
   aucwatch.Chart = ({ id, figure }) => {
     const frame = React.useRef();
     const [width, setWidth] = React.useState(0);
+    // Compared as text, so that a filter redraws only the charts that it changes.
+    const json = React.useMemo(() => JSON.stringify(figure), [figure]);
 
     React.useLayoutEffect(() => {
       const element = frame.current;
@@ -41,7 +43,8 @@ window.aucwatch = window.aucwatch || {};
       element.ariaBusy = true;
       const draw = async () => {
         if (!wanted) return;
-        await Plotly.react(element, figure.data, { ...figure.layout, width }, config);
+        const { data, layout } = JSON.parse(json);
+        await Plotly.react(element, data, { ...layout, width }, config);
         element.ariaBusy = null;
         element.removeAllListeners?.("plotly_relayout");
         element.on?.("plotly_relayout", zoom);
@@ -49,7 +52,7 @@ window.aucwatch = window.aucwatch || {};
       // In a task of its own, so that the page shows without waiting for every chart.
       load().then(() => setTimeout(draw));
       return () => (wanted = false);
-    }, [figure, width]);
+    }, [json, width]);
 
     return React.createElement("div", { id, ref: frame, className: "chart", style: { height: figure.layout.height } });
   };

@@ -180,11 +180,16 @@ def _lines_card(visit: Visit, tasks: list[str], standings: dict[Key, Row], raise
 def _task_columns(visit: Visit, task: str, standings: dict[Key, Row]) -> list[Column]:
     rate = rate_name(task)
 
+    this_year = visit.config.today().year
+
     def level(row: Row, figure: str, write: formats.Format) -> Cell:
         found = standings.get((row["line"], task), {})
         if figure not in found:
             return Cell()
-        when = formats.day(found[f"{figure}_day"]) + ("" if found[f"{figure}_settled"] else ", not final")
+        day = found[f"{figure}_day"]
+        when = formats.day(day).removesuffix(f" {this_year}") + (
+            "" if found[f"{figure}_settled"] else ", not final"
+        )
         note = formats.listed(formats.margin(found[f"{figure}_se"], write), when) if figure == "auc" else when
         return Cell(text=write(found[figure]), order=found[figure], spark=found[f"{figure}_trend"], note=note)
 
@@ -205,7 +210,7 @@ def _task_columns(visit: Visit, task: str, standings: dict[Key, Row]) -> list[Co
             f"{task} auc",
             f"{rate} model's AUC",
             style="group minor",
-            more=lambda row: level(row, "auc", formats.short_decimal),
+            more=lambda row: level(row, "auc", formats.decimal),
         ),
         Column(f"{task} rate", rate, style="minor", more=lambda row: level(row, "rate", formats.rate)),
         Column(f"{task} trust", f"Does AUC predict {rate}?", more=trust),

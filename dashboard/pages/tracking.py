@@ -1,14 +1,16 @@
 """Tracking: how one line's offline metric follows its online rate."""
 
 from datetime import date
+from functools import partial
 
 import pandas as pd
 from sqlalchemy import Connection
 
-from ...models import alerts, reads, tracking
+from ...models import alerts, tracking
+from ...pipeline.analyse_tracking import read_rolling
 from ...pipeline.tracking.choice import preferred_source
 from ...pipeline.tracking.daily import MIN_DAYS
-from ...pipeline.tracking.rolling import WINDOW_DAYS, rolling_correlation
+from ...pipeline.tracking.rolling import WINDOW_DAYS
 from ...pipeline.tracking.wording import exchange_sentence, rate_name, verdict_sentence
 from .. import filters, formats
 from ..colours import Stroke
@@ -100,12 +102,6 @@ def _read_verdicts(conn: Connection, line: str, task: str) -> pd.DataFrame:
     return pd.concat([own, tracking.tracking(conn, business_line="", task=task)], ignore_index=True)
 
 
-def _read_rolling(conn: Connection, line: str, task: str, model: str, metric: str) -> pd.DataFrame:
-    """From all days, so that the period does not change it."""
-    whose: reads.Filters = {"business_line": line, "task": task, "model": model}
-    return rolling_correlation(reads.offline(conn, **whose), reads.online(conn, **whose), metric)
-
-
 def _one_sided(subject: Subject) -> Child:
     if not subject.days("online"):
         lack = "There are no online results for this task. Add an [[online]] source, or set served = true."
@@ -189,8 +185,10 @@ def _rolling_card(
     visit: Visit, subject: Subject, period: Period, models: list[str], focus: str | None, metric: str
 ) -> Child:
     body = empty(f"It needs {MIN_DAYS} final days of one model's offline and online figures.")
-    if focus in models:
-        rolling = visit.cached(_read_rolling, subject.name, subject.task, focus, metric)
+    if focus is not None and focus in models:
+        whose = {"business_line": subject.name, "task": subject.task, "model": focus, "metric": metric}
+        read = partial(read_rolling, visit.conn, visit.config, **whose)
+        rolling = visit.memo.get(visit.version, (read_rolling, *whose.values()), read)
         scale = {"range": [-1.02, 1.02], "zeroline": True, "tickformat": ".1f"}
         panel = Panel("Correlation", rolling, "r", formats.correlation, scale, 280)
         body = chart("rolling", series_figure([panel], subject.strokes([focus]), period.first, period.last))

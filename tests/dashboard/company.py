@@ -30,7 +30,7 @@ join.click = { path = "clicks/{date}.csv", on = "request", window_days = 0 }
 
 
 def write_files(folder):
-    """`feed` has a fault in din, `crowd` has 50 models, and the Chinese line has row-level logs too."""
+    """Two models fail in the last days, `crowd` has 50, and the Chinese line has row-level logs too."""
     rng = np.random.default_rng(0)
     lines = {"feed": ["dnn", "din"], CHINESE: HOSTILE, "crowd": [f"m{number:02}" for number in range(50)]}
     rows = []
@@ -39,7 +39,11 @@ def write_files(folder):
             mood = rng.normal(0, 0.002)
             for place, model in enumerate(models):
                 auc = 0.75 + mood + 0.0004 * place + rng.normal(0, 0.0002)
-                rate = 0.05 * (1 + 5 * (auc - 0.75)) * (0.8 if model == "din" and day >= DAYS[-4] else 1)
+                rate = (
+                    0.05
+                    * (1 + 5 * (auc - 0.75))
+                    * (0.8 if model in ("din", FORMULA) and day >= DAYS[-4] else 1)
+                )
                 impressions = 4_000_000 if place == 0 else 2_000_000
                 clicks = rng.binomial(impressions, rate)
                 key = {"time": day, "business_line": line, "model": model}

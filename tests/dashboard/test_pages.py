@@ -285,38 +285,35 @@ def test_the_theme_follows_the_system_until_it_is_chosen(reader, url):
     assert brightness(".ytick text", "fill") < 128 < 200 < brightness(".card", "backgroundColor")
 
 
-def test_an_alert_is_diagnosed_acknowledged_silenced_and_closed(reader, files):
-    config = company.ingest(files, company.REPORTED_AUC, company.REPORT)
-    (alert,) = stored(config, "alerts", "--line", "feed")
+def test_an_alert_is_diagnosed_acknowledged_silenced_and_closed(reader, url, config):
+    (alert,) = stored(config, "alerts", "--line", CHINESE)
 
     def now():
         with open_store(config) as store:
             return store.reading(lambda conn: get_alert(conn, alert["id"]))
 
-    with site(config) as url:
-        reader.open(url, "alerts")
-        reader.select("line", "feed")
-        reader.click("Divergence")
-        assert reader.params["id"] == alert["id"]
-        assert alert["summary"] in reader.text
-        assert now()["diagnosis"][0]["next_check"] in reader.text
-        assert next(iter(reader.lines("evidence"))) == "din"
-        assert now()["state"] == "firing"
+    reader.open(url, "alerts")
+    reader.select("line", CHINESE)
+    reader.click("Divergence")
+    assert reader.params["id"] == alert["id"]
+    assert alert["summary"] in reader.text
+    assert now()["diagnosis"][0]["next_check"] in reader.text
+    assert next(iter(reader.lines("evidence"))) == FORMULA
+    assert now()["state"] == "firing"
 
-        reader.click("Acknowledge", "button")
-        assert reader.column("alerts", 1) == ["Acknowledged"]
-        reader.click("Silence for a week", "button")
-        assert abs(now()["silenced_until"] - utc_now() - timedelta(7)) < timedelta(hours=1)
-        reader.page.get_by_role("button", name="Close").click()
-        expect(reader.page.locator("#refusal")).to_contain_text("Add a note")
-        assert now()["state"] == "silenced"
-        reader.page.fill("#note", "<b>rolled back</b>")
-        reader.select("kind", "divergence")  # a redraw keeps what is typed
-        reader.click("Close", "button")
-        assert "Note: <b>rolled back</b>" in reader.text
-        assert reader.column("alerts", 1) == []
-        reader.click("Resolved")
-        assert reader.column("alerts", 1) == ["Resolved"]
-        reader.select("kind", "missing_data")
-        assert reader.column("alerts", 1) == []
-        reader.page.close()
+    reader.click("Acknowledge", "button")
+    assert reader.column("alerts", 1) == ["Acknowledged"]
+    reader.click("Silence for a week", "button")
+    assert abs(now()["silenced_until"] - utc_now() - timedelta(7)) < timedelta(hours=1)
+    reader.page.get_by_role("button", name="Close").click()
+    expect(reader.page.locator("#refusal")).to_contain_text("Add a note")
+    assert now()["state"] == "silenced"
+    reader.page.fill("#note", "<b>rolled back</b>")
+    reader.select("kind", "divergence")  # a redraw keeps what is typed
+    reader.click("Close", "button")
+    assert "Note: <b>rolled back</b>" in reader.text
+    assert reader.column("alerts", 1) == []
+    reader.click("Resolved")
+    assert reader.column("alerts", 1) == ["Resolved"]
+    reader.select("kind", "missing_data")
+    assert reader.column("alerts", 1) == []

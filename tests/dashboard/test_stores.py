@@ -1,8 +1,7 @@
-"""Stores that hold little, or only one side."""
+"""Stores that hold little."""
 
 import shutil
 
-import pytest
 from aucwatch.dashboard.shell import POLL_SECONDS
 from aucwatch.pipeline.config import load_config
 from aucwatch.pipeline.run import run
@@ -37,22 +36,6 @@ def test_an_empty_store_says_what_to_do_and_fills_without_a_reload(reader, files
         assert "Add an [[offline]] source" in texts["Tracking"]
         assert "no offline figures" in texts["Model"]
         reader.page.close()
-
-
-@pytest.mark.parametrize(
-    ("section", "overview", "tracking"),
-    [
-        (company.REPORTED_AUC, "No online results yet", "Add an [[online]] source"),
-        (company.PAST, "Trust AUC here", "A better AUC has meant a better CTR"),
-    ],
-    ids=["offline", "past experiments"],
-)
-def test_one_kind_of_input_alone_gives_what_it_can(reader, files, section, overview, tracking):
-    with site(company.ingest(files, section)) as url:
-        texts = read_every_page(reader, url)
-        reader.page.close()
-    assert overview in texts["Overview"]
-    assert tracking in texts["Tracking"]
 
 
 def test_real_impressions_with_a_handful_of_clicks_are_drawn(reader, shared_data, tmp_path):

@@ -1,0 +1,113 @@
+"""Pages drawn without a browser: on each database, and on figures that are undefined or degenerate."""
+
+import json
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from aucwatch.dashboard import shell
+from aucwatch.dashboard.address import Address
+from aucwatch.dashboard.visit import Memo, Visit
+from aucwatch.models import reads
+from aucwatch.pipeline.config import Config
+from aucwatch.pipeline.stores import open_store
+from plotly.io.json import to_json_plotly
+
+from benchmarks.dashboard_store import fill
+from tests.dashboard import company
+
+
+def render(config, store, page, **params):
+    address = Address("/", page, {name: [value] for name, value in params.items()})
+    with store.read() as conn:
+        visit = Visit(config, conn, reads.version(conn), address, Memo())
+        drawn = json.dumps(json.loads(to_json_plotly(shell.render(visit))), ensure_ascii=False)
+    assert visit.remarks == []
+    return drawn, visit.tables
+
+
+def test_every_page_reads_each_kind_of_database(any_store):
+    config = Config()
+    fill(any_store, config, ["Feed", "feed", "首页"], models=3, days=35)
+    tables = {}
+    for page in shell.PAGES:
+        tables |= render(config, any_store, page, line="feed")[1]
+    assert set(tables["lines"]["business_line"].dropna()) == {"Feed", "feed", "首页"}
+    assert set(tables["experiments"]["business_line"]) == {"feed"}
+    assert len(tables["models"]) == 3
+    assert len(tables["days"]) == 30
+
+
+@pytest.mark.parametrize(
+    ("section", "overview", "tracking"),
+    [
+        (company.REPORTED_AUC, "No online results yet", "Add an [[online]] source"),
+        (company.PAST, "Trust AUC here", "A better AUC has meant a better CTR"),
+    ],
+    ids=["offline", "past experiments"],
+)
+def test_one_kind_of_input_alone_gives_what_it_can(files, section, overview, tracking):
+    config = company.ingest(files, section)
+    with open_store(config) as store:
+        drawn = {page: render(config, store, page)[0] for page in shell.PAGES}
+    assert overview in drawn[""]
+    assert tracking in drawn["tracking"]
+
+
+@pytest.fixture(scope="module")
+def odd(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("odd")
+    rng = np.random.default_rng(0)
+    click = rng.integers(0, 2, 200)
+    lines = {
+        "constant": (0.5, click),
+        "no clicks": (rng.random(200), 0),
+        "logits": (rng.normal(click, 1), click),
+        "two scores": (rng.integers(0, 2, 200), click),
+    }
+    pd.concat(
+        pd.DataFrame({"score": score, "click": label, "user": range(200), "business_line": line})
+        for line, (score, label) in lines.items()
+    ).assign(time=company.YESTERDAY, model="m").to_csv(folder / "log.csv", index=False)
+    days = [company.YESTERDAY - timedelta(back) for back in (0, 2, 400)]
+    pd.DataFrame({"time": days, "business_line": "rates", "model": "m", "ctr": 0.01}).to_csv(
+        folder / "report.csv", index=False
+    )
+    log = '[[offline]]\npath = "log.csv"\nserved = true\nscores = { ctr = "score" }'
+    lost = '[[online]]\nname = "lost"\npath = "lost.csv"'
+    config = company.ingest(folder, log, company.REPORT, lost)
+    with open_store(config) as store:
+        yield config, store
+
+
+@pytest.mark.parametrize(
+    ("line", "says"),
+    [
+        ("constant", "0.5000"),
+        ("no clicks", "No curves for this day"),
+        ("logits", "not probabilities"),
+        ("two scores", "Score distributions"),
+        ("rates", "no offline figures"),
+    ],
+)
+def test_odd_figures_are_drawn_or_explained(odd, line, says):
+    assert says in render(*odd, "model", line=line)[0]
+    for metric in ("auc", "gauc", "ne"):
+        assert '"daily"' in render(*odd, "tracking", line=line, metric=metric, days="all")[0]
+
+
+def test_an_undefined_auc_is_never_shown_as_zero(odd):
+    lines = render(*odd, "")[1]["lines"].set_index("business_line")
+    assert pd.isna(lines["auc"]["no clicks"])
+    assert lines["auc"]["constant"] == 0.5
+
+
+def test_a_source_that_fails_outright_shows_on_runs_and_on_its_alert(odd):
+    days = render(*odd, "runs", show="problems")[1]["days"]
+    assert "lost.csv" in days["error"].item()
+    alerts = render(*odd, "alerts")[1]["alerts"].set_index("id")
+    assert "lost" in set(alerts["source"])
+    for alert_id, alert in alerts.iterrows():
+        drawn, _ = render(*odd, "alerts", id=alert_id)
+        assert ("See the runs" if pd.isna(alert["task"]) else "Around the alert") in drawn

@@ -40,15 +40,14 @@ class Batch:
 # A share of the input that one thread can read alone. Batches of up to a million rows work best.
 Part = Callable[[], Iterator[Batch]]
 
-_ROWS_PREVIEWED = 1000
-
 
 @dataclass(frozen=True)
 class SparkPart:
-    """Rows that Spark reads on its executors. Called like any other part, it gives only the first few."""
+    """Rows that Spark reads on its executors. Called like any other part, it brings some to the driver."""
 
     frame: DataFrame
     convert: Callable[[pa.RecordBatch], Batch]
+    driver_rows: int
 
     def __call__(self) -> Iterator[Batch]:
-        return map(self.convert, self.frame.limit(_ROWS_PREVIEWED).toArrow().to_batches())
+        return map(self.convert, self.frame.limit(self.driver_rows).toArrow().to_batches())

@@ -34,11 +34,6 @@ def roc(curve: Curve) -> pd.DataFrame:
         )
 
 
-def confusion(curve: Curve, index: int) -> dict[str, float]:
-    """Row `index` of `roc`."""
-    return {str(name): float(value) for name, value in roc(curve).iloc[index].items()}
-
-
 def calibration_bins(curve: Curve, count: int = 12) -> pd.DataFrame:
     """Mean prediction and observed rate in up to `count` bins; empty unless scores are probabilities."""
     if curve["predicted"] is None:

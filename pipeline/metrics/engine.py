@@ -1,12 +1,10 @@
 """The way in: a source's rows to each day's figures."""
 
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from ...models.figures import DayFigures
@@ -19,6 +17,7 @@ from .layout import Group, layouts_of
 from .local import LocalRunner, Work, in_bundles, in_order, thread_count
 from .measure import Job, measure
 from .plan import range_rows
+from .spool import default_folder
 
 Progress = Callable[[str, float], None]
 
@@ -56,7 +55,7 @@ def _on_threads(
     parts: Sequence[Part], config: Config, source: SourceConfig, report: Progress
 ) -> tuple[Census, list[DayFigures]]:
     layouts, threads = layouts_of(config, source), thread_count()
-    spill_folder = config.folder / config.spill_dir if config.spill_dir else Path(tempfile.gettempdir())
+    spill_folder = config.folder / config.spill_dir if config.spill_dir else default_folder()
 
     def numbered() -> Iterator[tuple[int, Part]]:
         for index, part in enumerate(parts):

@@ -12,7 +12,7 @@ from ...models.tables.figures import OfflineMetric, OfflinePair, OfflineSlice
 from ..batches import Batch
 from ..config.load import checked_config
 from ..errors import ConfigError, InputError
-from ..sources.columns import log_needs, with_models_of
+from ..sources.columns import listed, log_needs, with_models_of
 from ..sources.formats import BATCH_ROWS
 from ..sources.standard import standardiser
 from .engine import summarise
@@ -48,6 +48,13 @@ def evaluate(
     config = checked_config(top_level | {"offline": [own]})
     found = [str(name) for name in table.columns] if isinstance(table, pd.DataFrame) else table.schema.names
     source = with_models_of(config.offline[0], found)
+    for task, given in config.offline[0].scores.items():
+        if isinstance(given, dict) and (
+            lost := [name for model, name in given.items() if model not in source.scores[task]]
+        ):
+            raise InputError(
+                f"{_ORIGIN}: no column {lost[0]!r} among {listed(found)}. Correct scores.{task}."
+            )
     timed = "time" in log_needs(config, source, dated=False).lenient().find(found, _ORIGIN)
     convert = standardiser(config, source, _ORIGIN, day=None if timed else _NO_DAY)
     columns = {name: found.index(name) for name in convert.needs.pick(found, _ORIGIN)}

@@ -3,6 +3,7 @@
 The system frees such a file when the process ends, however it ends.
 """
 
+import os
 import tempfile
 import threading
 from collections import defaultdict
@@ -14,6 +15,12 @@ import numpy as np
 
 from ..errors import AucwatchError
 from .shuffle import Parcel, Piece
+
+
+def default_folder() -> Path:
+    """On many systems /tmp is held in memory, which would defeat spilling."""
+    on_disk = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
+    return Path("/var/tmp" if on_disk else tempfile.gettempdir())
 
 
 class _SpillFile:

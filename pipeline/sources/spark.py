@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..batches import SparkPart
 from ..config import Config, SourceConfig
+from ..limits import MAX_REPORT_ROWS
 from ..spark_session import spark_session
 from .feeds import Days, QueryFeed, asks_for_date
 from .paths import HIVE_DATE_KEYS
@@ -60,4 +61,6 @@ class SparkFeed(QueryFeed):
             frame = spark.sql(self._query, bound)
             picked = request.pick(frame.columns, origin)
             frame = frame.select([f"`{name.replace('`', '``')}`" for name in picked])
-        return SparkPart(frame, lambda rows: convert(Chunk(rows, origin, day)))
+        # The driver reads a report whole, or enough of it to refuse it; of a log it needs only a preview.
+        driver_rows = MAX_REPORT_ROWS + 1 if request.whole else request.batch_rows
+        return SparkPart(frame, lambda rows: convert(Chunk(rows, origin, day)), driver_rows)

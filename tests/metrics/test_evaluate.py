@@ -131,6 +131,7 @@ def test_an_empty_table_gives_an_empty_result():
     [
         ({}, InputError, "no column 'business_line'.*values ="),
         ({"values": NAMES, "scores": "pctr"}, InputError, "no column 'pctr'"),
+        ({"values": NAMES, "scores": {"ctr": {"a": "score", "b": "p_b"}}}, InputError, "no column 'p_b'"),
         ({"values": NAMES, "slice": ["platform"]}, ConfigError, "did you mean 'slices'"),
         ({"values": NAMES, "path": "logs"}, ConfigError, "leave out `path`"),
         ({"values": NAMES, "scores": "gappy"}, InputError, "column 'gappy' holds a blank"),

@@ -125,6 +125,16 @@ def test_a_query_gives_the_local_figures(spark, folder, local):
     assert_same(figures(write_config(folder, "query", query)), local)
 
 
+def test_a_report_is_read_whole(spark, folder):
+    query = (
+        "select '2026-03-01' as time, 'feed' as business_line, 'dnn' as model, 10 as impressions, 1 as clicks"
+    )
+    config = folder / "report.toml"
+    config.write_text(f'[[online]]\nengine = "spark"\nquery = "{query}, id as placement from range(5000)"')
+    aucwatch("run", config=config)
+    assert [row["impressions"] for row in show("online", config=config)] == [50_000]
+
+
 @pytest.mark.parametrize(
     ("query", "words"),
     [

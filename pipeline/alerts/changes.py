@@ -23,8 +23,3 @@ class AlertChange:
 
     alert: Row  # a row of the table `alerts`
     event: Literal["firing", "resolved"]
-
-    @property
-    def key(self) -> str:
-        """Differs for each announcement, also when one alert fires again after a silence."""
-        return f"{self.alert['id']}-{self.alert['announcements']}-{self.event}"

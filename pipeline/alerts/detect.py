@@ -6,6 +6,7 @@ import numpy as np
 
 from ...models.tables.alerts import NOTE
 from ..config import Config
+from ..tracking.choice import PREFERRED_BASES
 from .chance import find_chance
 from .history import LineHistory
 from .incidents import Closure, Incident, merge
@@ -17,8 +18,6 @@ from .shifts import find_shifts
 from .signals import Signal
 from .watchlist import Watchlist
 from .windows import Flags
-
-_PREFERENCE = ("report", "served", "shared", "reported")
 
 
 def detect(line: LineHistory, config: Config, closures: Sequence[Closure] = ()) -> list[Incident]:
@@ -43,7 +42,7 @@ def _judge_task(
         return [Signal(rate_readings(feed, left_out, maturity), limits.rate, line_events) for feed in feeds]
 
     aucs = []
-    for feed in sorted(line.offline, key=lambda feed: _PREFERENCE.index(feed.basis)):
+    for feed in sorted(line.offline, key=lambda feed: PREFERRED_BASES["daily"].index(feed.basis)):
         if feed.task == task:
             unjudged = left_out | untrusted(feed, feed["rows"], lag)
             at_chance = list(find_chance(line, feed, unjudged, presence.retired, lag, limits.auc.gap.z))

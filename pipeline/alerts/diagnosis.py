@@ -14,6 +14,7 @@ from .causes import Finding
 from .history import Feed, LineHistory
 from .incidents import Incident
 from .limits import Limits, Watch
+from .patterns import outruns
 from .readings import Readings, auc_readings
 from .series import CLEAR, Change
 from .shifts import CALM_LINE_DAYS
@@ -81,7 +82,10 @@ class _Case:
     def gauc(self, feed: Feed) -> Change | None:
         readings = replace(auc_readings(feed, feed["partial"]), feed=replace(feed, paired_se={}))
         variances = np.nan_to_num(feed["gauc_se"] ** 2)
-        return self._measure(replace(readings, values=feed["gauc"], variances=variances), self.limits.auc)
+        # Negative sampling changes which users enter GAUC, so only days sampled alike are compared.
+        kept = np.nan_to_num(feed["sampling_rate"], nan=1)
+        values = np.where(kept == kept[:, self.incident.window.last].min(), feed["gauc"], np.nan)
+        return self._measure(replace(readings, values=values, variances=variances), self.limits.auc)
 
     def log_of(self, feed: Feed, column: str, counted_by: str) -> Change | None:
         readings = replace(auc_readings(feed, feed["partial"]), feed=replace(feed, paired_se={}))
@@ -117,7 +121,7 @@ def _at_chance(incident: Incident) -> Iterator[Finding]:
 def _leak(incident: Incident) -> Iterator[Finding]:
     auc, rate = incident.auc, incident.rate
     least = LEAK_AUC_LEAD if incident.signal == "launch" else LEAK_AUC_CHANGE
-    if auc and auc.z >= CLEAR and auc.size >= least and not (rate and rate.z >= CLEAR):
+    if auc and auc.z >= CLEAR and auc.size >= least and (not rate or rate.z < CLEAR or outruns(auc, rate)):
         online = (
             f"{rate_name(incident.task)} moved {percent(rate.size)}" if rate else "nothing online confirms it"
         )

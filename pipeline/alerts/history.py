@@ -15,7 +15,7 @@ _KEY = ["business_line", "task", "day", "model", "source"]
 OFFLINE_COLUMNS = [
     *_KEY,
     *("basis", "partial", "rows", "positives", "auc", "auc_se", "gauc", "gauc_se"),
-    *("calibration", "mean_score", "min_score", "max_score"),
+    *("calibration", "mean_score", "min_score", "max_score", "sampling_rate"),
 ]
 ONLINE_COLUMNS = [
     *_KEY,
@@ -28,7 +28,7 @@ Columns = dict[str, NDArray[Any]]
 
 @dataclass
 class Feed:
-    """One task's figures that may be compared: those of one offline source, or of one kind of online one."""
+    """One task's figures from one source. Those of different sources are never compared."""
 
     task: str
     source: str
@@ -86,7 +86,7 @@ def line_histories(
             line.offline = [_feed(line, rows) for rows in _split(scored, "task", "source", "basis")]
         if counted is not None:
             counted["basis"] = np.where(counted["served"], "served", "report")
-            line.online = [_feed(line, rows) for rows in _split(counted, "task", "basis")]
+            line.online = [_feed(line, rows) for rows in _split(counted, "task", "source", "basis")]
         if paired is not None:
             _add_pairs(line, paired)
         yield line
@@ -120,8 +120,7 @@ def _feed(line: LineHistory, rows: Columns) -> Feed:
     cells = np.array([index[model] for model in rows["model"].tolist()]), _day_indices(line, rows)
     present = np.zeros((len(line.models), line.days), bool)
     present[cells] = True
-    source = rows["source"][rows["day"].argmax()]
-    return Feed(rows["task"][0], source, str(rows["basis"][0]), present, cells, rows)
+    return Feed(rows["task"][0], rows["source"][0], str(rows["basis"][0]), present, cells, rows)
 
 
 def _add_pairs(line: LineHistory, paired: Columns) -> None:

@@ -8,9 +8,10 @@ import numpy as np
 from ...models.tables.alerts import NOTE
 from ..config.experiments import Experiment
 from ..metrics import buckets
+from ..tracking.choice import PREFERRED_BASES
 from ..tracking.experiments import find_experiments
 from .incidents import Incident, earliest
-from .patterns import Verdict
+from .patterns import SUSPECT_AUC_GAIN, Verdict, outruns
 from .series import CLEAR, SHARED_SAMPLING, Change, Departures, Window, normal_score, recovery
 from .signals import Signal
 from .watchlist import Watchlist, diluted
@@ -21,8 +22,6 @@ BETTER_AUC = 0.001
 # A challenger that merely loses is no news, unless it loses this much: with AUC level, and with AUC worse.
 LOSS_AT_LEVEL_AUC = 0.05
 LOSS_AT_WORSE_AUC = 0.10
-SUSPECT_AUC_GAIN = 0.03
-_LIFT_PREFERENCE = ("shared", "served", "reported")
 
 
 @dataclass
@@ -65,7 +64,9 @@ def _judge(
         return [_lead(signal, model, baseline, trial, sound, head_start) for signal in signals]
 
     rates = leads(watchlist.rates)
-    by_preference = sorted(watchlist.aucs, key=lambda auc: _LIFT_PREFERENCE.index(auc.readings.feed.basis))
+    by_preference = sorted(
+        watchlist.aucs, key=lambda auc: PREFERRED_BASES["lift"].index(auc.readings.feed.basis)
+    )
     aucs = leads(by_preference, head_start=WEEK)  # a replay may end when the launch begins
     feeders = leads([watchlist.feeder] if watchlist.feeder else [])
     for offset, day in enumerate(range(trial.start, trial.stop)):
@@ -135,7 +136,7 @@ def _verdict(
         and auc.z >= z
         and auc.size >= max(SUSPECT_AUC_GAIN, watchlist.limits.auc.gap.smallest)
     )
-    if suspect and auc and rate.z < CLEAR and rate.size + 2 * rate.se < auc.size:
+    if suspect and auc and (outruns(auc, rate) or (rate.z < CLEAR and rate.size + 2 * rate.se < auc.size)):
         return Verdict("divergence", "auc_rose")
     return None
 

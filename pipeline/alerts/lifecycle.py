@@ -44,24 +44,36 @@ def reconcile(stored: Sequence[Row], found: Sequence[Row]) -> Iterator[Row]:
 def reconcile_sources(
     stored: Sequence[Row], problems: Sequence[SourceProblem], yesterday: date
 ) -> Iterator[Row]:
-    """One alert for each source and kind of problem, however many days it affects."""
+    """An alert takes in the days next to its own. Any other is news, whatever people did about that alert."""
     grouped: defaultdict[tuple[str, str], list[SourceProblem]] = defaultdict(list)
     for problem in sorted(problems, key=lambda problem: problem.day or date.min):
         grouped[problem.source, problem.kind].append(problem)
 
     for alert in stored:
-        if alert["resolved"] is None or (alert["closed_at"] and alert["figures"].get("days")):
-            group = grouped.pop((alert["source"], alert["kind"]), None)
-            if group:
-                yield _updated(
-                    alert,
-                    _source_finding(group, yesterday) | {"fired": alert["fired"], "began": alert["began"]},
-                )
+        if alert["figures"]:  # emptied once the problem is gone, which may be long after it was closed
+            unclaimed = grouped[alert["source"], alert["kind"]]
+            if own := _continuing(alert, unclaimed):
+                unclaimed[:] = [problem for problem in unclaimed if problem not in own]
+                since = {"fired": alert["fired"], "began": alert["began"]}
+                yield _updated(alert, _source_finding(own, yesterday) | since)
             else:
                 ending = {"resolved": max(yesterday, alert["fired"]), "resolution": "the problem is gone"}
                 yield _updated(alert, ending | {"figures": {}})
-    findings = [_source_finding(group, yesterday) for group in grouped.values()]
+    findings = [_source_finding(group, yesterday) for group in grouped.values() if group]
     yield from _created(findings, {alert["id"] for alert in stored})
+
+
+def _continuing(alert: Row, problems: list[SourceProblem]) -> list[SourceProblem]:
+    days = {date.fromisoformat(day) for day in alert["figures"]["days"]}
+    own = []
+    for problem in problems:
+        if problem.day is None:
+            if alert["figures"]["whole_source"]:
+                own.append(problem)
+        elif any(problem.day + timedelta(step) in days for step in range(-_NEAR.days, _NEAR.days + 1)):
+            days.add(problem.day)
+            own.append(problem)
+    return own
 
 
 def _source_finding(group: list[SourceProblem], yesterday: date) -> Row:
@@ -80,7 +92,10 @@ def _source_finding(group: list[SourceProblem], yesterday: date) -> Row:
         "fired": days[0],
         "last_seen": max(yesterday, days[-1]),
         "summary": f"Source {latest.source} {what} {when}: {latest.message}",
-        "figures": {"days": len(days)},
+        "figures": {
+            "days": [problem.day.isoformat() for problem in group if problem.day],
+            "whole_source": group[0].day is None,
+        },
         "diagnosis": [Finding(1, "source", group[0].message).as_row()],
     }
 

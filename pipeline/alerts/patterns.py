@@ -9,6 +9,7 @@ from .series import CLEAR, SURE, Change
 from .watchlist import diluted
 
 EVENT_AUC_CHANGE = 0.02  # a surge of buyers may move a whole line's AUC this far
+SUSPECT_AUC_GAIN = 0.03
 RETRAIN_AUC_GAIN = 0.015  # up to this, a gain is suspect only once the rate has plainly not followed
 
 
@@ -29,6 +30,11 @@ class Evidence:
     basis: str | None
     line_wide: bool
     days: int
+
+
+def outruns(auc: Change, rate: Change) -> bool:
+    """A large gain in AUC that a small one online does not excuse: leaky models often win a little, too."""
+    return auc.size >= SUSPECT_AUC_GAIN and rate.size + 2 * rate.se < auc.size / 2
 
 
 def after_rate_shift(rate: Change, seen: Evidence, smallest_auc: float) -> Verdict:
@@ -53,7 +59,8 @@ def after_auc_shift(auc: Change, seen: Evidence) -> Verdict:
     if seen.rate is None:
         return Verdict("degradation", "auc_fell") if auc.size < 0 else Verdict(NOTE, "auc_rose")
     rate = seen.rate
-    if auc.size > 0 and rate.z >= 2:  # one good day online must not excuse a leak for good
+    if auc.size > 0 and rate.z >= 2 and not outruns(auc, rate):
+        # One good day online must not excuse a leak for good.
         return HARMLESS if rate.z >= SURE else UNDECIDED
     if auc.size < 0 and rate.z >= CLEAR:
         # A better ranker shows more alike items, which are harder to order: on its own rows that is no fault.

@@ -74,6 +74,13 @@ def test_an_auc_gain_that_gauc_lacks_is_named(gauc, expected):
     assert causes(offline, online) == expected
 
 
+def test_gauc_is_not_compared_across_sampling_rates():
+    offline, online = faulty(auc=0.02)
+    offline["gauc"], offline["gauc_se"] = 0.65 - 0.02 * rows(offline, 50, model=1), 0.001
+    offline["sampling_rate"] = np.where(rows(offline, 50), 0.1, np.nan)
+    assert causes(offline, online) == ["leak"]
+
+
 def platforms(offline, before, after):
     """Each argument maps a platform to its share of the rows, its rate and its AUC."""
     made = [

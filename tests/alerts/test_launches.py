@@ -22,6 +22,7 @@ def launch(auc, ctr, day=50):
         (-0.01, 1.03, "served", [("note", "worse_offline_better_online")]),
         (0, 0.9, "shared", [("divergence", "online_fell")]),
         (0.08, 1, "shared", [("divergence", "auc_rose")]),
+        (0.15, 1.03, "shared", [("divergence", "auc_rose")]),
         (-0.03, 0.8, "shared", [("degradation", "both_fell")]),
         (0.01, 1.03, "shared", []),
         (-0.01, 0.97, "shared", []),

@@ -147,6 +147,20 @@ def test_a_closed_source_alert_is_quiet_until_the_problem_has_gone_and_come_back
     assert [event for event, _ in update(store, 5, late(4))] == ["firing"]
 
 
+@pytest.mark.parametrize("handle", [alerts.acknowledge, alerts.close])
+@pytest.mark.parametrize("day", [on(30), None])
+def test_handling_an_old_bad_day_does_not_hide_a_later_failure(store, handle, day):
+    old, new = (SourceProblem("logs", when, "run_failed", "unreadable") for when in (on(0), day))
+    ((_, alert_id),) = update(store, 1, old)
+    with store.write() as conn:
+        handle(conn, alert_id)
+    update(store, 2, old)
+    ((event, later),) = update(store, 31, old, new)
+    assert event == "firing"
+    assert update(store, 32, old, new) == []
+    assert update(store, 33, old) == [("resolved", later)]
+
+
 def test_an_alert_is_announced_again_when_its_silence_ends(store):
     ((_, alert_id),) = update(store, 1, late(0))
     for hours, state, announced in ((1, "silenced", []), (-1, "firing", [("firing", alert_id)])):

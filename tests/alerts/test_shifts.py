@@ -36,6 +36,10 @@ def test_an_auc_gain_that_the_rate_follows_is_silent(models):
     assert judge(*stored(changed(models, 0, ctr=1.2, auc=0.03))) == []
 
 
+def test_a_small_gain_online_does_not_excuse_a_leap_in_auc():
+    assert [each.pattern for each in judge(*stored(changed(2, 1, ctr=1.03, auc=0.15)))] == ["auc_rose"]
+
+
 def test_a_fall_across_the_line_is_one_alert_that_blames_no_model():
     (alert,) = judge(*stored(changed(3, slice(None), ctr=0.84)))
     assert (alert.pattern, alert.model) == ("online_fell", None)
@@ -186,7 +190,7 @@ def test_a_day_with_a_fraction_of_the_usual_rows_is_taken_for_partial():
 def test_a_change_of_source_is_not_a_change_in_the_figure():
     offline, online = stored(changed(2, slice(None), ctr=0.8, auc=0.05))
     offline.loc[rows(offline, 50), ["source", "basis"]] = "replay", "shared"
-    online.loc[rows(online, 50), "served"] = True
+    online.loc[rows(online, 50), "source"] = "new_report"
     assert judge(offline, online) == []
 
 

@@ -61,8 +61,7 @@ def make_engine(url: URL) -> Engine:
             hide_parameters=True,
         )
     except ImportError as error:
-        extra = _EXTRAS[backend]
-        raise StoreUrlError(f"store: {error}; run: pip install 'aucwatch[{extra}]'") from None
+        raise StoreUrlError(f"store: {error}; run: pip install 'aucwatch[{_EXTRAS[backend]}]'") from None
     except ArgumentError as error:
         raise StoreUrlError(f"store: {error}") from None
     event.listen(engine, "connect", partial(_end_if_abandoned, backend))

@@ -32,6 +32,12 @@ def stored_days(conn: Connection, source: str) -> dict[date, StoredDay]:
     return {day: StoredDay(*rest) for day, *rest in rows}
 
 
+def unsettled_days(conn: Connection) -> list[tuple[str, date, date]]:
+    """The source, day and day of reading, where the input may have changed unnoticed since."""
+    rows = select(SourceDay.source, SourceDay.day, SourceDay.read_on).where(SourceDay.fingerprint.is_(None))
+    return sorted((source, day, read_on) for source, day, read_on in conn.execute(rows))
+
+
 def stored_sources(conn: Connection) -> set[str]:
     return set(conn.scalars(select(SourceDay.source).union(select(Run.source))))
 

@@ -9,7 +9,19 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Boolean, Connection, Date, DateTime, Float, Integer, Select, String, exists, select
+from sqlalchemy import (
+    Boolean,
+    Connection,
+    Date,
+    DateTime,
+    Float,
+    Integer,
+    Select,
+    String,
+    exists,
+    func,
+    select,
+)
 from sqlalchemy.orm import aliased
 from sqlalchemy.types import TypeEngine
 
@@ -64,7 +76,13 @@ def curves(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
 
 
 def runs(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
-    return frame(conn, query(Run, **filters))
+    """The failure of a whole source has no day, and is filtered by the day on which it happened."""
+    first, last = filters.pop("first", None), filters.pop("last", None)
+    day = func.coalesce(Run.day, func.date(Run.started), type_=Date)
+    return frame(
+        conn,
+        query(Run, **filters).where(day.between(_as_date(first or date.min), _as_date(last or date.max))),
+    )
 
 
 def source_days(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:

@@ -22,7 +22,7 @@ def stored_revision(conn: Connection) -> str | None:
     if revision is not None and revision > REVISION:
         raise StoreError(
             f"the store has schema {revision}, and this aucwatch knows only up to {REVISION}; "
-            "run: pip install --upgrade aucwatch"
+            "install the newer aucwatch that wrote it"
         )
     return revision
 

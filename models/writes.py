@@ -1,9 +1,9 @@
 """Changes to the daily figures. Each marks the analysis of the lines that it touches as due."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import date
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, tuple_, update
 
 from .bulk import insert_rows
 from .figures import DayFigures, Row
@@ -81,15 +81,17 @@ def group_of(row: Row) -> tuple[str, str, str]:
     return row["business_line"], row["model"], row["task"]
 
 
-def set_provisional(conn: Connection, first_provisional: Mapping[str, date]) -> None:
-    """Makes each task provisional from its given day on, and final before."""
+def set_provisional(conn: Connection, task: str, first: date, stale: Collection[tuple[str, date]]) -> None:
+    """Makes a task provisional from `first` on, and final before, but for the `stale` sources' days."""
     for table in _HEADLINES:
-        for task, first in first_provisional.items():
-            for flag, days in ((True, table.c.day >= first), (False, table.c.day < first)):
-                wrong = (table.c.task == task, days, table.c.provisional != flag)
-                if lines := set(conn.scalars(select(table.c.business_line).where(*wrong).distinct())):
-                    conn.execute(update(table).where(*wrong).values(provisional=flag))
-                    mark_analysis_due(conn, lines)
+        immature = table.c.day >= first
+        if stale:
+            immature |= tuple_(table.c.source, table.c.day).in_(stale)
+        for flag, days in ((True, immature), (False, ~immature)):
+            wrong = (table.c.task == task, days, table.c.provisional != flag)
+            if lines := set(conn.scalars(select(table.c.business_line).where(*wrong).distinct())):
+                conn.execute(update(table).where(*wrong).values(provisional=flag))
+                mark_analysis_due(conn, lines)
 
 
 def delete_days(conn: Connection, source: str, first: date, last: date) -> None:

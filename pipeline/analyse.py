@@ -1,15 +1,16 @@
 """After the figures change: tracking, alerts and their notifications, all in one transaction."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from importlib.metadata import version
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from ..models import state, writes
-from .alerts.changes import SourceProblem
+from ..models import ledger, state, writes
+from .alerts.changes import AlertChange, SourceProblem
 from .alerts.delivery import queue_notifications
 from .analyse_alerts import update_alerts
 from .config import Config
@@ -26,23 +27,29 @@ def analyse(conn: Connection, config: Config, today: date, problems: Sequence[So
     maturities = {task: config.maturity_days(task) for task in config.all_tasks}
     settings = digest(version("aucwatch"), config.experiments, maturities, _source_order(config))
 
-    failures = []
-    tracking_settings = digest(settings, _past_experiment_files(config))
-    lines = None if _has_changed(conn, "tracking_settings", tracking_settings) else due
+    failures: list[str] = []
+    changes: list[AlertChange] | None = None
+
+    lines = (
+        None
+        if _has_changed(conn, "tracking_settings", digest(settings, _past_experiment_files(config)))
+        else due
+    )
     if lines is None or lines:
-        from .analyse_tracking import update_tracking
+        with _isolated(conn, "tracking", failures):
+            from .analyse_tracking import update_tracking
 
-        try:
-            with conn.begin_nested():
-                update_tracking(conn, config, lines=lines)
-        except DBAPIError:
-            raise  # for the store to retry or explain
-        except Exception as error:  # a bad file of past experiments, say, must not hold up alerts
-            state.put(conn, "tracking_settings", "")
-            failures.append(f"tracking: {describe_failure(error)}")
+            update_tracking(conn, config, lines=lines)
 
-    lines = None if _has_changed(conn, "alert_settings", digest(settings, config.alerts)) else due
-    changes = update_alerts(conn, config, today=today, lines=lines, source_problems=problems)
+    def judge(lines: set[str] | None) -> list[AlertChange]:
+        own = [SourceProblem("analysis", None, "run_failed", failure) for failure in failures]
+        return update_alerts(conn, config, today=today, lines=lines, source_problems=[*problems, *own])
+
+    lines = None if _has_changed(conn, "alerts_settings", digest(settings, config.alerts)) else due
+    with _isolated(conn, "alerts", failures):
+        changes = judge(lines)
+    if changes is None:
+        changes = judge(set())  # the sources' alerts, and the one about this failure
     queue_notifications(conn, config, changes)
     writes.clear_analysis_due(conn)
     for change in changes:
@@ -50,10 +57,32 @@ def analyse(conn: Connection, config: Config, today: date, problems: Sequence[So
     return failures
 
 
+@contextmanager
+def _isolated(conn: Connection, step: str, failures: list[str]) -> Iterator[None]:
+    """A step that fails, say on a bad file of past experiments, is undone; the next run redoes it all."""
+    try:
+        with conn.begin_nested():
+            yield
+    except DBAPIError:
+        raise  # for the store to retry or explain
+    except Exception as error:
+        state.put(conn, f"{step}_settings", "")
+        failures.append(f"{step}: {describe_failure(error)}")
+
+
 def _mature(conn: Connection, config: Config, today: date) -> None:
-    first_days = config.first_provisional_days(today)
-    if _has_changed(conn, "provisional_from", digest(first_days)):  # saves a scan of all figures
-        writes.set_provisional(conn, first_days)
+    """Files are known not to have changed, but a query's day is final only once it was read mature."""
+    unsettled, due = ledger.unsettled_days(conn), []
+    for task, first in config.first_provisional_days(today).items():
+        stale = [
+            (source, day)
+            for source, day, read_on in unsettled
+            if day < first and read_on - day <= today - first
+        ]
+        due.append((task, first, stale))
+    if _has_changed(conn, "provisional_from", digest(due)):  # saves a scan of all figures
+        for task, first, stale in due:
+            writes.set_provisional(conn, task, first, stale)
 
 
 def _has_changed(conn: Connection, name: str, value: str) -> bool:

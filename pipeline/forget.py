@@ -38,6 +38,7 @@ def forget(
         days = find(conn)
         if days:
             writes.delete_days(conn, source, days[0], days[-1])
+        ledger.forget_inputs(conn, source, list(ledger.days_held(conn, source)))
         ledger.record_forgetting(conn, source, days)
         problems = [
             each

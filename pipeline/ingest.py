@@ -61,12 +61,13 @@ class _Ingest:
             progress = self._progress(due, number, len(work))
             progress("reading", 0)
             if not self._read(due, progress):
-                again = self._due(due.reading)
-                if again and not self._read(again, progress):
-                    self._wait(again.days, "its files kept changing while they were read")
+                self._read_again(due, progress)
+        is_complete = not (self.job.is_dated or self.outcome.failed or self.outcome.waiting)
+        if is_complete and isinstance(source.feed, FileFeed):
+            self.keeper.warn_of_leftovers(self.settings)
         if self.outdated and not self.job.is_dated:
             self.store.writing(lambda conn: ledger.forget_inputs(conn, name, self.outdated))
-        if listing and not self.outcome.failed and not self.outcome.waiting:
+        if listing and is_complete:
             self.store.writing(lambda conn: idle.mark_done(conn, name, listing))
         return self.outcome
 
@@ -87,7 +88,8 @@ class _Ingest:
         fingerprint = reading.fingerprint()
         key = self._key(reading, fingerprint)
         self.outdated.discard(key)
-        known = reading.days if self.job.force else self.held.get(key, reading.days)
+        asks_again = self.job.force or (fingerprint is None and self.job.is_dated)
+        known = reading.days if asks_again else self.held.get(key, reading.days)
         days = None
         if known is not None:
             self.outcome.held.update(filter(self.job.covers, known & self.keeper.stored.keys()))
@@ -146,6 +148,15 @@ class _Ingest:
             self._remember(due, set(found), passed_over)
         return True
 
+    def _read_again(self, changed: _Due, progress: Progress) -> None:
+        try:
+            due = self._due(changed.reading)
+        except Exception as error:
+            self.keeper.fail(Attempt(), sorted(changed.days or ()) or [None], describe_failure(error))
+            return
+        if due and not self._read(due, progress):
+            self._wait(due.days, "its files kept changing while they were read")
+
     def _query_fingerprint(self, figures: DayFigures) -> str | None:
         """Nothing tells whether a query's rows have changed, so its days are read until they settle."""
         tasks = {row["task"] for row in (*figures.offline, *figures.online)}
@@ -175,7 +186,8 @@ class _Ingest:
         self.store.writing(lambda conn: ledger.remember_input(conn, self.source.name, key, held))
 
     def _key(self, reading: Reading, fingerprint: str | None) -> str:
-        return digest(fingerprint or self.settings, sorted(reading.days or ()))
+        database = self.source.url and self.source.url.get_secret_value().rpartition("@")[2].partition("?")[0]
+        return digest(fingerprint or (self.settings, database), sorted(reading.days or ()))
 
     def _wait(self, days: frozenset[date] | None, why: str) -> None:
         self.outcome.waiting.update(dict.fromkeys(days or [None], why))

@@ -7,7 +7,7 @@ from datetime import date, datetime
 
 from sqlalchemy import Connection
 
-from ..models import ledger, writes
+from ..models import ledger, state, writes
 from ..models.errors import LeaseLostError, StoreError, StoreUnavailableError
 from ..models.figures import DayFigures
 from ..models.ledger import StoredDay
@@ -15,7 +15,7 @@ from ..models.store import Store
 from .config import SourceConfig
 from .coverage import has_expired_in_part, is_partial
 from .digests import digest
-from .job import Job, SourceOutcome
+from .job import Job, SourceOutcome, describe_days
 
 log = logging.getLogger("aucwatch")
 
@@ -56,6 +56,8 @@ class Keeper:
             log.warning("%s %s: %s", self.name, day, note)
             self._leave(attempt, figures, now, "kept", note)
         elif before and before.digest == now.digest and not self.job.force:
+            if before.fingerprint and now.fingerprint:  # keep the sign of how promptly the day came
+                now = now._replace(read_on=before.read_on)
             # A file that gains a day would otherwise add a record for each of its old days.
             self._leave(attempt, figures, now, "ok" if attempt.is_one_day else None)
         else:
@@ -68,6 +70,21 @@ class Keeper:
 
         self.store.writing(record)
         self.outcome.failed.update(dict.fromkeys(days, error))
+
+    def warn_of_leftovers(self, settings: str) -> None:
+        """Of stored days that the files no longer hold, unless they expired. Only `forget` deletes."""
+        key, held = f"settings_{digest(self.name)}", self.outcome.held
+        is_new = self.store.reading(lambda conn: state.get(conn, key)) != settings
+        oldest = date.min if is_new else min(held, default=date.max)
+        if gone := sorted(day for day in self.stored.keys() - held if oldest < day <= self.job.last_day):
+            log.warning(
+                "%s %s: stored, but no longer in its files%s; if that is wrong, run "
+                "`aucwatch forget --source %s --from %s --to %s`",
+                *(self.name, describe_days(gone), " under the new settings" if is_new else ""),
+                *(self.name, gone[0], gone[-1]),
+            )
+        if is_new:
+            self.store.writing(lambda conn: state.put(conn, key, settings))
 
     def _leave(
         self,

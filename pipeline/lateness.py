@@ -7,7 +7,7 @@ from itertools import pairwise
 from ..models.ledger import StoredDay
 from .config import Config, SourceConfig
 
-_LIVE_DAYS = 7  # a source whose newest day was read within this many days is expected to go on
+_LIVE_DAYS = 7  # a source with a recent day that was read within this many days is expected to go on
 _HOLE_DAYS = 7  # a gap that later days have closed stops counting after this long
 _CADENCE_DAYS = 28
 
@@ -31,11 +31,11 @@ def absent_days(
     if not days:
         return []
     newest = days[-1]
-    is_live = (stored[newest].read_on - newest).days <= _LIVE_DAYS or any(
-        day > newest for day in known_missing
-    )
+    recent = days[-_CADENCE_DAYS:]
+    was_prompt = any((stored[day].read_on - day).days <= _LIVE_DAYS for day in recent)
+    is_live = was_prompt or any(day > newest for day in known_missing)
     end = yesterday if is_live else min(yesterday, max(newest, peers_reach))
-    step = _usual_step(days[-_CADENCE_DAYS:])
+    step = _usual_step(recent)
     return [
         day
         for before, after in pairwise([*days, end + timedelta(1)])

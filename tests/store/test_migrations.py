@@ -41,7 +41,7 @@ def test_the_migrations_and_the_tables_agree(any_store):
 
 def test_a_newer_store_is_refused(any_store, store_url, tmp_path):
     any_store.writing(lambda conn: conn.execute(text("UPDATE aucwatch_version SET version_num = '9999'")))
-    with pytest.raises(StoreError, match=r"schema 9999.*upgrade aucwatch"):
+    with pytest.raises(StoreError, match=r"schema 9999.*newer aucwatch"):
         Store.open(store_url, tmp_path)
 
 

@@ -261,7 +261,38 @@ def test_a_bad_file_of_past_experiments_fails_the_run_but_not_its_alerts(site):
     site.write("logs/2026-03-01.csv", rows.assign(pctr=1 - rows["pctr"]))
     for _ in range(2):
         assert "past.csv" in site.command("run", status=1).stderr
+    assert site.open_alerts("run_failed")
     assert site.open_alerts("worse_than_random")
+
+
+def test_alerts_that_cannot_be_judged_raise_an_alert_and_are_judged_next_time(site, monkeypatch):
+    rows = log_rows(1, rows=6000)
+    site.write("logs/2026-03-01.csv", rows.assign(pctr=1 - rows["pctr"]))
+    with monkeypatch.context() as patch:
+        patch.setattr("aucwatch.pipeline.alerts.findings.judge_lines", lambda *_, **__: 1 / 0)
+        assert "ZeroDivisionError" in site.command("run", status=1).stderr
+    assert site.open_alerts("run_failed")
+    site.command("run")
+    assert site.open_alerts("worse_than_random")
+    assert not site.open_alerts("run_failed")
+
+
+def test_a_stored_day_that_left_its_file_is_pointed_out_unless_it_expired(tmp_path):
+    site = Site(tmp_path, REPORT)
+    for held, leftover in [([1, 2, 3, 9], False), ([2, 3, 9], False), ([2, 3, 4], True)]:
+        site.write("report.csv", report_rows(held))
+        assert ("--from 2026-03-09 --to 2026-03-09" in site.command("run").stderr) == leftover
+    site.command("forget", "--source", "report")
+    assert "forget" not in site.command("run").stderr
+    site.configure(REPORT + "day_offset = 1")
+    assert "forget --source report --from 2026-03-02 --to 2026-03-02" in site.command("run").stderr
+
+
+def test_the_failure_of_a_whole_source_is_listed_under_the_day_it_happened(store_url, tmp_path):
+    site = Site(tmp_path, LOG, store_url)
+    site.command("run", status=1)
+    assert [row["day"] for row in site.show("runs", "--from", day(1))] == [None]
+    assert site.show("runs", "--to", day(1)) == []
 
 
 def test_a_run_with_nothing_to_do_loads_no_heavy_library(site):

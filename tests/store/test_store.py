@@ -119,7 +119,7 @@ def test_a_refused_login_is_explained_without_its_password(mariadb, tmp_path):
     assert "hunter2" not in str(caught.value)
 
 
-def test_a_missing_driver_names_its_extra(tmp_path, monkeypatch):
+def test_a_missing_driver_names_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pymysql", None)
     with pytest.raises(StoreUrlError, match=r"pip install 'aucwatch\[mysql\]'"):
         Store("mysql://127.0.0.1/db", tmp_path)

@@ -9,12 +9,14 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from .figures import Row
 from .ledger import utc_now
+from .tables.alerts import Alert
 from .tables.outbox import OutboxMessage as Message
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _UNSENT = Message.state.in_(("pending", "failed"))
+_NO_CHANNEL = "the config has no channel of this name any more"
 
 
 def last_events(conn: Connection, alert_id: str) -> dict[str, str]:
@@ -42,8 +44,24 @@ def unsent(conn: Connection, channels: Collection[str]) -> list[Row]:
     return [dict(row) for row in conn.execute(ordered).mappings()]
 
 
-def count_unsent(conn: Connection) -> int:
-    return conn.execute(select(func.count()).where(_UNSENT)).scalar_one()
+def count_unsent(conn: Connection, channels: Collection[str]) -> int:
+    return conn.execute(select(func.count()).where(_UNSENT, Message.channel.in_(channels))).scalar_one()
+
+
+def untold(conn: Connection, channel: str) -> list[Row]:
+    """Alerts that were announced and still fire, but with no message for this channel."""
+    told = select(Message.alert_id).where(Message.channel == channel)
+    firing = select(Alert.__table__).where(Alert.state == "firing", Alert.announced == "firing")
+    return [dict(row) for row in conn.execute(firing.where(Alert.id.not_in(told))).mappings()]
+
+
+def strand(conn: Connection, channels: Collection[str]) -> list[str]:
+    """Marks unsent messages whose channel is none of these, and returns the names that newly have such."""
+    lost = _UNSENT, Message.channel.not_in(channels), Message.error.is_distinct_from(_NO_CHANNEL)
+    names = list(conn.scalars(select(Message.channel).where(*lost).distinct()))
+    if names:
+        conn.execute(update(Message).where(*lost).values(state="failed", error=_NO_CHANNEL))
+    return names
 
 
 def record_attempt(conn: Connection, message: Row, error: str | None) -> None:

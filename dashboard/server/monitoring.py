@@ -1,6 +1,7 @@
 """What a load balancer and Prometheus ask."""
 
 import logging
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from flask import Response
@@ -22,17 +23,17 @@ def health(store: Store) -> Response:
     return Response("ok\n", mimetype="text/plain")
 
 
-def metrics(store: Store) -> Response:
+def metrics(store: Store, channels: Collection[str]) -> Response:
     try:
         with store.read() as conn:
-            gauges = _gauges(conn)
+            gauges = _gauges(conn, channels)
     except StoreError as error:
         return _unavailable(error)
     lines = (f"# HELP {name} {about}\n# TYPE {name} gauge\n{name} {value}\n" for name, about, value in gauges)
     return Response("".join(lines), content_type="text/plain; version=0.0.4; charset=utf-8")
 
 
-def _gauges(conn: Connection) -> list[tuple[str, str, int | str]]:
+def _gauges(conn: Connection, channels: Collection[str]) -> list[tuple[str, str, int | str]]:
     return [
         ("aucwatch_last_run_age_seconds", "Time since a run ended.", _age(state.last_run(conn))),
         (
@@ -48,7 +49,7 @@ def _gauges(conn: Connection) -> list[tuple[str, str, int | str]]:
         (
             "aucwatch_notifications_unsent",
             "Messages that no channel has accepted yet.",
-            outbox.count_unsent(conn),
+            outbox.count_unsent(conn, channels),
         ),
     ]
 

@@ -7,6 +7,7 @@ from flask import Flask, Response, g, request
 
 from ...models.store import Store
 from ...pipeline.config import Config
+from ...pipeline.config.notify import by_name
 from ..app import create_app
 from . import monitoring
 from .access import USER_KEY, Gate
@@ -17,7 +18,9 @@ def create_site(config: Config, store: Store) -> WSGIApplication:
     flask: Flask = app.server
     prefix = config.dashboard.prefix
     flask.add_url_rule(f"{prefix}healthz", "healthz", lambda: monitoring.health(store))
-    flask.add_url_rule(f"{prefix}metrics", "metrics", lambda: monitoring.metrics(store))
+    flask.add_url_rule(
+        f"{prefix}metrics", "metrics", lambda: monitoring.metrics(store, by_name(config.notify))
+    )
     headers = _security_headers(app.csp_hashes())
 
     @flask.before_request

@@ -23,6 +23,10 @@ _FAILURES_IN_A_ROW = 3  # then the channel is taken to be down, and the rest wai
 def queue_notifications(conn: Connection, config: Config, changes: Sequence[AlertChange]) -> None:
     """Call in the transaction that writes the alerts. A channel hears the end of what it heard begin."""
     channels = by_name(config.notify)
+    for name in outbox.strand(conn, channels):
+        log.warning(
+            'channel %s is gone, with messages unsent; a [[notify]] with name = "%s" gets them', name, name
+        )
     if not channels:
         return
     for change in changes:
@@ -35,6 +39,13 @@ def queue_notifications(conn: Connection, config: Config, changes: Sequence[Aler
                 concerned = channel.wants(alert["business_line"], alert["kind"], alert["severity"])
             if concerned:
                 outbox.enqueue(conn, alert["id"], name, change.event, describe(alert, change.event))
+    for (
+        name,
+        channel,
+    ) in channels.items():  # one that was added, or whose filters changed, while an alert fires
+        for alert in outbox.untold(conn, name):
+            if channel.wants(alert["business_line"], alert["kind"], alert["severity"]):
+                outbox.enqueue(conn, alert["id"], name, "firing", describe(alert, "firing"))
 
 
 def deliver(store: Store, config: Config) -> list[str]:

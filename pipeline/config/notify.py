@@ -44,7 +44,10 @@ def by_name(channels: Sequence[Channel]) -> dict[str, Channel]:
     named: dict[str, Channel] = {}
     seen: Counter[str] = Counter()
     for channel in channels:
-        name = channel.name or channel.url.get_secret_value().partition("://")[0].lower()
+        scheme = channel.url.get_secret_value().partition("://")[0].lower()
+        name = channel.name or re.sub(
+            r"^(mailto|json|form|xml)s$", r"\1", scheme
+        )  # the same with or without TLS
         seen[name] += 1
         if not channel.name and seen[name] > 1:
             name = f"{name}-{seen[name]}"

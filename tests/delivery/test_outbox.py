@@ -3,8 +3,10 @@ import sys
 
 import pytest
 from aucwatch.models import outbox
+from aucwatch.models.tables.alerts import Alert
 from aucwatch.pipeline.alerts.changes import AlertChange
 from aucwatch.pipeline.alerts.delivery import deliver, queue_notifications
+from sqlalchemy import insert
 
 from tests.delivery.examples import alert, announce, deliveries, notifying
 
@@ -43,7 +45,7 @@ def test_a_channel_that_was_down_gets_everything_in_order_and_others_do_not_wait
 def test_nothing_is_queued_when_the_alerts_transaction_fails(any_store):
     with pytest.raises(ZeroDivisionError), any_store.write() as conn:
         queue_notifications(conn, notifying("json://127.0.0.1"), [AlertChange(alert(), "firing")])
-        assert outbox.count_unsent(conn) == 1
+        assert outbox.count_unsent(conn, ["json"]) == 1
         raise ZeroDivisionError
     assert deliveries(any_store) == []
 
@@ -62,10 +64,32 @@ def test_a_crash_just_after_sending_repeats_the_message_with_the_same_id(any_sto
 
 
 def test_waiting_messages_go_to_the_mended_url(store, webhook, closed_port):
-    wrong = notifying(f"json://127.0.0.1:{closed_port}")
+    wrong = notifying(f"jsons://127.0.0.1:{closed_port}")
     announce(store, wrong)
     assert "no answer" in deliver(store, wrong)[0]
     deliver(store, notifying(f"json://{webhook.address}"))
+    assert len(webhook.received) == 1
+
+
+def test_a_channel_added_later_hears_once_of_what_is_still_firing(any_store):
+    states = {"a": "firing", "b": "acknowledged", "c": "resolved"}
+    rows = [alert(id=key, state=state, announced="firing") for key, state in states.items()]
+    config = notifying("json://127.0.0.1", {"url": "json://127.0.0.1", "business_line": "ads"})
+    with any_store.write() as conn:
+        conn.execute(insert(Alert), rows)
+        queue_notifications(conn, config, [])
+        queue_notifications(conn, config, [])
+    assert [(row["alert_id"], row["channel"]) for row in deliveries(any_store)] == [("a", "json")]
+
+
+def test_messages_of_a_vanished_channel_are_reported_once_and_can_be_claimed(any_store, webhook, caplog):
+    announce(any_store, notifying("slack://mistaken"))
+    for _ in range(2):
+        any_store.writing(lambda conn: queue_notifications(conn, notifying(), []))
+    assert caplog.text.count('name = "slack"') == 1
+    assert "no channel of this name" in deliveries(any_store)[0]["error"]
+
+    deliver(any_store, notifying({"url": f"json://{webhook.address}", "name": "slack"}))
     assert len(webhook.received) == 1
 
 

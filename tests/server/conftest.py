@@ -9,6 +9,6 @@ from aucwatch.pipeline.config import Config
 def site(store, tmp_path):
     """Starts a server with these `[dashboard]` settings, and gives its address."""
     with ExitStack() as servers:
-        yield lambda **settings: servers.enter_context(
-            serving(Config(folder=tmp_path, dashboard=settings), store, "127.0.0.1", 0)
+        yield lambda notify=(), **settings: servers.enter_context(
+            serving(Config(folder=tmp_path, notify=notify, dashboard=settings), store, "127.0.0.1", 0)
         )

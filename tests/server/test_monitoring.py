@@ -17,14 +17,14 @@ def gauges(url):
 
 
 def test_metrics_show_a_dead_scheduler_and_what_is_firing(site, store):
-    url = site()
+    url = site(notify=[{"url": "json://127.0.0.1"}])
     assert gauges(url)["last_good_run_age_seconds"] == float("inf")
 
     with store.write() as conn:
         state.put(conn, state.LAST_GOOD_RUN, (datetime.now(UTC) - timedelta(days=2)).isoformat())
         state.record_run_end(conn, good=False)
         conn.execute(insert(Alert), [alert(), alert(id="other", state="acknowledged")])
-    announce(store, notifying("json://127.0.0.1"))
+    announce(store, notifying("json://127.0.0.1", {"url": "json://127.0.0.1", "name": "gone"}))
 
     now = gauges(url)
     assert now["last_good_run_age_seconds"] // 86400 == 2

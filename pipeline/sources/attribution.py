@@ -18,9 +18,8 @@ from .event_index import EventIndex, KeyFilter
 from .feeds import Days, Feed
 from .formats import Request
 from .ids import read_ids
-from .labels import NO
+from .labels import read_labels
 from .matches import UNDATED
-from .names import matching
 from .standard import Rows, dated_rows
 from .streams import Chunk
 from .times import EPOCH, Clock
@@ -65,7 +64,8 @@ def read_events(chunk: Chunk, log: LabelLog) -> Events:
         on_timeless=lambda _rows: None,
     )
     if "label" in rows.columns:  # a table of labels also lists the impressions that had none
-        rows = rows.where(~rows.read("label", matching, [*NO, ""]))
+        positive = log.source.positive.get(log.event)
+        rows = rows.where(rows.read("label", read_labels, log.event, positive, True).to_numpy() == 1)
     keys, named = _keys(rows, list(log.join.keys.values()))
     if rows.times:
         seconds = log.clock.seconds(rows.times).clip(1, _LAST_SECOND).astype(np.uint32)

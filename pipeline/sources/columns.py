@@ -116,8 +116,10 @@ def _role(source: SourceConfig, role: str, kind: Kind, *, required: bool = False
 
 
 def _time(source: SourceConfig, dated: bool) -> Need:
-    if dated or "time" in source.columns:
+    if "time" in source.columns:
         return _role(source, "time", "other")
+    if dated:
+        return Need("time", ("time", "timestamp"))
     fix = 'Name it with columns = { time = "..." }, or put {date} in the path or :date in the query.'
     return Need("time", ("time", *_USUAL_TIMES), "other", fix)
 
@@ -184,7 +186,7 @@ def report_needs(config: Config, source: SourceConfig, *, dated: bool) -> Needs:
     time = _time(source, dated)
     if dated and "time" not in source.columns:
         # A path may give the day of the export; the days that it covers must not be pooled under that.
-        time = replace(time, names=("time", "date", "day", "日期"))
+        time = replace(time, names=(*time.names, "date", "day", "日期"))
     needs = [
         time,
         _role(source, "business_line", "name", required=True),

@@ -40,10 +40,6 @@ def parse_dates(texts: Sequence[str], order: str | None, near: date | None = Non
     raise AssertionError("outcomes that differ do so on some date")
 
 
-def looks_like_date(text: str) -> bool:
-    return bool(_readings(text, None))
-
-
 def _readings(text: str, order: str | None) -> dict[str, date]:
     """The date under each order of day, month and year that gives one."""
     text = _WEEKDAY.sub("", text.lower()).strip(" ,")

@@ -75,12 +75,13 @@ class FileFeed:
 class QueryFeed:
     def __init__(self, place: Input, folder: Path) -> None:
         self.place, self._folder = place, folder
-        self.description = " ".join((place.query or "").split())
+        # It is stored and shown, and a literal may be a key that came from a variable.
+        self.description = re.sub(r"'[^']*'|\$\$.*?\$\$", "'...'", " ".join((place.query or "").split()))
         self.held_days: list[date] = []  # only asking tells
 
     @property
     def dated(self) -> bool:
-        return asks_for_date(self.description)
+        return asks_for_date(self.place.query or "")
 
     def look_again(self, days: Days) -> None:
         """A query is always asked anew."""

@@ -23,12 +23,13 @@ Load = Callable[[], Any]
 BATCH_ROWS = 1 << 19
 _BLOCK_BYTES = 16 << 20
 _HEAD_BYTES = 1 << 16
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2", b"\x04\x22\x4d\x18": "lz4"}
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bz2", b"\x04\x22\x4d\x18": "lz4"}
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "sheet", b"\xd0\xcf\x11\xe0": "sheet"}
 _EXTENSIONS = {"parquet": "parquet", "pq": "parquet", "orc": "orc", "xlsx": "sheet"}
+# One of several that a job wrote: Spark's, Hadoop's, Dask's, DuckDB's and Hive's names.
 PART_FILE = re.compile(
-    r"(?:^|/)(?:part[-_.]?\w*\d|data_\d|\d{6}_\d)[^/]*$"
-)  # one of several that a job wrote
+    r"(?:^|/)(?:(?:part[-_.]?(?:[mr]-)?(?!20\d\d\D)\d{1,5}(?!\d)|data_\d{1,3}\.)[^/]*|0\d{5}_\d[^/]*)$"
+)
 
 
 @dataclass(frozen=True)
@@ -198,10 +199,16 @@ def _json_loads(file: File, request: Request, head: bytes, *, whole: bool) -> It
         with suppress(InputError):
             request.needs.find(list(records.paths_of(sample)), file.name)
             break
-    paths = records.paths_of(sample)
-    kinds = request.pick(list(paths), file.name)
-    parse = records.json_parser(sample, {name: paths[name] for name in kinds}, kinds, file.name)
+    parse, absent = None, []
     for block in blocks():
+        if parse is None or any(key in block for key in absent):  # an optional key may come late too
+            if parse:
+                sample += records.sample_records(block, request.needs.spellings, file.name)
+            paths = records.paths_of(sample)
+            kinds = request.pick(list(paths), file.name)
+            parse = records.json_parser(sample, {name: paths[name] for name in kinds}, kinds, file.name)
+            roles = request.needs.find(list(paths), file.name)
+            absent = [f'"{need.names[0]}"'.encode() for need in request.needs.needs if need.role not in roles]
         yield partial(parse, block)
 
 

@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 
 import charset_normalizer
 import pyarrow as pa
@@ -106,9 +106,8 @@ def text_table(data: bytes, spelling: Spelling, spellings: frozenset[str], origi
 
 def table_of(names: Sequence[str], rows: Sequence[Sequence[str]]) -> pa.RecordBatch:
     rows = [row for row in rows if any(row) and row != names]
-    columns = [
-        pa.array([row[i] if i < len(row) else "" for row in rows], pa.string()) for i in range(len(names))
-    ]
+    cells = islice(zip_longest(names, *rows, fillvalue=""), len(names))
+    columns = [pa.array(column[1:], pa.string()) for column in cells]
     return pa.RecordBatch.from_arrays(columns, names=list(names))
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from ..limits import MAX_JOINED_EVENTS
 from .columns import label_needs
 from .feeds import Days, Feed, FileFeed, open_feed
 from .formats import Request
-from .reach import reach_of
+from .reach import Reach, reach_of
 from .standard import clock_of
 
 if TYPE_CHECKING:
@@ -34,16 +35,22 @@ class LabelLog:
 
     def partitions(self, day: date | None) -> Days:
         """Those that may hold an event in the window of that day's impressions."""
-        if day is None or not self.feed.dated or self._offsets is None:
+        if day is None or not self.feed.dated or self._reach is None:
             return None
-        first, last = -max(self._offsets), self.join.window_days - min(self._offsets)
+        first, last = -max(self._reach.possible), self.join.window_days - min(self._reach.possible)
         return [day + timedelta(number) for number in range(first, last + 1)]
 
     def covers(self, day: date | None) -> bool:
-        """Whether the log has any file in that day's window."""
+        """Whether the log has files in that day's window. Most clicks come at once, so need the day's own."""
         if not self.feed.inputs(None):
             raise InputError(f"join.{self.event}: no file matches {self.feed.description}")
-        return bool(self.feed.inputs(self.partitions(day)))
+        partitions, held = self.partitions(day), self.feed.held_days
+        if not (day and partitions and held and self._reach) or (
+            self.event != "click" and self.join.window_days > 1
+        ):
+            return bool(self.feed.inputs(partitions))
+        own = [day - timedelta(offset) for offset in self._reach.seen]
+        return bool(self.feed.inputs(own)) and not self._holes(own)
 
     def attribution(self, day: date | None, impressions: Feed, their_partitions: Days) -> Attribution:
         from .attribution import Attribution
@@ -52,16 +59,22 @@ class LabelLog:
             raise InputError(
                 f"join.{self.event} uses :date, so the impressions need a dated path or query too"
             )
+        if holes := self._holes(self.partitions(day) or []):
+            message = "join.%s: there is no file for %s, so %s may lack some of its events"
+            logging.getLogger("aucwatch").warning(message, self.event, ", ".join(map(str, holes)), day)
         return Attribution(self, self._in_window(day, impressions, their_partitions))
 
+    def _holes(self, days: Sequence[date]) -> list[date]:
+        held = self.feed.held_days
+        return [day for day in days if held and held[0] < day < held[-1] and not self.feed.inputs([day])]
+
     @cached_property
-    def _offsets(self) -> frozenset[int] | None:
+    def _reach(self) -> Reach | None:
         if isinstance(self.feed, FileFeed) or self.join.nearby_days is not None:
-            reach = reach_of(self.feed, self.needs, self.clock)
-            return reach and reach.possible
+            return reach_of(self.feed, self.needs, self.clock)
         # A table cannot be sampled cheaply, and may be partitioned in UTC.
         shift = datetime.now(ZoneInfo(self.clock.zone)).utcoffset() if self.join.time else None
-        return frozenset({0, (1 if shift > timedelta() else -1) if shift else 0})
+        return Reach(possible=frozenset({0, (1 if shift > timedelta() else -1) if shift else 0}))
 
     def _in_window(self, day: date | None, impressions: Feed, their_partitions: Days) -> list[Events]:
         """Most of a long window's events belong to later impressions, and need not be held."""

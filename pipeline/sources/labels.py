@@ -10,7 +10,7 @@ from .cells import BadValueError, Column, coded, pc, trimmed
 from .names import matching
 
 _YES = ("1", "true", "yes", "t", "y", "是")
-NO = ("0", "-1", "false", "no", "f", "n", "否")
+_NO = ("0", "-1", "false", "no", "f", "n", "否")
 
 
 def read_labels(
@@ -42,13 +42,13 @@ def _clean_labels(column: Column) -> Column | None:
 
 def _usual_meanings(text: Column, indices: Column, event: str) -> Column:
     text = pc.replace_substring_regex(pc.utf8_lower(text), r"^\+?(-?\d+)(?:[.,]0*)?(?:e\+?0+)?$", r"\1")
-    yes, known = pc.is_in(text, pa.array(_YES)), pc.is_in(text, pa.array([*_YES, *NO, None]))
+    yes, known = pc.is_in(text, pa.array(_YES)), pc.is_in(text, pa.array([*_YES, *_NO, None]))
     signed = pc.any(pc.equal(text, "-1")).as_py()
     if signed or not pc.all(known, min_count=0).as_py():
         # A dictionary may keep the values of excluded rows.
         used = text.take(indices.unique().drop_null()).drop_null().to_pylist()
         fix = f"say which value means that it happened, with positive = {{ {event} = ... }}"
-        if unknown := [value for value in used if value not in _YES + NO]:
+        if unknown := [value for value in used if value not in _YES + _NO]:
             counts = f"; if these are counts, the role is `{event}s`" if unknown[0].isdigit() else ""
             raise BadValueError(f"{unknown[0][:60]!r} is not a label such as 0 or 1; {fix}{counts}")
         if "-1" in used and "0" in used:

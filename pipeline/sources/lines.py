@@ -3,6 +3,7 @@
 import codecs
 import csv
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import reduce
 from typing import Any, Literal
 
@@ -18,10 +19,6 @@ from .grid import TextLayout, is_remark, wrong_width
 Parser = Callable[[bytes], pa.Table]
 
 _NAMES = pa.dictionary(pa.int32(), pa.string())
-
-
-def in_memory(block: bytes) -> Any:
-    return pa.BufferReader(block)
 
 
 def in_utf8(stream: Any, encoding: str) -> Any:
@@ -65,6 +62,16 @@ def csv_parser(layout: TextLayout, kinds: dict[str, Kind], origin: str) -> Parse
     columns = [str(index) for index in range(len(layout.names))]
 
     def parse(block: bytes) -> pa.Table:
+        """Hive quotes nothing, so a value that starts with a quote would swallow the rows after it."""
+        lines = block.count(b"\n") if b'"' in block and layout.separator in "\t\x01" else 0
+        if not lines or block.count(layout.separator.encode()) != lines * (len(columns) - 1):
+            return without_filler(read(block, '"'))
+        with suppress(InputError, pa.ArrowInvalid):
+            if (table := read(block, '"')).num_rows == lines:
+                return without_filler(table)
+        return without_filler(read(block, False))
+
+    def read(block: bytes, quote: Any) -> pa.Table:
         damaged = []
 
         def on_wrong_width(row: Any) -> Literal["skip", "error"]:
@@ -75,10 +82,13 @@ def csv_parser(layout: TextLayout, kinds: dict[str, Kind], origin: str) -> Parse
 
         try:
             table = arrow_csv.read_csv(
-                in_memory(block),
+                pa.BufferReader(block),  # pyright: ignore[reportArgumentType]
                 arrow_csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=columns),
                 arrow_csv.ParseOptions(
-                    delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=on_wrong_width
+                    delimiter=layout.separator,
+                    quote_char=quote,
+                    newlines_in_values=True,
+                    invalid_row_handler=on_wrong_width,
                 ),
                 arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
             )
@@ -88,7 +98,7 @@ def csv_parser(layout: TextLayout, kinds: dict[str, Kind], origin: str) -> Parse
                     f'{origin} is damaged, or is not UTF-8 text; if so, set encoding = "..."'
                 ) from None
             raise damaged[0] if damaged else error from None
-        return without_filler(table.rename_columns(list(kinds)))
+        return table.rename_columns(list(kinds))
 
     return parse
 

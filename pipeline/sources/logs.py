@@ -84,7 +84,7 @@ class LogRead:
         }
         if not scores and (labels.event == "click" or isinstance(self.source, OfflineSource)):
             raise InputError(
-                f"join.{labels.event}: no file of {labels.feed.description} lies in the window of"
+                f"join.{labels.event}: {labels.feed.description} lacks the file for"
                 f" {self.reading.day}; if that log starts later, set `start`"
             )
         if scores:

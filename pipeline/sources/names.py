@@ -54,6 +54,7 @@ def renamed(
 ) -> Column:
     """An exact entry wins over a pattern, and an earlier pattern over a later one."""
     rules = {tidy(key): entries for key, entries in rules.items()}
+    rules = {f"{key}.0": entries for key, entries in rules.items() if key.isdigit()} | rules
     patterns = [key for key in rules if set(key) & set("*?[")]
 
     def new_name(name: str, day: date) -> str:
@@ -98,6 +99,7 @@ def matching(column: Column, values: Sequence[Scalar]) -> np.ndarray:
             return column.to_numpy() == numbers[0]
         return flags(pc.is_in(column, pa.array(numbers + [None] * (BLANK in wanted), column.type)))
     column = coded(column)
+    wanted += [f"{value}.0" for value in wanted if value.lstrip("-").isdigit()]  # as pandas writes integers
     text = pc.utf8_lower(pc.utf8_trim_whitespace(column.dictionary.cast(pa.string())))
     if BLANK in wanted:
         wanted += [name.lower() for name in _NO_NAME]

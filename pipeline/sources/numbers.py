@@ -15,7 +15,7 @@ def _pattern(decimal: str) -> str:
     return rf"(?i)^[+-]?(?:(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?|inf|infinity)$"
 
 
-def read_numbers(column: Column, decimal: str | None) -> Column:
+def read_numbers(column: Column, decimal: str | None, may_be_grouped: bool = False) -> Column:
     """Scores and weights: floats of the stored width, or float64."""
     column = decoded(column)
     if column.type in (pa.float32(), pa.float64()):
@@ -37,7 +37,9 @@ def read_numbers(column: Column, decimal: str | None) -> Column:
             return text.cast(pa.float64())
         except pa.ArrowInvalid:
             pass
-    return parse_numbers(text, decimal or decimal_mark({"": text}, never_grouped=[""]))
+    return parse_numbers(
+        text, decimal or decimal_mark({"weight": text}, never_grouped=[] if may_be_grouped else ["weight"])
+    )
 
 
 def parse_numbers(text: Column, decimal: str) -> Column:

@@ -10,17 +10,39 @@ from ..errors import InputError
 from .exports import EVERYTHING
 from .names import BLANK
 
+_RESTATED = 1.25  # the most by which a finished day's traffic is believably revised
+
 
 def counted_once(rows: pd.DataFrame, source: SourceConfig, figures: list[str]) -> pd.DataFrame:
     # Names as written: two buckets of one model are different facts, even if renamed alike.
     fact = ["day", *(name for name in rows.columns if name.startswith("written_"))]
-    if rows["rollups"].any():  # a row for "All" placements, beside a row for each
-        rows = rows[rows["rollups"] == rows.groupby([*fact, "export"])["rollups"].transform("min")]
+    if rows["rollups"].any():
+        rows = _without_rollups(rows, [*fact, "export"], figures)
     if "impressions" in rows:
         rows = _without_sums_of_models(rows)
     if rows["export"].nunique() == 1 or source.overlap == "add":
         return rows
     return _from_latest_export(rows, source, [*fact, "moment"], figures)
+
+
+def _without_rollups(rows: pd.DataFrame, fact: list[str], figures: list[str]) -> pd.DataFrame:
+    """A row for "All" placements beside a row for each is their sum, unless the counts say otherwise."""
+    keys, level = [rows[name] for name in fact], rows["rollups"]
+    count = next((name for name in ("impressions", "clicks", "conversions") if name in figures), None)
+    if count is None:  # rates and AUCs do not add up, so the row for all is the one wanted
+        return rows[level == level.groupby(keys).transform("max")]
+    detailed = level == level.groupby(keys).transform("min")
+    detail = rows[count].where(detailed).groupby(keys).transform("sum")
+    # With several breakdowns, each gives the sum once.
+    times = (rows[count].groupby([*keys, level]).transform("sum") / detail).fillna(1)
+    is_sum = ~detailed & (times.round() >= 1) & ((times - times.round()).abs() < 0.001)
+    if len(unclear := rows[~detailed & ~is_sum & (times > 1)]):
+        row = unclear.iloc[0]
+        raise InputError(
+            f"{row['origin']}: a row for all or the total of {row['written_model']} on {row['day']} has more"
+            f" {count} than its other rows together; `exclude` one kind of row"
+        )
+    return rows[~is_sum]
 
 
 def _without_sums_of_models(rows: pd.DataFrame) -> pd.DataFrame:
@@ -51,22 +73,24 @@ def _from_latest_export(
 
 
 def _refuse_rivals(claims: pd.DataFrame, source: SourceConfig, fact: list[str], figures: list[str]) -> None:
-    """Of two equally late exports, the newer file is a restatement only if both describe the same traffic."""
+    """A later export restates an earlier one only if both describe the same traffic."""
     traffic = next(([name] for name in ("impressions", "clicks", "rows") if name in figures), figures)
-    same_age = [*fact, "exported", "reaches"]
-    distinct = claims.drop_duplicates([*same_age, *traffic])
-    latest = claims.drop_duplicates(fact, keep="last")[same_age]
-    rivals = (
-        distinct[distinct.duplicated(same_age, keep=False)].merge(latest).sort_values(fact, kind="stable")
-    )
-    if len(rivals):
-        one, other = rivals.iloc[0], rivals.iloc[1]
+    pairs = claims.merge(claims.drop_duplicates(fact, keep="last"), on=fact, suffixes=("", "_later"))
+    before, after = pairs[traffic].to_numpy(), pairs[[f"{name}_later" for name in traffic]].to_numpy()
+    rival = (pairs["reaches"] == pairs["reaches_later"]) & ~np.isclose(before, after, 0, 0, True).all(axis=1)
+    if not isinstance(source, OfflineSource) and len(traffic) == 1:
+        unfinished = pairs["day"].apply(date.toordinal) == pairs["reaches"]
+        shrunk, grown = (after * _RESTATED < before)[:, 0], (after > before * _RESTATED)[:, 0]
+        rival |= shrunk | (grown & ~unfinished)
+    if len(rivals := pairs[rival & (pairs["exported"] == pairs["exported_later"])]):
+        one = rivals.iloc[0]
         adding = (
             ""
             if isinstance(source, OfflineSource)
             else ', or overlap = "add" if they count different traffic'
         )
         raise InputError(
-            f"{one['origin']} and {other['origin']} give different {traffic[0]} for {one['written_model']} on"
-            f' {one["day"]}; set overlap = "latest" if the newer file corrects the older{adding}'
+            f"{one['origin']} and {one['origin_later']} give different {traffic[0]} for"
+            f' {one["written_model"]} on {one["day"]}; set overlap = "latest" if the newer file corrects the'
+            f" older{adding}"
         )

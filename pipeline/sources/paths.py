@@ -75,6 +75,7 @@ class Files:
     def list(self, days: Collection[date] | None = None) -> list[File]:
         """Every file or, more quickly, those of some days. The folder is looked at anew each time."""
         if days is None:
+            self._refuse_versioned_tables()
             found = self._matching(self._tokens, self._base)
         elif self.dated_path:
             found = (
@@ -97,8 +98,19 @@ class Files:
                 return False
         return True
 
+    def _refuse_versioned_tables(self) -> None:
+        """Their folders also keep superseded files, whose rows would count twice."""
+        with suppress(OSError):  # the listing will explain it
+            for journal in ("_delta_log", ".hoodie"):
+                if self._exists(f"{self._base}{_fixed_part(self._tokens)}/{journal}"):
+                    raise InputError(
+                        f'{self.description} is a Delta or Hudi table; use engine = "spark" and `table`'
+                    )
+
     def _exists(self, path: str) -> bool:
-        return self._filesystem.get_file_info(path).is_file if self._filesystem else Path(path).exists()
+        if self._filesystem:
+            return self._filesystem.get_file_info(path).type.name != "NotFound"
+        return Path(path).exists()
 
     def _matching(self, tokens: Collection[str], base: str) -> Iterator[tuple[str, int, int]]:
         if self._filesystem:

@@ -10,7 +10,7 @@ from pyarrow import json as arrow_json
 
 from ..errors import InputError
 from .columns import Kind
-from .lines import Parser, in_memory
+from .lines import Parser
 
 Record = dict[tuple[str, ...], Any]
 
@@ -85,7 +85,7 @@ def json_parser(
     def parse(block: bytes) -> pa.Table:
         with suppress(pa.ArrowInvalid):
             whole = arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1)
-            return arrow_json.read_json(in_memory(block), whole, options)
+            return arrow_json.read_json(pa.BufferReader(block), whole, options)  # pyright: ignore[reportArgumentType]
         return records_table(parse_records(block.decode(), origin), paths)
 
     return parse

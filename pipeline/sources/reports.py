@@ -1,5 +1,6 @@
 """A reading of daily reports or AUC tables: its files, in one frame, to each day's figures."""
 
+import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
@@ -20,7 +21,7 @@ from .reading import Reading, Wanted
 from .streams import Chunk
 
 # A typical rate above this would be believable only as a percentage.
-_DOUBTFUL_OVER_IMPRESSIONS, _DOUBTFUL_OVER_EVENTS = 0.3, 0.7
+_DOUBTFUL_OVER_IMPRESSIONS, _DOUBTFUL_OVER_EVENTS = 0.15, 0.7
 
 
 def report_figures(reading: Reading, wanted: Wanted) -> Iterator[DayFigures]:
@@ -80,7 +81,8 @@ def read_report(reading: Reading) -> tuple[pd.DataFrame, dict[date, InputError]]
 def _export_of(file: File) -> str:
     """The files that one job writes are one export, and so are the partitions of a table's day."""
     if PART_FILE.search(file.name) or "=" in file.name.rpartition("/")[0]:
-        return str(file.day or file.name.rpartition("/")[0].partition("=")[0])
+        dates = [value for _, value in file.fields if re.match(r"20\d\d-?\d\d-?\d\d", value)]
+        return str([file.day or file.name.rpartition("/")[0].partition("=")[0], *dates])
     return file.name
 
 
@@ -95,14 +97,16 @@ def _settle_percentages(rows: pd.DataFrame, reading: Reading) -> None:
                 for column in {name, f"{name}_se"} & set(rows):
                     _divide(rows, column)
         return
-    bare = {}
+    bare, scales = {}, []
     for name, task in tasks.items():
         counts = [task.count_name, f"{task.over}s" if task.over else "impressions"]
         if name in rows:  # counts win over a rate, whose scale then does not matter
             unused = rows.reindex(columns=counts).notna().all(axis=1)
             bare[name] = rows[f"bare_{name}"][~unused].dropna()
+            if unused.any():  # but they show the scale of the other rates
+                scales.append((rows[f"bare_{name}"] * rows[counts[1]] / rows[counts[0]])[unused].median())
     bare = {name: values for name, values in bare.items() if values.any()}
-    in_percent = any(values.median() > 1 for values in bare.values())
+    in_percent = any(values.median() > 1 for values in bare.values()) or any(scale > 10 for scale in scales)
     for name, values in bare.items():
         doubtful = _DOUBTFUL_OVER_EVENTS if tasks[name].over else _DOUBTFUL_OVER_IMPRESSIONS
         if (

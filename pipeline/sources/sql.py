@@ -13,6 +13,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy import exc
 
+from ...models.engines import resolve_url
 from ..config.sources import Input
 from ..errors import InputError
 from .formats import Request
@@ -20,13 +21,7 @@ from .streams import Chunk
 
 _ROWS_FETCHED = 100_000
 _ROWS_ALIVE = 128  # with more row objects at once, the garbage collector takes most of the time
-_EXTRAS = {"postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
-_DRIVERS = {
-    "postgres": "postgresql+psycopg",
-    "postgresql": "postgresql+psycopg",
-    "mysql": "mysql+pymysql",
-    "mariadb": "mariadb+pymysql",
-}
+_EXTRAS = {"postgres": "postgres", "postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
 
 
 def query_chunks(place: Input, folder: Path, day: date | None, request: Request) -> Iterator[Chunk]:
@@ -40,15 +35,17 @@ def query_chunks(place: Input, folder: Path, day: date | None, request: Request)
                 yield Chunk(rows, origin, day)
     except ImportError as error:
         extra = _EXTRAS.get(url.get_backend_name())
-        fix = f"install aucwatch[{extra}]" if extra else "install it"
+        fix = f"run: pip install 'aucwatch[{extra}]'" if extra else "install it"
         raise InputError(f"{origin} needs the database driver {error.name}; {fix}") from None
     except exc.SQLAlchemyError as error:
-        cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
+        cause = (
+            str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+        )  # the rest may quote the query
         for secret in filter(
             None, [url.password, *(v for k, v in url.query.items() if re.search("pass|token|key|secret", k))]
         ):
             cause = cause.replace(str(secret), "***")
-        raise InputError(f"{origin} failed: {cause}") from None
+        raise InputError(f"{origin} failed: {cause[:300]}") from None
 
 
 def _url(place: Input, folder: Path) -> sa.URL:
@@ -58,11 +55,14 @@ def _url(place: Input, folder: Path) -> sa.URL:
         raise InputError(
             "`url` is not a database URL, such as postgresql://user:password@host/name"
         ) from None
+    if url.username and "@" in f"{url.host}{url.database}":
+        # The rest of the password would be taken for the host, and shown in errors.
+        raise InputError("`url`: write an @ in the password as %40")
     if url.get_backend_name() == "sqlite" and url.database and not url.database.startswith("file:"):
         if not (path := folder / url.database).is_file():  # connecting would create it
             raise InputError(f"the database {url.database} does not exist")
         return url.set(database=str(path))
-    return url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
+    return resolve_url(url.render_as_string(False), folder) if url.get_backend_name() in _EXTRAS else url
 
 
 def _execute(connection: sa.Connection, query: str, day: date | None) -> sa.CursorResult[Any]:

@@ -156,7 +156,7 @@ class Standardiser:
             elif kind == "score":
                 out[role] = rows.read(role, read_numbers, source.decimal)
             elif kind == "weight":
-                out[role] = rows.read(role, read_numbers, source.decimal).cast(pa.float64())
+                out[role] = rows.read(role, read_numbers, source.decimal, True).cast(pa.float64())
             elif kind == "label" and event not in self.joins:
                 blank_means_no = event in source.blank_means_no
                 out[role] = rows.read(role, read_labels, event, source.positive.get(event), blank_means_no)
@@ -197,10 +197,3 @@ def standardiser(
     """`day` is for rows that have no time column."""
     needs = log_needs(config, source, dated=day is not None)
     return Standardiser(source, needs, clock_of(config, source), origin, day)
-
-
-def needed_columns(
-    config: Config, source: SourceConfig, found: Sequence[str], origin: str, *, dated: bool = False
-) -> list[str]:
-    """Those of the columns `found` that the standardiser uses."""
-    return list(log_needs(config, source, dated=dated).pick(found, origin))

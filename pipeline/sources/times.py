@@ -63,9 +63,9 @@ class Clock:
         if is_text(column):
             return self._from_text(column, near)
         if pa.types.is_date(column.type):
-            column = column.cast(pa.timestamp("s"))
+            return _from_timestamps(column.cast(pa.timestamp("s")))
         if pa.types.is_timestamp(column.type):
-            return _from_timestamps(column)
+            return self._with_times_of_day(_from_timestamps(column))
         if pa.types.is_decimal(column.type):
             column = column.cast(pa.float64())
         if pa.types.is_integer(column.type) or column.type == pa.float64():
@@ -97,6 +97,10 @@ class Clock:
             indices = (np.cumsum(present, dtype=np.int32) - 1)[indices]
         days = [date.fromordinal(EPOCH + number) for number in numbers]
         return indices, days, None if times.kind == "date" else hours.astype(np.int8)
+
+    def _with_times_of_day(self, times: Times) -> Times:
+        """Midnight in another zone is no date: it may belong to the day before."""
+        return replace(times, kind="wall") if times.kind == "date" and self.naive_zone != self.zone else times
 
     def _instants(self, times: Times) -> np.ndarray:
         if times.kind == "instant":
@@ -135,7 +139,7 @@ class Clock:
 
     def _from_text(self, text: Column, near: date | None) -> Times:
         # A failed cast still visits every row, so the first rows choose the cast to try.
-        for kind in (pa.int64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.float64()):
+        for kind in (pa.int64(), pa.date32(), pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.float64()):
             with suppress(pa.ArrowInvalid):
                 text[:8].cast(kind)
                 return self.read(text.cast(kind))
@@ -177,7 +181,7 @@ class Clock:
             (np.array(days) - EPOCH)[dates.indices.to_numpy()] * DAY + hour * 3600 + minute * 60 + second
         )
         if not (aware := says("utc") | says("sign")).any():
-            return _wall(seconds, 1)
+            return self._with_times_of_day(_wall(seconds, 1)) if says("hour").any() else _wall(seconds, 1)
         seconds -= (number("hours") * 3600 + number("minutes") * 60) * np.where(says("sign", "-"), -1, 1)
         return Times(np.where(aware, seconds, to_instants(self.naive_zone, seconds, 1)), 1, "instant")
 

@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import json
@@ -11,7 +12,7 @@ from aucwatch.pipeline.errors import InputError
 from aucwatch.pipeline.sources import formats, streams
 from pyarrow import orc
 
-from tests.sources.reading import assert_measures, cells, impressions, put, read, scored
+from tests.sources.reading import assert_measures, cells, impressions, put, read, scored, source_of
 
 ROWS = impressions()
 TABLE = pa.Table.from_pandas(ROWS, preserve_index=False)
@@ -33,6 +34,8 @@ FILES = {
     "log.csv": CSV.encode(),
     "log.CSV.gz": gzip.compress(CSV[:5000].encode()) + gzip.compress(CSV[5000:].encode()),
     "log.csv.zst": pa.compress(CSV.encode(), "zstd", asbytes=True),
+    "log.csv.bz2": bz2.compress(CSV.encode()),
+    "log.csv.lz4": pa.compress(CSV.encode(), "lz4", asbytes=True),
     "log.tsv": CSV.replace(",", "\t").encode(),
     "windows.txt": CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "german.csv": CSV.replace(",", ";").replace(".", ",").encode("utf-8-sig"),
@@ -165,3 +168,20 @@ def test_an_unusable_file_is_explained(tmp_path, name, content, message):
     put(tmp_path, name, content)
     with pytest.raises(InputError, match=message):
         read(tmp_path, scored(name))
+
+
+def test_a_quote_in_unquoted_tab_separated_text_swallows_no_rows(tmp_path):
+    titles = ['"red shoes', "hat", 'screen 5"'] * 200
+    lines = [
+        f"{line}\t{title}\n"
+        for line, title in zip(CSV.replace(",", "\t").splitlines(), ["title", *titles], strict=True)
+    ]
+    put(tmp_path, "log.tsv", "".join(lines))
+    assert_measures(read(tmp_path, scored("log.tsv")), ROWS)
+
+
+def test_an_optional_json_key_in_a_later_block_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(formats, "_BLOCK_BYTES", 5000)
+    put(tmp_path, "log.jsonl", JSONL + json.dumps(RECORDS[0] | {"conversion": 1}))
+    (part,) = source_of(tmp_path, scored("log.jsonl")).readings()[0].parts(lambda _day: True)
+    assert list(part())[-1].rows["label:conversion"][-1].as_py() == 1

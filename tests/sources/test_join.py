@@ -161,3 +161,14 @@ def test_a_table_of_labels_may_list_the_negatives_too(tmp_path):
         tmp_path, scored("log.parquet", 'join.conversion = { path = "labels.csv", on = "request_id" }')
     )
     assert conversions(days) == {"2026-03-12": 1}
+
+
+def test_a_missing_day_of_clicks_is_not_a_day_without_clicks(tmp_path):
+    by_utc_date(tmp_path, "log/{date}.parquet", ROWS.drop(columns="click"))
+    by_utc_date(tmp_path, "clicks/{date}.csv", ROWS[ROWS["click"] == 1][["request_id", "time"]])
+    (tmp_path / "clicks/2026-03-13.csv").unlink()
+    with pytest.raises(InputError, match="lacks the file for 2026-03-13"):
+        read(
+            tmp_path,
+            scored("log/{date}.parquet", 'join.click = { path = "clicks/{date}.csv", on = "request_id" }'),
+        )

@@ -138,3 +138,10 @@ def test_an_earlier_start_brings_in_more_days_of_one_file(tmp_path):
 def test_a_mistyped_placeholder_is_explained(tmp_path):
     with pytest.raises(ConfigError, match="did you mean 'date'"):
         source_of(tmp_path, scored("logs/{dates}"))
+
+
+def test_a_delta_table_is_refused_as_its_old_files_would_count(tmp_path):
+    put(tmp_path, "table/part-00000.parquet", ROWS)
+    put(tmp_path, "table/_delta_log/0.json", "{}")
+    with pytest.raises(InputError, match="Delta"):
+        read(tmp_path, scored("table"))

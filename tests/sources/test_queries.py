@@ -83,3 +83,13 @@ def test_a_password_stays_out_of_messages(tmp_path):
     with pytest.raises(InputError) as failure:
         read(tmp_path, queried(f"postgresql://me:hunter2@/db?host={tmp_path}/hunter2", "select 1"))
     assert "hunter2" not in str(failure.value)
+
+
+def test_an_at_sign_in_a_password_is_refused_before_connecting(tmp_path):
+    with pytest.raises(InputError, match="%40"):
+        read(tmp_path, queried(f"postgresql://me:p@ssw0rd@/db?host={tmp_path}", "select 1"))
+
+
+def test_literals_in_a_query_are_not_recorded(tmp_path, warehouse):
+    (reading,) = source_of(tmp_path, queried(warehouse, "select * from remote('s3cret')")).readings()
+    assert reading.inputs == ["select * from remote('...')"]

@@ -259,3 +259,31 @@ def test_the_date_of_an_export_does_not_pool_the_days_in_it(tmp_path):
 def test_a_report_speaks_only_of_the_tasks_that_it_has_both_counts_of(tmp_path):
     put(tmp_path, "r.csv", "time,model,clicks,conversions\n20260312,a,100,5")
     assert [(row["task"], row["rate"]) for row in read(tmp_path, report())[0].online] == [("cvr", 0.05)]
+
+
+@pytest.mark.parametrize("name", ["data_202603{}.csv", "partner_{}.csv", "export_date=2026-03-{}/r.csv"])
+def test_ordinary_exports_are_not_taken_for_parts(tmp_path, name):
+    for day in (13, 14):
+        put(tmp_path, "r/" + name.format(day), HEAD + "20260312,a,100,5")
+    assert cells(read(tmp_path, report("r")), "online", "trials") == {KEY: (100,)}
+
+
+def test_a_later_export_of_other_traffic_is_no_restatement(tmp_path):
+    put(tmp_path, "r/ios.csv", HEAD + "20260312,a,100,5\n20260313,a,100,5")
+    put(tmp_path, "r/android.csv", HEAD + "20260312,a,900,5")
+    with pytest.raises(InputError, match="overlap ="):
+        read(tmp_path, report("r"))
+
+
+def test_a_row_for_all_is_dropped_only_if_it_is_a_sum(tmp_path):
+    text = "time,model,audience,impressions,clicks\n20260312,a,Retargeting,100,5\n20260312,a,All,{},5"
+    assert online(tmp_path, text.format(90), "trials") == {KEY: (190,)}
+    with pytest.raises(InputError, match="`exclude` one kind of row"):
+        online(tmp_path, text.format(130), "trials")
+    sliced = "time,model,os,auc\n20260312,a,ios,0.6\n20260312,a,all,0.7"
+    assert cells(aucs(tmp_path, sliced), "offline", "auc") == {KEY: (0.7,)}
+
+
+def test_counts_that_show_one_rate_in_percent_put_the_others_in_doubt(tmp_path):
+    with pytest.raises(InputError, match="percent = true"):
+        online(tmp_path, "time,model,impressions,clicks,ctr,cvr\n20260312,a,10000,520,5.2,0.45")

@@ -63,6 +63,7 @@ def test_an_excluded_row_cannot_spoil_the_rest():
         ([" Bot", "x"], "bot"),
         (["test_7", "a"], "test_*"),
         ([None, 3], ""),
+        (["3.0", "4.0"], 3),
         ([2**63 - 1, 2**63 - 2], [str(2**63 - 1)]),
     ],
 )
@@ -80,6 +81,11 @@ def test_ids_keep_every_digit_and_blank_ones_are_null():
 def test_ids_that_have_lost_digits_are_refused(users):
     with pytest.raises(InputError, match="lost digits"):
         standard(user=users)
+
+
+def test_a_weight_that_may_be_a_thousand_is_not_guessed():
+    with pytest.raises(InputError, match="decimal ="):
+        standard(weight=["1", "1,000"])
 
 
 def test_names_have_one_spelling():

@@ -64,7 +64,6 @@ DATES = [
     lambda d: f"{d:%A, %B} {d.day}, {d.year}",
     lambda d: str(d).translate(str.maketrans("0123456789", "０１２３４５６７８９")),
     lambda d: (d - date(1899, 12, 30)).days,
-    lambda d: datetime(d.year, d.month, d.day),
 ]
 
 
@@ -113,6 +112,12 @@ def test_every_quarter_hour_around_a_clock_change_is_placed_rightly():
 
 def test_naive_times_may_be_in_another_zone():
     assert read(["2026-03-01 20:00"], "Asia/Shanghai", "UTC") == [(date(2026, 3, 2), 4)]
+
+
+@pytest.mark.parametrize("midnight", [datetime(2026, 3, 2), "2026-03-02 00:00:00", "2026/3/2 0:00"])
+def test_midnight_is_a_date_unless_it_is_in_another_zone(midnight):
+    assert read([midnight], "America/New_York") == [(date(2026, 3, 2), None)]
+    assert read([midnight], "America/New_York", "UTC") == [(date(2026, 3, 1), 19)]
 
 
 def test_the_date_in_the_path_settles_day_and_month():

@@ -77,7 +77,8 @@ def _refuse_rivals(claims: pd.DataFrame, source: SourceConfig, fact: list[str], 
     traffic = next(([name] for name in ("impressions", "clicks", "rows") if name in figures), figures)
     pairs = claims.merge(claims.drop_duplicates(fact, keep="last"), on=fact, suffixes=("", "_later"))
     before, after = pairs[traffic].to_numpy(), pairs[[f"{name}_later" for name in traffic]].to_numpy()
-    rival = (pairs["reaches"] == pairs["reaches_later"]) & ~np.isclose(before, after, 0, 0, True).all(axis=1)
+    same = np.asarray(np.isclose(before, after, rtol=0, atol=0, equal_nan=True).all(axis=1))
+    rival = (pairs["reaches"] == pairs["reaches_later"]) & ~same
     if not isinstance(source, OfflineSource) and len(traffic) == 1:
         unfinished = pairs["day"].apply(date.toordinal) == pairs["reaches"]
         shrunk, grown = (after * _RESTATED < before)[:, 0], (after > before * _RESTATED)[:, 0]

@@ -88,10 +88,6 @@ def listed(*parts: str | None) -> str:
     return " · ".join(filter(None, parts))
 
 
-def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
-
-
 def days_ago(then: date, today: date) -> str:
     days = (today - then).days
     return "today" if days <= 0 else "yesterday" if days == 1 else f"{days:,} days ago"

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from ...pipeline.tracking.intervals import Z
+from ...pipeline.tracking.verdicts import EXCHANGE_STEP
 from ...pipeline.tracking.wording import rate_name
 from .. import formats
 from ..colours import NEUTRAL, faded
 from ..formats import Row
 from .base import Figure, Trace, axis, figure, guide, label, text
 
-_EXCHANGE_STEP = 0.001  # the offline gain that an exchange rate is quoted for
 _MOST_LABELS, _LONGEST_LABEL = 14, 16
 _QUADRANTS = (
     ("<b>Both better</b>", 1, 1),
@@ -52,7 +52,7 @@ def lift_figure(lifts: list[Row], metric: str, fit: Row | None, colour: Callable
     traces = [points]
     if fit and fit["exchange_rate"] is not None:
         ends = [-x_reach, x_reach]
-        slope = fit["exchange_rate"] / _EXCHANGE_STEP
+        slope = fit["exchange_rate"] / EXCHANGE_STEP
         traces.insert(0, guide(ends, [fit["exchange_intercept"] + slope * end for end in ends]))
     gain = "Fall in NE" if metric == "ne" else f"Gain in {metric.upper()}"
     tint = {"type": "rect", "xref": "paper", "yref": "paper", "layer": "below", "line": {"width": 0}}

@@ -9,6 +9,7 @@ from dash import html
 from ...models import reads
 from ...pipeline.metrics import curves
 from ...pipeline.tracking.choice import preferred_source
+from ...pipeline.tracking.intervals import counted
 from ...pipeline.tracking.wording import rate_name
 from .. import filters, formats
 from ..colours import Stroke
@@ -140,7 +141,7 @@ def _tiles(own: Row) -> Child:
 
     covered = f"covers {own['gauc_coverage']:.0%} of rows" if own["gauc_coverage"] is not None else ""
     left_out = f"{formats.count(own['excluded'])} left out" if own["excluded"] else None
-    positives = None if own["positives"] is None else formats.counted(own["positives"], "positive")
+    positives = None if own["positives"] is None else counted(int(own["positives"]), "positive")
     return row(
         headline("AUC", "auc", formats.decimal, "0.5 is chance"),
         headline("GAUC", "gauc", formats.decimal, covered),

@@ -6,6 +6,7 @@ import pandas as pd
 from dash import html
 
 from ...models import catalog
+from ...pipeline.tracking.intervals import counted
 from ...pipeline.tracking.wording import exchange_sentence, rate_name, verdict_sentence
 from .. import formats
 from ..components import Child, answer, heading, row, scripted, status
@@ -75,21 +76,30 @@ def _task_answer(visit: Visit, task: str, standings: dict[Key, Row]) -> Child:
 
     tally = Counter(found["verdict"] for found in verdicts)
     overall = standings.get((None, task), {}).get("lift") or max(verdicts, key=lambda found: found["n"])
-    if tally["tracks"]:
-        tone, headline = "good", f"Trust AUC {_where(tally['tracks'], len(lines))}"
-    elif wrong := tally["opposes"] + tally["unrelated"]:
-        tone, headline = "bad", f"Do not rely on AUC {_where(wrong, len(lines))}"
-    elif overall["verdict"] == "tracks":
-        tone, headline = "good", f"AUC predicts {rate}, over all lines together"
-    else:
-        tone, headline = "warn", f"No evidence yet that AUC predicts {rate}"
+    tone, headline = headline_for(tally, overall["verdict"], len(lines), rate)
     detail = [_by_verdict(verdicts), html.Br()] if len(lines) > 1 and len(tally) > 1 else []
     detail.append(_in_words(overall, among_others=len(lines) > 1))
+    if overall["basis"] == "served":
+        detail.append(" These AUCs are from each model's own traffic, so they may not be comparable.")
     if overall["n"] and overall["agreed"] is not None:
-        figures["Offline and online agreed"] = (
-            f"{overall['agreed']:.0f} of {formats.counted(overall['n'], 'time')}"
-        )
+        figures["Offline and online agreed"] = f"{overall['agreed']:.0f} of {counted(overall['n'], 'time')}"
     return answer(topic, None, tone, headline, detail, figures, _picture(visit, task))
+
+
+def headline_for(tally: Counter[str], overall: str, lines: int, rate: str) -> tuple[str, str]:
+    """A tone and words. Among many lines a few verdicts are luck, so a few do not speak for the task."""
+    right, wrong = tally["tracks"], tally["opposes"] + tally["unrelated"]
+    if right and (tally["opposes"] or overall in ("opposes", "unrelated")):
+        return "warn", f"Mixed: AUC predicts {rate} {_where(right, lines)}"
+    if right and (overall == "tracks" or 2 * right >= tally.total()):
+        return "good", f"Trust AUC {_where(right, lines)}"
+    if wrong and not right:
+        return "bad", f"Do not rely on AUC {_where(wrong, lines)}"
+    if overall == "tracks":
+        return "good", f"AUC predicts {rate}, over all lines together"
+    if overall != "unclear":
+        return "bad", "Do not rely on AUC, over all lines together"
+    return "warn", f"{'Little' if right else 'No'} evidence yet that AUC predicts {rate}"
 
 
 def _by_verdict(verdicts: list[Row]) -> str:
@@ -144,7 +154,7 @@ def _alerts_status(visit: Visit, raised: list[Row]) -> Child:
     places = list(dict.fromkeys(alert["business_line"] or f"source {alert['source']}" for alert in firing))
     others = f" and {len(places) - 3} more" if len(places) > 3 else ""
     return status(
-        "bad", f"{formats.counted(len(firing), 'alert')} firing", f"In {', '.join(places[:3])}{others}", href
+        "bad", f"{counted(len(firing), 'alert')} firing", f"In {', '.join(places[:3])}{others}", href
     )
 
 
@@ -202,8 +212,9 @@ def _task_columns(visit: Visit, task: str, standings: dict[Key, Row]) -> list[Co
                 text="No verdict", tone="quiet", href=href, note=daily and f"day to day: {daily['verdict']}"
             )
         lift = found["lift"]
-        note = f"{_IN_WORDS[lift['verdict']].format(rate=rate)} · {formats.counted(lift['n'], 'test')}"
-        return verdict_cell(lift) | Cell(href=href, note=note, hint=verdict_sentence(lift))
+        note = f"{_IN_WORDS[lift['verdict']].format(rate=rate)} · {counted(lift['n'], 'test')}"
+        hint = f"{verdict_sentence(lift)} AUC: {formats.BASES.get(lift['basis'], 'as imported')}."
+        return verdict_cell(lift) | Cell(href=href, note=note, hint=hint)
 
     return [
         Column(

@@ -72,7 +72,9 @@ def render(visit: Visit) -> list[Child]:
         measured = [model for model in shown if model in own and own[model]["r"] is not None]
         wanted = [visit.address.get("focus"), *measured, *shown]
         focus = next((model for model in wanted if model in shown and model in own), None)
-        rolling = _rolling_card(visit, subject, period, measured, focus, metric)
+        rolling = _rolling_card(
+            visit, subject, period, {model: own[model]["source"] for model in measured}, focus, metric
+        )
 
     page = [
         heading(
@@ -182,15 +184,18 @@ def _lift_card(subject: Subject, experiments: list[Row], metric: str, fit: Row |
 
 
 def _rolling_card(
-    visit: Visit, subject: Subject, period: Period, models: list[str], focus: str | None, metric: str
+    visit: Visit, subject: Subject, period: Period, sources: dict[str, str], focus: str | None, metric: str
 ) -> Child:
+    """`sources` has the models with enough days, and the source of each one's verdict."""
     body = empty(f"It needs {MIN_DAYS} final days of one model's offline and online figures.")
-    if focus is not None and focus in models:
+    if focus is not None and focus in sources:
         whose = {"business_line": subject.name, "task": subject.task, "model": focus, "metric": metric}
         read = partial(read_rolling, visit.conn, visit.config, **whose)
         rolling = visit.memo.get(visit.version, (read_rolling, *whose.values()), read)
         scale = {"range": [-1.02, 1.02], "zeroline": True, "tickformat": ".1f"}
-        panel = Panel("Correlation", rolling, "r", formats.correlation, scale, 280)
+        panel = Panel(
+            f"From {sources[focus]}, like its verdict", rolling, "r", formats.correlation, scale, 280
+        )
         body = chart("rolling", series_figure([panel], subject.strokes([focus]), period.first, period.last))
     return card(
         "Rolling correlation",
@@ -200,7 +205,7 @@ def _rolling_card(
             filters.chip(
                 model, Stroke(subject.colour(model)), visit.address.changed(focus=model), shown=model == focus
             )
-            for model in models
+            for model in sources
         ),
         body,
     )

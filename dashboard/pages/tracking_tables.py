@@ -6,6 +6,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import tracking
+from ...pipeline.tracking.intervals import counted
 from ...pipeline.tracking.wording import rate_name
 from .. import formats
 from ..components import Child
@@ -59,7 +60,7 @@ def _metric_column(metric: str) -> Column:
         found = view["found"].get(metric)
         if found is None:
             return Cell()
-        note = formats.counted(found["n"], "day" if found["view"] == "daily" else "experiment")
+        note = counted(found["n"], "day" if found["view"] == "daily" else "experiment")
         if interval := formats.between(found["r_low"], found["r_high"], formats.correlation):
             note = f"{formats.correlation(found['r'])} ({interval}), {note}"
         return verdict_cell(found) | Cell(note=note, hint=found["reason"])
@@ -121,9 +122,7 @@ def forecasts(visit: Visit, subject: Subject) -> Child:
             return Cell(text="No forecast", note=row["reason"])
         held = f"{row['past_covered']} of {row['past_forecasts']} past forecasts held"
         notes = [held if row["past_forecasts"] else None, row["reason"]]
-        return Cell(
-            text=formats.counted(row["experiments"], "experiment"), note="; ".join(filter(None, notes))
-        )
+        return Cell(text=counted(row["experiments"], "experiment"), note="; ".join(filter(None, notes)))
 
     return table_card(
         visit,

@@ -1,6 +1,7 @@
 """Pages drawn without a browser: on each database, and on figures that are undefined or degenerate."""
 
 import json
+from collections import Counter
 from datetime import timedelta
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from aucwatch.dashboard import shell
 from aucwatch.dashboard.address import Address
+from aucwatch.dashboard.pages.overview import headline_for
 from aucwatch.dashboard.visit import Memo, Visit
 from aucwatch.models import reads
 from aucwatch.pipeline.config import Config
@@ -95,6 +97,23 @@ def test_odd_figures_are_drawn_or_explained(odd, line, says):
     assert says in render(*odd, "model", line=line)[0]
     for metric in ("auc", "gauc", "ne"):
         assert '"daily"' in render(*odd, "tracking", line=line, metric=metric, days="all")[0]
+
+
+@pytest.mark.parametrize(
+    ("tally", "overall", "tone"),
+    [
+        ({"tracks": 2, "unclear": 1}, "unclear", "good"),
+        ({"tracks": 5, "unclear": 45}, "tracks", "good"),
+        ({"tracks": 1, "unclear": 49}, "unclear", "warn"),
+        ({"tracks": 1, "unclear": 49}, "unrelated", "warn"),
+        ({"tracks": 49, "opposes": 1}, "tracks", "warn"),
+        ({"unclear": 50}, "opposes", "bad"),
+    ],
+)
+def test_a_lucky_or_contradicted_line_does_not_earn_trust(tally, overall, tone):
+    shown, words = headline_for(Counter(tally), overall, sum(tally.values()), "CTR")
+    assert shown == tone
+    assert words.startswith("Trust") == (tone == "good")
 
 
 def test_an_undefined_auc_is_never_shown_as_zero(odd):

@@ -1,7 +1,7 @@
 """How often verdicts are right and intervals cover, on simulated histories."""
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -36,7 +36,7 @@ _TEST = World(days=14, memory=0.3)
 LIFTS = {
     "20 in a row, 287 days": _TEST,
     "8 in a row, 63 days": replace(_TEST, experiments=8, days=7),
-    "50 in a row, 357 days": replace(_TEST, experiments=50, days=7),
+    "12 in a row, 367 days": replace(_TEST, experiments=12, days=30),
     "4 at a time on one baseline": replace(_TEST, together=4),
     "4 at a time, winners promoted": replace(_TEST, together=4, promote=True),
     "traffic ramps from 1% to 50%": replace(_TEST, ramp=True),
@@ -127,41 +127,37 @@ def _header(*names: str) -> str:
     return f"\n{_row(*names)}\n|---{'|--:' * (len(names) - 1)}|"
 
 
-def daily_table(seed: int, lines: int) -> Iterator[str]:
-    yield _header("Daily view", "False link", "Pearson's", "Right at +0.6", "Right at -0.6")
-    for index, (name, world) in enumerate(DAILY.items()):
-        null = daily_figures((seed, 0, index), lines, world)
-        up, down = (
-            daily_figures((seed, stream, index), lines // 4, replace(world, link=link))["right"]
-            for stream, link in ((1, 0.6), (2, -0.6))
-        )
-        yield _row(name, null["claims"], null["pearson"], up, down)
+def daily_row(seed: int, lines: int, name: str) -> str:
+    world, index = DAILY[name], list(DAILY).index(name)
+    null = daily_figures((seed, 0, index), 4 * lines, world)
+    up, down = (
+        daily_figures((seed, stream, index), lines // 2, replace(world, link=link))["right"]
+        for stream, link in ((1, 0.6), (2, -0.6))
+    )
+    return _row(name, null["claims"], null["pearson"], up, down)
 
 
-def lift_table(seed: int, lines: int) -> Iterator[str]:
-    covers = ["AUC difference", "Lift", "Exchange rate", "Forecast", "Record"]
-    yield _header("Lift view", "False link", "Pearson's", "Right at 0.7", *covers, "Slope", "Score")
-    for index, (name, world) in enumerate(LIFTS.items()):
-        null = lift_figures((seed, 3, index), lines, world)
-        linked = lift_figures((seed, 4, index), lines, replace(world, link=0.7))
-        shares = (
-            linked.get(key, np.nan) for key in ("right", "auc", "lift", "exchange", "forecast", "record")
-        )
-        yield _row(
-            name, null["claims"], null["pearson"], *shares, f"{linked['slope']:.2f}", f"{linked['score']:.2f}"
-        )
+def lift_row(seed: int, lines: int, name: str) -> str:
+    world, index = LIFTS[name], list(LIFTS).index(name)
+    null = lift_figures((seed, 3, index), lines, world)
+    linked = lift_figures((seed, 4, index), lines // 2, replace(world, link=0.7))
+    shares = (linked.get(key, np.nan) for key in ("right", "auc", "lift", "exchange", "forecast", "record"))
+    ratios = (f"{linked[key]:.2f}".replace("nan", "–") for key in ("slope", "score"))
+    return _row(name, null["claims"], null["pearson"], *shares, *ratios)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=9001)
-    parser.add_argument("--lines", type=int, default=1000, help="histories per condition")
-    parser.add_argument("--view", choices=["daily", "lift"])
+    parser.add_argument("--lines", type=int, default=200, help="sets how many histories each condition has")
     given = parser.parse_args()
-    for view, table in (("daily", daily_table), ("lift", lift_table)):
-        if given.view in (None, view):
-            for row in table(given.seed, given.lines):
-                print(row, flush=True)
+    print(_header("Daily view", "False link", "Pearson's", "Right at +0.6", "Right at -0.6"))
+    for name in DAILY:
+        print(daily_row(given.seed, given.lines, name), flush=True)
+    covers = ["AUC difference", "Lift", "Exchange rate", "Forecast", "Record"]
+    print(_header("Lift view", "False link", "Pearson's", "Right at 0.7", *covers, "Slope", "Score"))
+    for name in LIFTS:
+        print(lift_row(given.seed, given.lines, name), flush=True)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,17 @@ _FIGURES = [f"{metric}{{}}{suffix}" for metric in METRIC_SIGNS for suffix in (""
 _ABOUT_OFFLINE = [*_KEY, "source", "basis", "sampling_rate", "provisional", "partial"]
 _OFFLINE = [*_ABOUT_OFFLINE, "rows", "positives", *(figure.format("") for figure in _FIGURES)]
 _PAIRS = [*_KEY, "source", "other", *(figure.format("_delta") for figure in _FIGURES)]
-_ONLINE = [*_KEY, "impressions", "trials", "rate", "rate_se", "rate_buckets", "provisional", "partial"]
+_ONLINE = [
+    *_KEY,
+    "source",
+    "impressions",
+    "trials",
+    "rate",
+    "rate_se",
+    "rate_buckets",
+    "provisional",
+    "partial",
+]
 BATCH_ROWS = 100_000  # lines are read a few at a time, so that memory does not grow with the store
 
 
@@ -35,10 +45,12 @@ def update_tracking(conn: Connection, config: Config, *, lines: set[str] | None)
     sizes = Counter(past["business_line"]) + stored.rows_by_line(conn)
     stored.clear(conn, lines)
     for batch in _batches({line: size for line, size in sizes.items() if lines is None or line in lines}):
+        online, logged = _online(conn, config, business_line=batch)
         result = analyse(
             reads.offline(conn, business_line=batch, columns=_OFFLINE),
-            _online(conn, config, business_line=batch),
+            online,
             reads.pairs(conn, business_line=batch, columns=_PAIRS),
+            logged=logged,
             past=past[past["business_line"].isin(batch)],
             experiments=config.experiments,
             tasks=config.all_tasks,
@@ -58,7 +70,7 @@ def read_rolling(
     """The rolling correlation, from the same rows as the daily verdict."""
     subject: dict[str, Any] = {"business_line": business_line, "task": task, "model": model}
     offline = reads.offline(conn, columns=[*_ABOUT_OFFLINE, metric, f"{metric}_buckets"], **subject)
-    return rolling_correlation(offline, _online(conn, config, **subject), metric)
+    return rolling_correlation(offline, _online(conn, config, **subject)[0], metric)
 
 
 def _batches(sizes: dict[str, int]) -> Iterator[set[str]]:
@@ -66,14 +78,16 @@ def _batches(sizes: dict[str, int]) -> Iterator[set[str]]:
     return (set(batch) for _, batch in groupby(sizes, lambda line: so_far[line] // BATCH_ROWS))
 
 
-def _online(conn: Connection, config: Config, **subject: Any) -> pd.DataFrame:
+def _online(conn: Connection, config: Config, **subject: Any) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The winning rates and, where reports may have won over them, those of the served rows."""
     online = reads.online(conn, columns=_ONLINE, **subject)
     served = [source.name for source in config.offline if source.served]
     if not (served and config.online):
-        return online
-    columns = [*_KEY, "trials", "rate_se", "rate_buckets"]
-    logged = reads.online(conn, every_source=True, source=served, columns=columns, **subject)
-    return with_user_errors(online, logged.drop_duplicates(_KEY))
+        return online, None
+    logged = reads.online(conn, every_source=True, source=served, columns=_ONLINE, **subject).drop_duplicates(
+        _KEY
+    )
+    return with_user_errors(online, logged), logged
 
 
 def _past_experiments(config: Config) -> pd.DataFrame:

@@ -41,12 +41,13 @@ def analyse(
     online: pd.DataFrame,
     pairs: pd.DataFrame,
     *,
+    logged: pd.DataFrame | None = None,
     past: pd.DataFrame | None = None,
     experiments: Sequence[Experiment] = (),
     tasks: Mapping[str, Task] = BUILT_IN_TASKS,
 ) -> Analysis:
     """All that concerns one line at a time. The frames hold every row of the lines that they name."""
-    lines = {(line.business_line, line.task): line for line in split_lines(offline, online, pairs)}
+    lines = {(line.business_line, line.task): line for line in split_lines(offline, online, pairs, logged)}
     histories: defaultdict[tuple[str, str], Histories] = defaultdict(lambda: defaultdict(NoiseHistory))
     declared = {key: [entry for entry in experiments if entry.covers(*key)] for key in lines}
     measured = [
@@ -78,6 +79,8 @@ def analyse(
 def over_all_lines(lifts: pd.DataFrame) -> pd.DataFrame:
     """The lift view of each task in which two or more lines have experiments."""
     rows = []
+    if lifts["source"][lifts["origin"] != "imported"].nunique() > 1:
+        lifts = lifts.assign(source="")  # lines may each have their own; bases still stay apart
     for (task,), experiments in Rows.of(_oldest_first(lifts)).groups("task"):
         for metric in METRIC_SIGNS:
             pool = best_pool(experiments, metric)

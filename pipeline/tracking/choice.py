@@ -14,9 +14,10 @@ PREFERRED_BASES: dict[View, tuple[str, ...]] = {
 MIN_COVERAGE = 0.5
 
 
-def choose(sources: list[tuple[str, int]], view: View) -> int:
-    """The position of the best of these (basis, usable days)."""
-    enough = MIN_COVERAGE * max(days for _, days in sources)
+def choose(sources: list[tuple[str, int]], view: View, needed: int = 0) -> int:
+    """The position of the best of these (basis, usable days or experiments)."""
+    most = max(days for _, days in sources)
+    enough = max(MIN_COVERAGE * most, needed if most >= needed else 0)
     ranks = [(days < enough, PREFERRED_BASES[view].index(basis), -days) for basis, days in sources]
     return ranks.index(min(ranks))
 

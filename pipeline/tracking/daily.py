@@ -90,6 +90,7 @@ def daily_moves(offline: Rows, online: Rows, metric: str) -> Moves:
     series = [sign * offline[metric], np.log(rate)]
     # Sampling changes which users enter GAUC, so each rate has a level of its own.
     levels = filled(offline["sampling_rate"], 1) if metric == "gauc" else np.ones(len(day))
+    levels = levels + 2 * online.codes("source")  # as does each online source, since no two count alike
     calendar = _calendar(day, levels)
 
     # A day that is wild in either series goes from both: two shared outages would pass for a link.

@@ -55,8 +55,8 @@ def _from_source(whole: Comparison, lifts: Rows, histories: Histories) -> Row:
 
 def forecast_record(lifts: Rows) -> Iterator[Row]:
     """Each experiment as if it were a candidate, given only those that had ended before it began."""
-    if (pool := best_pool(lifts, "auc")) is None:
-        return
+    if (pool := best_pool(lifts, "auc")) is None or pool.basis == "served":
+        return  # no candidate has served rows
     experiments = pool.experiments
     position = np.arange(len(experiments))
     ended = np.fmax(experiments["to"], experiments["from"])

@@ -1,14 +1,16 @@
 """A row for each experiment of one business line and task."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..config.experiments import Experiment
+from .choice import choose
 from .differences import Comparison, comparisons, online_log_ratio
+from .evidence import MIN_EXPERIMENTS
 from .experiments import Span, find_experiments
 from .intervals import METRIC_SIGNS, Z, counted
 from .line import Line, as_date
@@ -25,7 +27,11 @@ def measure_lifts(line: Line, declared: Sequence[Experiment], histories: Histori
     """Oldest first. An experiment's figures rest on no day after its end."""
     traffic = line.traffic
     spans = find_experiments(traffic.impressions, traffic.models, as_date(traffic.first), declared)
-    rows = {span: _measure(line, span, histories) for span in sorted(spans, key=lambda span: span.last)}
+    sources = _offline_sources(line, spans)
+    rows = {
+        span: _measure(line, span, sources[span], histories)
+        for span in sorted(spans, key=lambda span: span.last)
+    }
 
     # However long a challenger ran, and against however many baselines, it is one piece of evidence.
     longest: dict[str, Row] = {}
@@ -38,11 +44,33 @@ def measure_lifts(line: Line, declared: Sequence[Experiment], histories: Histori
     return [rows[span] for span in spans]
 
 
-def _measure(line: Line, span: Span, histories: Histories) -> Row:
+def _days(line: Line, span: Span) -> tuple[float, float]:
     first, last = line.traffic.first + span.first, line.traffic.first + span.last
-    if not line.traffic.models and span.first == span.last:
-        last = math.inf  # declared with no end, and no traffic to tell of one
-    arms = [line.online_of(name).between(first, last) for name in (span.model, span.baseline)]
+    endless = not line.traffic.models and span.first == span.last  # declared, and no traffic tells of an end
+    return first, math.inf if endless else last
+
+
+def _offline_sources(line: Line, spans: list[Span]) -> dict[Span, list[Comparison]]:
+    """Best first. A new replay gives way to reported figures until it can bear a verdict of its own."""
+    sources = list(line.sources.values())
+    found = {span: comparisons(sources, span.model, span.baseline, *_days(line, span)) for span in spans}
+    covered = Counter(
+        (one.source.name, one.source.basis)
+        for some in found.values()
+        for one in some
+        if one.source.basis != "served"
+    )
+    if max(covered.values(), default=0) >= MIN_EXPERIMENTS:
+        counts = [(basis, count) for (_, basis), count in covered.items()]
+        lead, _ = list(covered)[choose(counts, "lift", needed=MIN_EXPERIMENTS)]
+        for some in found.values():
+            some.sort(key=lambda one: one.source.name != lead)
+    return found
+
+
+def _measure(line: Line, span: Span, found: list[Comparison], histories: Histories) -> Row:
+    first, last = _days(line, span)
+    arms = line.arms(span.model, span.baseline, first, last)
     model, baseline = on_same_days(*(arm.settled("rate") for arm in arms))
     row: Row = line.key | {
         "model": span.model,
@@ -58,14 +86,14 @@ def _measure(line: Line, span: Span, histories: Histories) -> Row:
 
     online = online_log_ratio(model, baseline, histories["online",])
     if online is None:
-        row["reasons"].append(_why_no_lift(span, arms, model, baseline))
+        row["reasons"].append(_why_no_lift(line, span, arms, model, baseline))
     else:
         row |= _online_fields(online)
         row["reasons"] += _wild_days(online, "online lift")
         if len(model) < MIN_DAYS:
             row["reasons"].append(f"only {counted(len(model), 'final day')}; {MIN_DAYS} are needed to count")
 
-    if found := comparisons(list(line.sources.values()), span.model, span.baseline, first, last):
+    if found:
         row |= _offline_fields(found[0], online, histories, row["reasons"])
     else:
         row["reasons"].append("no source has a final AUC for both models on the same day")
@@ -128,10 +156,12 @@ def _split(model: Rows, baseline: Rows) -> Row:
     return {"first_share": share[0], "last_share": share[-1], "split_changed": bool(changed)}
 
 
-def _why_no_lift(span: Span, arms: list[Rows], model: Rows, baseline: Rows) -> str:
-    for name, arm in zip((span.model, span.baseline), arms, strict=True):
-        if not len(arm):
+def _why_no_lift(line: Line, span: Span, arms: tuple[Rows, Rows], model: Rows, baseline: Rows) -> str:
+    for name in (span.model, span.baseline):
+        if not len(line.online_of(name).between(*_days(line, span))):
             return f"{name} has no online figures on these days"
+    if not len(arms[0]):
+        return "no one source has both models' online figures on the same day"
     if not len(model):
         arriving = any((arm["provisional"] == 1).any() for arm in arms)
         return "its events are still arriving" if arriving else "no complete day has a rate for both models"

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .rows import Floats, Rows
+from .choice import MIN_COVERAGE
+from .rows import Floats, Rows, on_same_days
 
 _NOTHING = Rows.of(pd.DataFrame())
 
@@ -37,6 +38,7 @@ class Line:
     task: str
     sources: dict[tuple[str, str], Source] = field(default_factory=dict)
     online: dict[str, Rows] = field(default_factory=dict)
+    logged: dict[str, Rows] = field(default_factory=dict)  # the served rows' rates, where a report wins
 
     @property
     def key(self) -> dict[str, str]:
@@ -44,6 +46,18 @@ class Line:
 
     def online_of(self, model: str) -> Rows:
         return self.online.get(model, _NOTHING)
+
+    def arms(self, model: str, baseline: str, first: float, last: float) -> tuple[Rows, Rows]:
+        """Both models' rates on days when one source has both: two sources never count quite alike."""
+        options = []
+        for rates in (self.online, self.logged):
+            own, other = on_same_days(
+                *(rates.get(name, _NOTHING).between(first, last) for name in (model, baseline))
+            )
+            same = own.codes("source") == other.codes("source")
+            options.append((own.take(same), other.take(same)))
+        reported, logged = options
+        return reported if len(reported[0]) >= MIN_COVERAGE * len(logged[0]) else logged
 
     @cached_property
     def traffic(self) -> Traffic:
@@ -68,7 +82,9 @@ class Line:
         return Traffic(first, models, impressions)
 
 
-def split_lines(offline: pd.DataFrame, online: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[Line]:
+def split_lines(
+    offline: pd.DataFrame, online: pd.DataFrame, pairs: pd.DataFrame, logged: pd.DataFrame | None = None
+) -> Iterator[Line]:
     lines: dict[tuple[str, str], Line] = {}
 
     def line(name: str, task: str) -> Line:
@@ -76,6 +92,8 @@ def split_lines(offline: pd.DataFrame, online: pd.DataFrame, pairs: pd.DataFrame
 
     for (name, task, model), rows in _by(online, "model"):
         line(name, task).online[model] = rows
+    for (name, task, model), rows in () if logged is None else _by(logged, "model"):
+        line(name, task).logged[model] = rows
     for (name, task, source, basis, model), rows in _by(offline, "source", "basis", "model"):
         line(name, task).sources.setdefault((source, basis), Source(source, basis)).models[model] = rows
     for (name, task, source, model, other), rows in _by(pairs, "source", "model", "other"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .choice import choose
+from .evidence import MIN_EXPERIMENTS
 from .rows import Rows
 
 MAX_EXPERIMENTS = 500  # the latest; more would add time, and next to no precision
@@ -42,7 +43,11 @@ def best_pool(lifts: Rows, metric: str) -> Pool | None:
             for pool in pools
             for _, experiments in pool.experiments.groups("gauc_sampling_rate")
         ]
-    return pools[choose([(pool.basis, len(pool.experiments)) for pool in pools], "lift")] if pools else None
+    return (
+        pools[choose([(pool.basis, len(pool.experiments)) for pool in pools], "lift", MIN_EXPERIMENTS)]
+        if pools
+        else None
+    )
 
 
 def usable(lifts: Rows, metric: str) -> Rows:

@@ -36,7 +36,7 @@ class _Columns(dict[str, NDArray[Any]]):
 
     def coded(self, name: str) -> tuple[Ints, list[Any]]:
         if name not in self.codes:
-            codes, distinct = pd.factorize(self.frame[name], sort=True)
+            codes, distinct = pd.factorize(self.frame[name] if name in self.frame else self[name], sort=True)
             self.codes[name] = codes, [*distinct, None]
         return self.codes[name]
 

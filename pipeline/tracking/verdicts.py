@@ -21,7 +21,7 @@ def lift_verdict(lifts: Rows, metric: str, lacking: str | None = None) -> dict[s
     if pool:
         experiments = without_outliers(pool.experiments, metric)
         n = len(experiments)
-        row |= {"source": pool.source, "basis": pool.basis, "outliers": len(pool.experiments) - n}
+        row |= {"source": pool.source or None, "basis": pool.basis, "outliers": len(pool.experiments) - n}
         row |= _agreement(experiments, metric)
         if n >= MIN_EXPERIMENTS:
             evidence = Evidence.of(experiments, metric)
@@ -38,7 +38,9 @@ def too_few(n: int) -> str:
         if n
         else "no experiment has"
     )
-    return f"{have} both an offline difference and an online lift, and {MIN_EXPERIMENTS} are needed"
+    return (
+        f"{have} an online lift and an offline difference from one source, and {MIN_EXPERIMENTS} are needed"
+    )
 
 
 def _agreement(experiments: Rows, metric: str) -> dict[str, Any]:

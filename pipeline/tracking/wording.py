@@ -1,4 +1,4 @@
-"""Verdicts, exchange rates and forecasts in plain words. Each takes a row of the table of that name."""
+"""Verdicts and exchange rates in plain words, from rows of the table `tracking`."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -39,19 +39,6 @@ def exchange_sentence(row: Row) -> str:
     step = "-0.001 NE" if row["metric"] == "ne" else f"+0.001 {row['metric'].upper()}"
     rate, low, high = _percentages(row["exchange_rate"], row["exchange_low"], row["exchange_high"])
     return f"{step} has been worth {rate} {rate_name(row['task'])} ({low} to {high})."
-
-
-def forecast_sentence(row: Row) -> str:
-    if pd.isna(row["lift"]):
-        return f"No forecast for {row['model']}: {row['reason']}."
-    lift, low, high = _percentages(row["lift"], row["lift_low"], row["lift_high"])
-    chance = row["chance_positive"]
-    odds = "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
-    caution = "" if pd.isna(row["reason"]) else f" Take care: {row['reason']}."
-    return (
-        f"Against {row['baseline']}, {row['model']} is expected to move {rate_name(row['task'])} by {lift} "
-        f"({low} to {high}); the chance of a gain is {odds}.{caution}"
-    )
 
 
 def _percentages(*values: float) -> list[str]:

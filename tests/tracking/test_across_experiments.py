@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.pipeline.tracking.analysis import over_all_lines
-from aucwatch.pipeline.tracking.wording import exchange_sentence, forecast_sentence
+from aucwatch.pipeline.tracking.wording import exchange_sentence
 from pytest import approx
 from scipy.stats import linregress, t
 
@@ -96,7 +96,7 @@ def test_a_candidate_gets_the_lift_that_its_gain_has_been_worth():
     row = only(analysed(*CANDIDATE, past=past(20)).forecasts)
     assert (row["model"], row["baseline"], row["auc_delta"]) == ("next", "dnn", approx(0.005))
     assert 0.01 < row["lift_low"] < 0.02 < row["lift_high"] < 0.03
-    assert "the chance of a gain is over 99%" in forecast_sentence(row)
+    assert row["chance_positive"] > 0.99
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_forecast_that_cannot_be_made_says_why(history, reason):
 
 def test_a_forecast_far_beyond_experience_carries_a_caution():
     row = only(analysed(*CANDIDATE, past=past(20, spread=0.0005, scatter=0.0005)).forecasts)
-    assert "far outside those tested" in forecast_sentence(row)
+    assert "far outside those tested" in row["reason"]
 
 
 def test_retired_and_abandoned_models_are_no_candidates():
@@ -135,3 +135,12 @@ def test_the_record_uses_only_experiments_that_had_ended():
     forecast = ["lift", "lift_low", "lift_high"]
     assert changed.loc[:"old13", forecast].equals(record.loc[:"old13", forecast])
     assert changed.loc["old19", "lift"] != record.loc["old19", "lift"]
+
+
+def test_lines_with_a_source_each_are_judged_together():
+    lines = [
+        past(4, seed=line, business_line=f"line{line}", source=f"replay{line}", basis="shared")
+        for line in range(3)
+    ]
+    row = only(over_all_lines(analysed(past=pd.concat(lines)).lifts.assign(origin="found")))
+    assert (row["n"], row["basis"], pd.isna(row["source"])) == (12, "shared", True)

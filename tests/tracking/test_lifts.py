@@ -156,3 +156,26 @@ def test_a_report_borrows_user_errors_only_from_logs_of_the_same_traffic():
     assert (
         merged["rate_buckets"].notna().tolist() == merged["rate_se"].notna().tolist() == [True, False, False]
     )
+
+
+def test_rates_from_two_sources_are_never_divided():
+    report = online("dnn", 14, 0.046, 9e6, source="report")
+    logged = pd.concat([online("dnn", 14, 0.05, 9e6, source="log"), online("din", 14, 0.05, source="log")])
+    winners = report, logged[logged["model"] == "din"]
+    assert "no one source" in only(analysed(*winners).lifts)["reason"]
+    assert only(analysed(*winners, logged=logged).lifts)["online_lift"] == approx(0)
+
+
+@pytest.mark.parametrize(("replayed", "basis", "n"), [(4, "reported", 8), (6, "shared", 6)])
+def test_a_new_replay_takes_over_only_once_it_can_bear_a_verdict(replayed, basis, n):
+    frames = [
+        online("dnn", 80, 0.05, 9e6),
+        offline("dnn", 80, 0.7),
+        offline("dnn", 80, 0.7, "job", "reported"),
+    ]
+    for index in range(8):
+        name, days, auc = f"m{index}", range(10 * index, 10 * index + 10), 0.7 + index / 1000
+        frames += [online(name, days, 0.05 + index / 2000), offline(name, days, auc, "job", "reported")]
+        frames += [offline(name, days, auc)] * (index >= 8 - replayed)
+    row = only(analysed(*frames).tracking, "view == 'lift'")
+    assert (row["basis"], row["n"], row["verdict"]) == (basis, n, "tracks")

@@ -7,7 +7,7 @@ from aucwatch.pipeline.config.experiments import Experiment
 from aucwatch.pipeline.metrics.buckets import pack
 from aucwatch.pipeline.tracking.analysis import over_all_lines
 from aucwatch.pipeline.tracking.rolling import rolling_correlation
-from aucwatch.pipeline.tracking.wording import exchange_sentence, forecast_sentence, verdict_sentence
+from aucwatch.pipeline.tracking.wording import exchange_sentence, verdict_sentence
 
 from tests.tracking.figures import analysed, day, offline, online, past
 
@@ -79,7 +79,6 @@ def test_figures_are_finite_and_ordered_or_null_with_a_reason(seed):
 
     sentences = [verdict_sentence(row) for _, row in result.tracking.iterrows()]
     sentences += [exchange_sentence(row) for _, row in result.tracking.query("view == 'lift'").iterrows()]
-    sentences += [forecast_sentence(row) for _, row in result.forecasts.iterrows()]
     assert not any("nan" in sentence or "None" in sentence for sentence in sentences)
     sides = [[frame for frame in frames if name in frame] for name in ("basis", "rate")]
     if all(sides):

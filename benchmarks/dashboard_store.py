@@ -62,7 +62,8 @@ def _add(
 
 
 def _add_detail(figures: DayFigures, key: Row) -> None:
-    scores = np.geomspace(0.002, 0.5, 100)
+    # Curves must differ, since the page does not redraw a chart that stays the same.
+    scores = np.geomspace(0.002, 0.6 * figures.offline[-1]["auc"], 100)
     rows = 1e4 * np.exp(-(np.log(scores / 0.03) ** 2) / 2)
     amounts = {"positives": (rows * scores).tolist(), "negatives": (rows * (1 - scores)).tolist()}
     bins = {"thresholds": scores.tolist(), "predicted": scores.tolist(), "max_score": 0.6}

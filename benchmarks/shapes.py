@@ -109,7 +109,7 @@ CASES = {
     "SQL (SQLite)": Case(
         write=database,
         source=f'url = "sqlite:///logs/{DAY}/log.sqlite"\n'
-        f'query = "select *, \'{DAY}\' as time from log"\n{SERVED}',
+        f"query = \"select *, '{DAY}' as time from log\"\n{SERVED}",
         share=0.1,
     ),
 }

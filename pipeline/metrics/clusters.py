@@ -9,7 +9,7 @@ from numba import float64, int64
 
 from .buckets import BUCKETS
 from .jit import SCORES, array, column, kernel
-from .plan import Plan, PlanKey, cells_in, predictions, weights_in
+from .plan import Plan, PlanKey, cells_in, weights_in, with_predictions
 from .shuffle import BLOCK_ROWS, Note, Piece, bundles, join, records_of
 from .user_keys import BUCKET_SHIFT
 
@@ -130,16 +130,8 @@ def _padded(state: np.ndarray, slots: int) -> np.ndarray:
 def _add_ranked(
     records: np.ndarray, views: list[np.ndarray], plan: Plan, means: np.ndarray, state: np.ndarray
 ) -> None:
-    scores = records["score"]
-    predicted = predictions(scores, plan)
-    # Two different scores could have the same prediction, so ties are judged on the scores.
-    shared = (
-        scores.astype(predicted.dtype, copy=False),
-        predicted,
-        records["label"],
-        weights_in(records),
-        records["named"],
-    )
+    scores, predicted = with_predictions(records["score"], plan)
+    shared = (scores, predicted, records["label"], weights_in(records), records["named"])
     for view, slots in enumerate(views):
         _add_rows(
             slots,
@@ -173,24 +165,24 @@ def _assign(
     slots: np.ndarray,
 ) -> tuple[int, int]:
     """Open addressing. Stops when the slots run out, and gives the rows done and the slots in use."""
-    if not len(table):
-        return start, count
     mask = np.uint64(len(table) - 1)
-    for row in range(start, len(users)):
-        user, cell, slot = users[row], cells[row], -1
+    for row in range(np.uint64(start), np.uint64(len(users))):
+        user, cell, fresh = users[row], cells[row], np.uint32(count)
+        if cell < 0:
+            slots[row] = -1
+            continue
+        if count == len(slot_users):
+            return int(row), count
+        # The next free slot is filled first, and an empty place stands for it, so a new user takes no branch.
+        slot_users[fresh], slot_cells[fresh] = user, cell
         place = (user + np.uint64(cell) * np.uint64(0x9E3779B1)) & mask
-        while cell >= 0:
-            slot = table[place]
-            if slot < 0:
-                if count == len(slot_users):
-                    return row, count
-                table[place] = slot = count
-                slot_users[slot], slot_cells[slot] = user, cell
-                count += 1
-            if slot_users[slot] == user and slot_cells[slot] == cell:
+        while True:
+            slot = min(np.uint32(table[place]), fresh)
+            if (slot_users[slot] == user) & (slot_cells[slot] == cell):
                 break
             place = (place + np.uint64(1)) & mask
-        slots[row] = slot
+        table[place] = slots[row] = slot
+        count += slot == fresh
     return len(users), count
 
 
@@ -272,28 +264,28 @@ def _finish(
     buckets: np.ndarray,
 ) -> None:
     for slot in range(len(state)):
-        cell, negative, positive = cells[slot], state[slot, NEGATIVE], state[slot, POSITIVE]
+        cell, negative, positive = np.uint16(cells[slot]), state[slot, NEGATIVE], state[slot, POSITIVE]
+        in_gauc = (state[slot, _NAMED_ROWS] > 0) & (negative > 0) & (positive > 0)
         counts[cell, WITH_NEGATIVES] += negative > 0
         counts[cell, WITH_POSITIVES] += positive > 0
         counts[cell, USERS] += negative + positive > 0
-        if state[slot, _CHANCES] < 1:
-            state[slot, LOSS] -= np.log(state[slot, _CHANCES])
-        weight = auc = 0.0
-        if state[slot, _NAMED_ROWS] and negative > 0 and positive > 0:
-            counts[cell, GAUC_USERS] += 1
-            counts[cell, GAUC_ROWS] += int(state[slot, _NAMED_ROWS])
-            weight = per_negative * negative + per_positive * positive + per_user
-            auc = state[slot, _PAIRS] / (negative * positive)
+        counts[cell, GAUC_USERS] += in_gauc
+        counts[cell, GAUC_ROWS] += in_gauc * int(state[slot, _NAMED_ROWS])
+        weight = in_gauc * (per_negative * negative + per_positive * positive + per_user)
+        auc = state[slot, _PAIRS] / max(negative * positive, 1e-300)
         state[slot, GAUC_WEIGHT], state[slot, GAUC_SUM] = weight, weight * auc
+        state[slot, LOSS] -= np.log(state[slot, _CHANCES])
+    for slot in range(len(state)):
+        cell, user = np.uint16(cells[slot]), state[slot]
+        # As a tuple they stay in registers.
+        values = (user[0], user[1], user[2], user[3], user[4], user[5], user[6])
         bucket = users[slot] >> np.uint64(bucket_shift)
         for first in range(SUMS):
-            value = state[slot, first]
-            if value:
-                sums[cell, first] += value
-                if cell < len(buckets):
-                    buckets[cell, bucket, first] += value
-                for second in range(SUMS):
-                    products[cell, first, second] += value * state[slot, second]
+            sums[cell, first] += values[first]
+            if cell < len(buckets):
+                buckets[cell, bucket, first] += values[first]
+            for second in range(SUMS):
+                products[cell, first, second] += values[first] * values[second]
 
 
 @kernel(column("float64", 2), column("float64", 2), array("int16"), int64)

@@ -4,22 +4,18 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
+from llvmlite import ir
 from numba import carray, int64, njit, types
 from numba.extending import intrinsic
 
 from .jit import array, column, kernel
+from .slabs import slabs
 
 
 class Dealt(NamedTuple):
     piles: list[int]  # those that got any rows
     starts: list[int]  # where each begins, and where the last ends
     words: np.ndarray
-
-
-def empty_words(rows: int, width: int) -> np.ndarray:
-    """From Arrow's pool, which reuses what was freed: fresh pages cost as much as the copying."""
-    return np.frombuffer(pa.allocate_buffer(8 * rows * width), np.uint64).reshape(rows, width)
 
 
 def deal(dtype: np.dtype, fields: Mapping[str, Any], piles: np.ndarray, pile_count: int) -> Dealt:
@@ -34,7 +30,7 @@ def deal(dtype: np.dtype, fields: Mapping[str, Any], piles: np.ndarray, pile_cou
     layout = [
         (values.ctypes.data, sum(values.strides), values.itemsize, offset) for values, offset in columns
     ]
-    words = empty_words(len(piles), dtype.itemsize // 8)
+    words = slabs.take(len(piles) * dtype.itemsize // 8).reshape(len(piles), -1)
     starts = _deal(np.array(layout, np.int64), piles, pile_count, words)
     used = np.flatnonzero(starts[1:] > starts[:-1])
     first = int(starts[0])
@@ -47,6 +43,17 @@ def _pointer(_context: Any, _address: Any) -> Any:
         return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
 
     return types.voidptr(types.int64), cast
+
+
+@intrinsic
+def _prefetch(_context: Any, _address: Any) -> Any:
+    def call(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, flag = context.get_value_type(types.voidptr), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(1), flag(3), flag(1)])
+
+    return types.void(types.int64), call
 
 
 @njit(inline="always")
@@ -64,16 +71,18 @@ def _deal(layout: np.ndarray, piles: np.ndarray, pile_count: int, words: np.ndar
     for pile in range(pile_count + 1):
         ends[pile + 1] += ends[pile]
     # A few hundred rows at a time, so that their records stay in cache from one field to the next.
-    buffer = np.empty(512, np.int64)
+    buffer = np.empty(256, np.int64)
+    first_record = np.int64(words.ctypes.data)
     for start in range(0, len(piles), len(buffer)):
         places = buffer[: len(piles) - start]
         for row in range(len(places)):
             pile = np.uint32(piles[np.uint64(start + row)] + 1)
             places[row] = ends[pile] * words.strides[0]
             ends[pile] += 1
+            _prefetch(first_record + places[row] + 64)  # too many piles for the processor to foresee
         for field in range(len(layout)):
             stride, size = layout[field, 1], layout[field, 2]
-            source, target = layout[field, 0] + start * stride, np.int64(words.ctypes.data) + layout[field, 3]
+            source, target = layout[field, 0] + start * stride, first_record + layout[field, 3]
             if size == 8:
                 _copy(source, stride, target, places, np.uint64)
             elif size == 4:

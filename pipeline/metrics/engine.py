@@ -17,12 +17,13 @@ from .layout import Group, layouts_of
 from .local import LocalRunner, Work, in_bundles, in_order, thread_count
 from .measure import Job, measure
 from .plan import range_rows
+from .slabs import slabs
 from .spool import default_folder
 
 Progress = Callable[[str, float], None]
 
 # Memory for the records of all groups, and for each of the two shuffles of the group at hand.
-COLLECTED_BYTES = 600 << 20
+COLLECTED_BYTES = 500 << 20
 SHUFFLE_BYTES = 500 << 20
 # Up to this size a thread measures a group alone; a larger group is shared between all threads.
 SMALL_GROUP_ROWS = 1 << 20
@@ -62,7 +63,7 @@ def _on_threads(
             report("reading", index / len(parts) / 2)
             yield index, part
 
-    with LocalRunner(threads, COLLECTED_BYTES, spill_folder) as reader:
+    with slabs, LocalRunner(threads, COLLECTED_BYTES, spill_folder) as reader:
         notes, collected = reader.run(partial(collect_part, layouts), numbered())
         job = Job(source, config.gauc_weights, layouts, notes.get(CENSUS) or Census())
         sizes = job.census.sizes

@@ -132,10 +132,10 @@ def cells_in(records: np.ndarray, view: int) -> np.ndarray:
     return records[f"cell:{view}"] if view else column_of(np.int16(0), len(records))
 
 
-def predictions(scores: np.ndarray, plan: Plan) -> np.ndarray:
-    """Scores as chances in the unsampled log. Ranking never uses these."""
+def with_predictions(scores: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """The scores, and in the same type their chances in the unsampled log, which ranking never uses."""
     if not plan.sampled_space or plan.task.kept == 1:
-        return scores
+        return scores, scores
+    scores = scores.astype(np.float64)
     with np.errstate(all="ignore"):  # scores outside [0, 1] get no calibration anyway
-        scores = scores.astype(np.float64)
-        return scores / (scores + (1 - scores) / plan.task.kept)
+        return scores, scores / (scores + (1 - scores) / plan.task.kept)

@@ -7,9 +7,9 @@ import numpy as np
 from numba import float64, int64
 
 from .clusters import sum_clusters
-from .dealing import deal, empty_words
+from .dealing import deal
 from .jit import SCORES, array, column, kernel
-from .plan import Plan, PlanKey, cells_in, predictions, weights_in
+from .plan import Plan, PlanKey, cells_in, weights_in, with_predictions
 from .shuffle import Note, Parcel, Piece, join, records_of
 from .user_keys import shards_of
 
@@ -67,9 +67,10 @@ def rank(
     if plan_key.counting:
         yield from sum_clusters(plans, {}, "impressions", (plan_key, index), pieces)
         return
-    records = _sorted(join(list(pieces)), plan.dtype)
+    ordered = _sorted(join(list(pieces)), plan.dtype)
+    records = records_of(ordered, plan.dtype)
     scores, labels, weights = records["score"], records["label"], weights_in(records)
-    predicted = predictions(scores, plan).astype(np.float64)
+    scores, predicted = with_predictions(scores, plan)
     ranks = Ranks(
         np.zeros((plan.cell_count, 2, 4)),
         np.full(plan.cell_count, np.inf),
@@ -80,7 +81,7 @@ def rank(
     # Along the ROC curve, each class that is present covers an equal part of the way.
     total = totals[plan_key, lane][0]
     steps = np.divide(1, total * np.count_nonzero(total), out=np.zeros(2), where=total > 0)
-    fields = {name: records[name] for name in plan.dtype.names or ()}
+    fields = {f"word:{word}": values for word, values in enumerate(ordered.T)}
     for view in range(plan.views + 1):
         rows, starts = _by_cell(cells_in(records, view), plan.cell_count)
         fields[f"below:{view}"] = _place(
@@ -99,9 +100,9 @@ def rank(
         )
     ranks.sums[0] = ranks.bins.sum(axis=0)
     yield Note((plan_key, lane), ranks)
-    used, starts, words = deal(
-        plan.ranked_dtype, fields, shards_of(records["user"], plan.shard_count), plan.shard_count
-    )
+    # As whole words, which copy faster than the fields in them.
+    dtype = np.dtype([(name, values.dtype) for name, values in fields.items()])
+    used, starts, words = deal(dtype, fields, shards_of(records["user"], plan.shard_count), plan.shard_count)
     # Ranges reach a shard in order, so each user's rows arrive sorted, which is all that GAUC needs.
     yield Parcel([(plan_key, shard) for shard in used], starts, (lane, index), words)
 
@@ -111,14 +112,13 @@ def _sorted(words: np.ndarray, dtype: np.dtype) -> np.ndarray:
     row_bits = (1 << len(words).bit_length()) - 1
     keys = _sort_keys(records_of(words, dtype)["score"], row_bits)
     keys.sort()
-    ordered = empty_words(*words.shape)
+    ordered = np.empty_like(words)
     _gather(words, keys, row_bits, ordered)
-    records = records_of(ordered, dtype)
-    scores = records["score"]
+    scores = records_of(ordered, dtype)["score"]
     if scores.dtype == np.float64 and (scores[1:] < scores[:-1]).any():
         # Some scores differ in those bits alone. Mending a nearly sorted array is quick.
         _gather(ordered.copy(), scores.argsort(kind="stable"), row_bits, ordered)
-    return records
+    return ordered
 
 
 @kernel(SCORES, int64)
@@ -163,7 +163,7 @@ def _by_cell(cells: np.ndarray, cell_count: int) -> tuple[np.ndarray, np.ndarray
 
 
 @kernel(
-    *(array("uint32"), array("int64"), SCORES, array("float64"), column("uint8"), column("float64")),
+    *(array("uint32"), array("int64"), SCORES, SCORES, column("uint8"), column("float64")),
     *(array("float64", 2), float64, float64, array("float64")),
     *(array("float64", 3), array("float64"), array("float64"), array("float64", 3), array("float64")),
 )

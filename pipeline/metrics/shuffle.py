@@ -5,8 +5,6 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .dealing import empty_words
-
 BLOCK_ROWS = 1 << 20  # the most that a stage joins at once, where it has the choice
 
 
@@ -64,7 +62,7 @@ def join(pieces: Sequence[Piece]) -> np.ndarray:
     first = pieces[0].words
     if len(pieces) == 1 and isinstance(first, np.ndarray):
         return first
-    joined = empty_words(sum(piece.words.shape[0] for piece in pieces), first.shape[1])
+    joined = np.empty((sum([piece.words.shape[0] for piece in pieces]), first.shape[1]), np.uint64)
     start = 0
     for _, words in pieces:
         end = start + words.shape[0]

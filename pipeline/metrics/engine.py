@@ -16,7 +16,7 @@ from .collect import collect_part
 from .layout import Group, layouts_of
 from .local import LocalRunner, Work, in_bundles, in_order, thread_count
 from .measure import Job, measure
-from .plan import range_rows
+from .plan import RANGE_ROWS, range_rows
 from .slabs import slabs
 from .spool import default_folder
 
@@ -25,8 +25,9 @@ Progress = Callable[[str, float], None]
 # Memory for the records of all groups, and for each of the two shuffles of the group at hand.
 COLLECTED_BYTES = 500 << 20
 SHUFFLE_BYTES = 500 << 20
-# Up to this size a thread measures a group alone; a larger group is shared between all threads.
-SMALL_GROUP_ROWS = 1 << 20
+# A thread measures a group alone if it fits that thread's share of memory and of the rows. This saves the
+# waits between stages.
+SMALL_GROUP_ROWS = 7_000_000
 
 
 def summarise(
@@ -72,21 +73,24 @@ def _on_threads(
             work[key[0]].append((key, pieces))
         del collected
 
-        def measure_group(threads: int, group: Group) -> DayFigures:
-            with LocalRunner(threads, SHUFFLE_BYTES, spill_folder) as runner:
+        def measure_group(own_threads: int, group: Group) -> DayFigures:
+            with LocalRunner(own_threads, SHUFFLE_BYTES * own_threads // threads, spill_folder) as runner:
                 return measure(job, [group], in_bundles(work.pop(group), range_rows(sizes[group])), runner)[0]
 
-        small = [group for group in work if sizes[group] <= SMALL_GROUP_ROWS]
-        large = [group for group in work if sizes[group] > SMALL_GROUP_ROWS]
+        rows = sum(sizes.values())
+        most_alone = min(SMALL_GROUP_ROWS * 2 // threads, max(rows // (2 * threads), RANGE_ROWS))
+        by_size = sorted(work, key=sizes.__getitem__, reverse=True)
+        small = [group for group in by_size if sizes[group] <= most_alone]
+        large = by_size[: len(by_size) - len(small)]
         measured = chain(
             in_order(partial(measure_group, 1), small, threads), map(partial(measure_group, threads), large)
         )
-        by_group, done, rows = [], 0, sum(sizes.values())
+        by_group, done = {}, 0
         for group, figures in zip(small + large, measured, strict=True):
-            by_group.append(figures)
+            by_group[group] = figures
             done += sizes[group]
             report("ranking", (1 + done / rows) / 2)
-    return job.census, by_group
+    return job.census, [by_group[group] for group in sorted(by_group)]
 
 
 def _on_spark(

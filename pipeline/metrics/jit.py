@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -40,14 +40,33 @@ def kernel(*arguments: Any) -> Callable[[Function], Function]:
         signatures = [
             tuple(column(width) if kind is SCORES else kind for kind in arguments) for width in widths
         ]
-        compiler = numba.njit(signatures, nogil=True, cache=True, error_model="numpy")
+        dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
         try:
-            return cast(Function, compiler(function))
+            _enable_caching(dispatcher)
         except RuntimeError:  # neither the install nor the home folder can be written
             numba.config.CACHE_DIR = _private_folder()  # pyright: ignore[reportAttributeAccessIssue]
-            return cast(Function, compiler(function))
+            _enable_caching(dispatcher)
+        for signature in signatures:
+            dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        return dispatcher
 
     return decorate
+
+
+def _enable_caching(dispatcher: Any) -> None:
+    dispatcher.enable_caching()
+    # Before it loads cached code, Numba sets up its whole compiler: a tenth of a run of 10M rows. The code
+    # needs only the runtime. This reaches into Numba, so it is done only for the release that tests lock.
+    if numba.__version__.startswith("0.68."):
+        from numba.core.runtime import rtsys
+
+        def load(signature: Any, context: Any) -> Any:
+            rtsys.initialize(context)
+            with dispatcher._cache._guard_against_spurious_io_errors():
+                return dispatcher._cache._load_overload(signature, context)
+
+        dispatcher._cache.load_overload = load
 
 
 def _private_folder() -> str:

@@ -19,7 +19,7 @@ from .survey import Survey
 
 # A range of this size is sorted within the processor's cache, and so are a shard's users summed.
 RANGE_ROWS = 1 << 18
-SHARD_ROWS = 1 << 16
+SHARD_ROWS = 100_000
 # Pieces number ranges times shards, so both grow once there are this many, up to a size that fits in memory.
 _MANY_PARTITIONS = 320
 _LONG_PARTITION_ROWS = 1 << 22

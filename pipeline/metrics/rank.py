@@ -14,6 +14,7 @@ from .shuffle import Note, Parcel, Piece, join, records_of
 from .user_keys import shards_of
 
 CURVE_BINS = 100
+_SPARE_FLOAT32_BITS = 26  # in a sort key
 # Where each bin starts along the ROC curve, from 0 to 1: finer at the top, where rankers are used.
 _STEPS = np.linspace(1, 0, CURVE_BINS + 1)[:-1]
 _BIN_STARTS = 1 - (_STEPS + 2 * _STEPS**2) / 3
@@ -111,11 +112,11 @@ def _sorted(words: np.ndarray, dtype: np.dtype) -> np.ndarray:
     # Sorting values is several times faster than argsort, so the row number rides in the lowest bits.
     row_bits = (1 << len(words).bit_length()) - 1
     keys = _sort_keys(records_of(words, dtype)["score"], row_bits)
-    keys.sort()
+    keys.view(np.float64).sort()
     ordered = np.empty_like(words)
     _gather(words, keys, row_bits, ordered)
     scores = records_of(ordered, dtype)["score"]
-    if scores.dtype == np.float64 and (scores[1:] < scores[:-1]).any():
+    if (scores.dtype == np.float64 or row_bits >> _SPARE_FLOAT32_BITS) and (scores[1:] < scores[:-1]).any():
         # Some scores differ in those bits alone. Mending a nearly sorted array is quick.
         _gather(ordered.copy(), scores.argsort(kind="stable"), row_bits, ordered)
     return ordered
@@ -127,7 +128,9 @@ def _sort_keys(scores: np.ndarray, row_bits: int) -> np.ndarray:
     for row in range(len(scores)):
         bits = np.float64(scores[row]).view(np.int64)
         # As integers, negative floats run backwards.
-        keys[row] = ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~row_bits) | row
+        ordered = bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
+        # Squeezed among the ordinary positive floats, which NumPy sorts fastest.
+        keys[row] = (((ordered >> 3) + (3 << 60)) & ~row_bits) | row
     return keys
 
 
@@ -190,7 +193,7 @@ def _place(
     whole into the curve bin that holds that middle, so every bin edge is exact. Where runs begin and end is
     found by arithmetic, because a branch on it would be guessed wrong too often.
     """
-    below = np.zeros(len(scores))
+    below = np.empty(len(scores))
     before = np.empty((len(scores) + 1, 2))
     run_starts = np.empty(len(scores), np.uint32)
     for cell in range(len(starts) - 1):
@@ -208,9 +211,9 @@ def _place(
             positives += positive
             before[place + 1, 0], before[place + 1, 1] = negatives, positives
 
-        index = len(bin_starts) - 1 if cell == 0 else 0
+        # Cell 0 is summed by curve bin. Other cells have the one bin.
+        index, target = (len(bin_starts) - 1, bins) if cell == 0 else (0, sums[cell:])
         run_end, later_start = np.uint64(len(rows)), run_starts[len(rows) - 1]
-        target = bins if cell == 0 else sums[cell:]
         for back in range(len(rows)):
             place = np.uint64(len(rows) - 1 - back)
             row, start = rows[place], run_starts[place]
@@ -218,13 +221,14 @@ def _place(
             later_start, label, weight = start, labels[row], weights[row]
             negatives = (before[start, 0] + before[run_end, 0]) / 2
             positives = (before[start, 1] + before[run_end, 1]) / 2
-            below[row] = mine = negatives * label + positives * (1 - label)
+            below[row] = mine = negatives if label else positives
             if cell == 0:
                 while index and negatives * negative_step + positives * positive_step < bin_starts[index]:
                     index -= 1
-                bin_low[index] = scores[row]
-            target[index, label, ROWS] += 1
-            target[index, label, WEIGHT] += weight
-            target[index, label, BELOW] += weight * mine
-            target[index, label, PREDICTED] += weight * predicted[row]
+                bin_low[np.uint64(index)] = scores[row]
+            total = target[np.uint64(index), label]
+            total[ROWS] += 1
+            total[WEIGHT] += weight
+            total[BELOW] += weight * mine
+            total[PREDICTED] += weight * predicted[row]
     return below

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from .dealing import deal
 from .jit import SCORES, array, column, column_of, kernel
@@ -13,6 +14,7 @@ from .shuffle import BLOCK_ROWS, Note, Parcel, Piece, bundles, join, records_of
 from .survey import is_scored, select, weights_of
 from .user_keys import shards_of
 
+_STEPS = 2048
 _NO_SPARES = np.zeros(1, np.int64)
 
 
@@ -87,28 +89,46 @@ def _spares(edges: np.ndarray) -> np.ndarray:
     return np.append(0, np.searchsorted(edges, edges, "right") - np.searchsorted(edges, edges, "left") - 1)
 
 
+@njit(inline="always")
+def _step_of(value: float, low: float, scale: float) -> np.uint32:
+    step = (value - low) * scale
+    return np.uint32(min(step if step > 0 else 0.0, _STEPS))  # NaN, too, gives 0
+
+
 @kernel(array("float64"), array("int64"), SCORES)
 def _locate(edges: np.ndarray, spares: np.ndarray, values: np.ndarray) -> np.ndarray:
     """How many edges each value has reached. A heavy tie is spread over the spare ranges that it left."""
     places = np.zeros(len(values), np.int32)
-    size = 1
-    while size <= len(edges):
-        size *= 2
-    padded = np.full(size, np.inf)
+    if not len(edges):
+        return places
+    # A table of equal steps leaves only the edges within one step to search, usually one.
+    low, scale = edges[0], _STEPS / (edges[-1] - edges[0])
+    scale = scale if np.isfinite(scale) else 0.0
+    passed = np.zeros(_STEPS + 2, np.uint32)
+    for edge in edges:
+        passed[_step_of(edge, low, scale) + np.uint32(1)] += 1
+    reach = 1
+    while reach <= passed.max():
+        reach *= 2
+    for step in range(_STEPS):
+        passed[step + 1] += passed[step]
+    padded = np.full(len(edges) + reach, np.inf)
     for index in range(len(edges)):
         padded[index] = edges[index]
-    # One step of the binary search for many rows at a time: no branch to guess, and no load to wait for.
+    # One round of the binary search for many rows at a time: no branch to guess, and no load to wait for.
     for start in range(0, len(values), 1024):
         chunk, found = values[start : start + 1024], places[start : start + 1024]
-        step = size // 2
-        while step:
+        for row in range(len(chunk)):
+            found[row] = passed[_step_of(chunk[row], low, scale)]
+        half = reach // 2
+        while half:
             for row in range(len(chunk)):
-                found[row] += step * (padded[np.uint64(found[row] + step - 1)] <= chunk[row])
-            step //= 2
+                found[row] += half * (padded[np.uint64(found[row] + half - 1)] <= chunk[row])
+            half //= 2
     if spares.any():
         share = 1 / len(values)
         for row in range(len(values)):
-            place = places[row]
+            place = min(places[row], len(edges))  # an infinite value passes the padding too
             tied = (spares[place] > 0) & (padded[place - 1] == values[row])
             places[row] -= tied * (1 + int(row * share * spares[place]))
     return places

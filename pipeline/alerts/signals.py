@@ -53,6 +53,8 @@ class Signal:
 
     def next_shift(self, start: int) -> Shift | None:
         """The earliest from `start` on that has not been passed over. On one day, pairs come first."""
+        if self.present.shape[1] < 2:  # a shift needs an earlier day
+            return None
         found = []
         for pair, judged in self._judged.items():
             if pair not in self._shifts:

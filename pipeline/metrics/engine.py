@@ -22,12 +22,14 @@ from .spool import default_folder
 
 Progress = Callable[[str, float], None]
 
-# Memory for the records of all groups, and for each of the two shuffles of the group at hand.
-COLLECTED_BYTES = 500 << 20
-SHUFFLE_BYTES = 500 << 20
+# Memory for the records of all groups, and for the shuffles of the groups at hand.
+COLLECTED_BYTES = 400 << 20
+SHUFFLE_BYTES = 770 << 20
 # A thread measures a group alone if it fits that thread's share of memory and of the rows. This saves the
 # waits between stages.
 SMALL_GROUP_ROWS = 7_000_000
+# Below this a group is mostly Python, and threads would only queue for the interpreter.
+_TINY_GROUP_ROWS = 20_000
 
 
 def summarise(
@@ -80,13 +82,16 @@ def _on_threads(
         rows = sum(sizes.values())
         most_alone = min(SMALL_GROUP_ROWS * 2 // threads, max(rows // (2 * threads), RANGE_ROWS))
         by_size = sorted(work, key=sizes.__getitem__, reverse=True)
-        small = [group for group in by_size if sizes[group] <= most_alone]
-        large = by_size[: len(by_size) - len(small)]
+        large = [group for group in by_size if sizes[group] > most_alone]
+        small = [group for group in by_size[len(large) :] if sizes[group] > _TINY_GROUP_ROWS]
+        tiny = by_size[len(large) + len(small) :]
         measured = chain(
-            in_order(partial(measure_group, 1), small, threads), map(partial(measure_group, threads), large)
+            map(partial(measure_group, threads), large),
+            in_order(partial(measure_group, 1), small, threads),
+            map(partial(measure_group, 1), tiny),
         )
         by_group, done = {}, 0
-        for group, figures in zip(small + large, measured, strict=True):
+        for group, figures in zip(by_size, measured, strict=True):
             by_group[group] = figures
             done += sizes[group]
             report("ranking", (1 + done / rows) / 2)

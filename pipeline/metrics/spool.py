@@ -58,7 +58,7 @@ class Spool:
     """Any thread may `put`; reading starts once they have all finished."""
 
     def __init__(self, budget_bytes: int, folder: Path) -> None:
-        self._room = budget_bytes
+        self.room = budget_bytes
         self._folder = folder
         self._files: dict[int, _SpillFile] = {}  # one a thread, as writes to one file take turns
         self._pieces: defaultdict[Hashable, list[Piece]] = defaultdict(list)
@@ -67,8 +67,8 @@ class Spool:
     def put(self, parcel: Parcel) -> None:
         words, order = parcel.words, parcel.order
         with self._lock:
-            self._room -= words.nbytes
-            if self._room >= 0:
+            self.room -= words.nbytes
+            if self.room >= 0:
                 for key, start, end in parcel.spans():
                     self._pieces[key].append(Piece(order, words[start:end]))
                 return

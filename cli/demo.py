@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .common import Status, load, log
+from .common import DEFAULT_CONFIG, Status, load, log
 from .progress import progress_bars
 from .serve import DEFAULT_PORT, PortOption, serve
 
@@ -16,15 +16,19 @@ def demo(
     folder: Annotated[Path, typer.Option("--dir", help="Where the demo is kept.")] = Path("aucwatch-demo"),
     no_serve: Annotated[bool, typer.Option("--no-serve", help="Stop once the figures are stored.")] = False,
     port: PortOption = DEFAULT_PORT,
+    config: Annotated[
+        Path | None, typer.Option("--config", help="The config to write. Its folder stands for --dir.")
+    ] = None,
 ) -> None:
     """Simulate 90 days of logs, run the pipeline on them and serve the dashboard."""
     from ..pipeline.demo.folder import write_demo
     from ..pipeline.run import run
 
+    config = config or folder / DEFAULT_CONFIG
     today = datetime.now(UTC).date()
-    log.info("Writing simulated logs to %s", folder)
+    log.info("Writing simulated logs to %s", config.parent)
     with progress_bars() as progress:
-        config = write_demo(folder, today, progress=lambda done: progress("Simulating", done))
+        write_demo(config, today, progress=lambda done: progress("Simulating", done))
         log.info("Computing the daily figures")
         result = run(load(config), today=today, progress=progress)
     if result.failures:

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
+from ..pipeline.config.tasks import rate_name
 from ..pipeline.tracking.intervals import Z
-from ..pipeline.tracking.wording import rate_name
 
 Row = dict[Any, Any]
 Format = Callable[[Any], str]

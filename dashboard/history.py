@@ -10,7 +10,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ..models import reads
-from ..pipeline.tracking.wording import rate_name
+from ..pipeline.config.tasks import rate_name
 from . import formats
 from .figures.base import PERCENT
 from .figures.series import Mark, Panel

@@ -7,7 +7,7 @@ from datetime import date
 from sqlalchemy import Connection
 
 from ..models import catalog
-from ..pipeline.tracking.wording import rate_name
+from ..pipeline.config.tasks import rate_name
 from . import filters, formats
 from .colours import NEUTRAL, Stroke, assign_colours, strokes_for
 from .components import Child

@@ -1,24 +1,19 @@
-"""Reads and writes of lifts, verdicts and forecasts.
-
-Frames call `first_day` and `last_day` by the names that users see, `from` and `to`.
-"""
+"""Reads and writes of lifts, verdicts and forecasts."""
 
 from collections import Counter
 from collections.abc import Collection
 from datetime import date
 from itertools import compress
-from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, Date, Double, Table, delete, func, insert, or_, select
+from sqlalchemy import Connection, Table, delete, func, insert, or_, select
 
 from .reads import frame
 from .tables.base import Base
 from .tables.figures import OfflineMetric, OnlineMetric
-from .tables.tracking import Forecast, ForecastRecord, Lift, Tracking
+from .tables.tracking import SHOWN_AS, Forecast, ForecastRecord, Lift, Tracking
 
-_SHOWN_AS = {"first_day": "from", "last_day": "to"}
-_STORED_AS = {shown: stored for stored, shown in _SHOWN_AS.items()}
+_STORED_AS = {shown: stored for stored, shown in SHOWN_AS.items()}
 
 
 def lifts(
@@ -61,16 +56,6 @@ def forecast_record(
     return _read(conn, ForecastRecord, business_line=business_line, task=task, model=model)
 
 
-def shaped(table: type[Base], rows: list[dict[str, Any]]) -> pd.DataFrame:
-    """The rows with every column of the table, as a read would name them."""
-    columns = {}
-    for column in _table(table).c:
-        name = _SHOWN_AS.get(column.name, column.name)
-        kind = {Double: float, Date: "datetime64[s]"}.get(type(column.type))
-        columns[name] = pd.Series([row.get(name) for row in rows], dtype=kind)
-    return pd.DataFrame(columns, copy=False)
-
-
 def rows_by_line(conn: Connection) -> Counter[str]:
     """How many daily figures each business line has."""
     sizes: Counter[str] = Counter()
@@ -92,7 +77,7 @@ def add(conn: Connection, table: type[Base], rows: pd.DataFrame) -> None:
     if rows.empty:
         return
     rows = rows.rename(columns=_STORED_AS)
-    for name in _SHOWN_AS.keys() & stored.c.keys():
+    for name in SHOWN_AS.keys() & stored.c.keys():
         rows[name] = pd.to_datetime(rows[name]).dt.date
     rows = rows.astype(object)
     keys = stored.primary_key.columns.keys()
@@ -119,7 +104,7 @@ def _read(
         query = query.where(or_(stored.c.last_day >= first, stored.c.last_day.is_(None)))
     if last is not None:
         query = query.where(or_(stored.c.first_day <= last, stored.c.first_day.is_(None)))
-    rows = frame(conn, query).rename(columns=_SHOWN_AS)
+    rows = frame(conn, query).rename(columns=SHOWN_AS)
     for name in ("business_line", "model"):
         rows[name] = rows[name].mask(rows[name] == "")
     return rows

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from ...pipeline.config.tasks import rate_name
 from ...pipeline.tracking.intervals import Z
 from ...pipeline.tracking.verdicts import EXCHANGE_STEP
-from ...pipeline.tracking.wording import rate_name
 from .. import formats
 from ..colours import NEUTRAL, faded
 from ..formats import Row

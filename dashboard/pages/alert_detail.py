@@ -6,8 +6,8 @@ from dash import html
 
 from ...models import catalog, outbox, tracking
 from ...models.tables.alerts import NOTE, OPEN_STATES
+from ...pipeline.config.tasks import rate_name
 from ...pipeline.tracking.choice import preferred_source
-from ...pipeline.tracking.wording import rate_name
 from .. import actions, filters, formats
 from ..components import Child, badge, callout, card, chart, empty, facts, heading, inline, link
 from ..figures.series import series_figure

@@ -4,8 +4,9 @@ import pandas as pd
 
 from ...models import catalog
 from ...models.alerts import get_alert, read_alerts
-from ...models.tables.alerts import KINDS, NOTE, OPEN_STATES
-from ...pipeline.tracking.wording import rate_name
+from ...models.tables.alerts import NOTE, OPEN_STATES
+from ...pipeline.config.alerts import KINDS
+from ...pipeline.config.tasks import rate_name
 from .. import filters, formats
 from ..components import Child, callout, heading
 from ..formats import Row

@@ -7,10 +7,10 @@ import pandas as pd
 from dash import html
 
 from ...models import reads
+from ...pipeline.config.tasks import rate_name
 from ...pipeline.metrics import curves
 from ...pipeline.tracking.choice import preferred_source
 from ...pipeline.tracking.intervals import counted
-from ...pipeline.tracking.wording import rate_name
 from .. import filters, formats
 from ..colours import Stroke
 from ..components import Child, callout, card, chart, empty, heading, inline, row, tile

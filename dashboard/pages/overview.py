@@ -6,8 +6,9 @@ import pandas as pd
 from dash import html
 
 from ...models import catalog
+from ...pipeline.config.tasks import rate_name
 from ...pipeline.tracking.intervals import counted
-from ...pipeline.tracking.wording import exchange_sentence, rate_name, verdict_sentence
+from ...pipeline.tracking.wording import exchange_sentence, verdict_sentence
 from .. import formats
 from ..components import Child, answer, heading, row, scripted, status
 from ..formats import Row

@@ -8,10 +8,11 @@ from sqlalchemy import Connection
 
 from ...models import alerts, tracking
 from ...pipeline.analyse_tracking import read_rolling
+from ...pipeline.config.tasks import rate_name
 from ...pipeline.tracking.choice import preferred_source
 from ...pipeline.tracking.daily import MIN_DAYS
 from ...pipeline.tracking.rolling import WINDOW_DAYS
-from ...pipeline.tracking.wording import exchange_sentence, rate_name, verdict_sentence
+from ...pipeline.tracking.wording import exchange_sentence, verdict_sentence
 from .. import filters, formats
 from ..colours import Stroke
 from ..components import Child, answer, badge, card, chart, empty, heading, inline, row

@@ -6,8 +6,8 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import tracking
+from ...pipeline.config.tasks import rate_name
 from ...pipeline.tracking.intervals import counted
-from ...pipeline.tracking.wording import rate_name
 from .. import formats
 from ..components import Child
 from ..formats import Row

@@ -7,7 +7,6 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from .base import Base, Label, Name
 
-KINDS = ("divergence", "degradation", "worse_than_random", "missing_data", "run_failed")
 NOTE = "note"  # the kind and severity of a row that is worth a look, but is no alert and is never announced
 OPEN_STATES = ("firing", "acknowledged", "silenced")
 

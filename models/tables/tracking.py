@@ -10,6 +10,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from .base import Base, Label, Name
 
+SHOWN_AS = {"first_day": "from", "last_day": "to"}  # frames call these columns as users see them
+
 
 class _LineTask:
     business_line: Mapped[Name] = mapped_column(primary_key=True, sort_order=-2)

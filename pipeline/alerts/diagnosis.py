@@ -21,7 +21,7 @@ from .shifts import CALM_LINE_DAYS
 from .signals import Signal
 from .slices import first_day, slice_findings
 from .windows import WEEK
-from .wording import percent, rate_name
+from .wording import percent, the_rate
 
 LEAK_AUC_CHANGE = 0.01
 LEAK_AUC_LEAD = 0.025  # honest challengers gain up to this much
@@ -123,7 +123,7 @@ def _leak(incident: Incident) -> Iterator[Finding]:
     least = LEAK_AUC_LEAD if incident.signal == "launch" else LEAK_AUC_CHANGE
     if auc and auc.z >= CLEAR and auc.size >= least and (not rate or rate.z < CLEAR or outruns(auc, rate)):
         online = (
-            f"{rate_name(incident.task)} moved {percent(rate.size)}" if rate else "nothing online confirms it"
+            f"{the_rate(incident.task)} moved {percent(rate.size)}" if rate else "nothing online confirms it"
         )
         yield Finding(5, "leak", f"AUC in {incident.source} gained {auc.size:.4f} at once, and {online}.")
 

@@ -12,7 +12,7 @@ from .history import LineHistory
 from .incidents import Incident
 from .series import CLEAR
 from .windows import WEEK, Floats
-from .wording import percent, rate_name
+from .wording import percent, the_rate
 
 SLICE_COLUMNS = [
     *("day", "model", "source", "slice", "value"),
@@ -82,7 +82,7 @@ def _profile(rows: pd.DataFrame, codes: np.ndarray, values: int) -> _Profile:
 def _explain_rate(incident: Incident, old: _Profile, new: _Profile, labels: list[str]) -> Iterator[Finding]:
     if incident.rate is None or incident.rate.z > -CLEAR:
         return
-    name = rate_name(incident.task)
+    name = the_rate(incident.task)
     # The rate that the new shares would give if every slice were as before; a new slice counts as it is.
     mix = np.log(
         np.nansum(new.share * np.where(old.share > 0, old.rate, new.rate)) / np.nansum(old.share * old.rate)

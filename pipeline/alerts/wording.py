@@ -5,7 +5,7 @@ from math import expm1
 
 from ...models.figures import Row
 from ...models.tables.alerts import NOTE
-from ..config.tasks import BUILT_IN_TASKS
+from ..config.tasks import BUILT_IN_TASKS, rate_name
 from .history import LineHistory
 from .incidents import Incident
 from .series import CLEAR, Change
@@ -25,8 +25,8 @@ _NOTES = {
 }
 
 
-def rate_name(task: str | None) -> str:
-    return task.upper() if task in BUILT_IN_TASKS else f"the {task} rate"
+def the_rate(task: str | None) -> str:
+    return ("" if task in BUILT_IN_TASKS else "the ") + rate_name(task or "")
 
 
 def percent(log_ratio: float) -> str:
@@ -44,7 +44,7 @@ def severity(incident: Incident) -> str:
 
 def summary(incident: Incident, line: LineHistory) -> str:
     who = f"All of {line.name}" if incident.model is None else f"{line.models[incident.model]} in {line.name}"
-    since, rate = line.date_of(incident.window.began), rate_name(incident.task)
+    since, rate = line.date_of(incident.window.began), the_rate(incident.task)
     if incident.kind == "missing_data":
         return (
             f"{who} {_MISSING[incident.pattern].format(since=since, rate=rate)} (source {incident.source})."

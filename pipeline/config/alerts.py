@@ -1,13 +1,14 @@
 """The `[alerts]` section."""
 
 from datetime import date
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from .base import Section
 
 Kind = Literal["divergence", "degradation", "worse_than_random", "missing_data", "run_failed"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 Severity = Literal["warning", "critical"]
 
 

@@ -26,6 +26,10 @@ BUILT_IN_TASKS = {
 }
 
 
+def rate_name(task: str) -> str:
+    return task.upper() if task in BUILT_IN_TASKS else f"{task} rate"
+
+
 def check_tasks(defined: dict[str, Task]) -> None:
     for name, task in defined.items():
         if not re.fullmatch(r"[\w-]{1,60}", name):

@@ -41,15 +41,15 @@ notice = "Simulated data, made by aucwatch demo. No real users or models are beh
 
 
 def write_demo(
-    folder: Path, today: date, *, seed: int = SEED, progress: Callable[[float], None] = lambda _: None
-) -> Path:
-    """Bring the logs up to yesterday and return the config's path. A config that is there is kept."""
-    first, written_on = _claim(folder, today)
-    config = folder / "aucwatch.toml"
+    config: Path, today: date, *, seed: int = SEED, progress: Callable[[float], None] = lambda _: None
+) -> None:
+    """Bring the logs beside `config` up to yesterday. A config that is there is kept."""
+    folder = config.parent
+    first, written_on = _claim(config, today)
     if not config.exists():
         config.write_text(_CONFIG, "utf-8")
     if written_on >= today:
-        return config
+        return
 
     def write_day(job: tuple[int, Market]) -> None:
         day, market = job
@@ -65,13 +65,13 @@ def write_demo(
         for done, _ in enumerate(pool.map(write_day, jobs), 1):
             progress(done / len(jobs))
     _stamp(folder, first, today)
-    return config
 
 
-def _claim(folder: Path, today: date) -> tuple[date, date]:
+def _claim(config: Path, today: date) -> tuple[date, date]:
     """The demo's first day, and the day on which its logs were last complete."""
+    folder = config.parent
     if not (folder / _STAMP).exists():
-        taken = [name for name in ("aucwatch.toml", "aucwatch.db", "logs") if (folder / name).exists()]
+        taken = [name for name in (config.name, "aucwatch.db", "logs") if (folder / name).exists()]
         if taken:
             raise ConfigError(f"{folder / taken[0]} is not the demo's; choose another folder with --dir")
         folder.mkdir(parents=True, exist_ok=True)

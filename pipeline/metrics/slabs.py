@@ -28,8 +28,8 @@ class _Slabs:
 
     def __enter__(self) -> None:
         """At the end of the `with` block, the memory goes back to the system."""
-        # glibc keeps up to twice the largest block ever freed, and hands the rest back to be faulted in again.
-        # Freeing one just under its limit lets it keep a stage's scratch arrays.
+        # glibc keeps up to twice the largest block ever freed, and hands the rest back to be faulted in
+        # again. Freeing one just under its limit lets it keep a stage's scratch arrays.
         np.empty(31 << 20, np.uint8)
 
     def __exit__(self, *_: object) -> None:

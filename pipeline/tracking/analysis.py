@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ...models.tables.tracking import Forecast, ForecastRecord, Lift, Tracking
-from ...models.tracking import shaped
 from ..config.experiments import Experiment
 from ..config.tasks import BUILT_IN_TASKS, Task
 from .candidates import find_candidates
 from .daily import daily_verdicts
 from .evidence import without_outliers
 from .forecasts import forecast, forecast_record
+from .frames import shaped
 from .imported import imported_lifts
 from .intervals import METRIC_SIGNS
 from .lifts import Histories, Row, measure_lifts

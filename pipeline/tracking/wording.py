@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from ..config.tasks import rate_name
+
 Row = Mapping[str, Any] | Mapping[Hashable, Any] | pd.Series
 
 _LIFT = {
@@ -19,10 +21,6 @@ _DAILY = {
     "unrelated": "Daily moves in {metric} have said little or nothing about {rate}, over {n} days.",
     "unclear": "It is not yet clear whether daily moves in {metric} go with {rate}: {reason}.",
 }
-
-
-def rate_name(task: str) -> str:
-    return task.upper() if task in ("ctr", "cvr", "ctcvr") else f"{task} rate"
 
 
 def verdict_sentence(row: Row) -> str:

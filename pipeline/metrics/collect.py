@@ -46,23 +46,39 @@ def _collect(
         rows["user"] if "user" in names else None, rows.num_rows, order[0] << 32 | order[1]
     )
     for index, layout in enumerate(layouts):
-        if layout.model_column and layout.model_column not in names:
-            continue  # every scored task has a model column of its own
-        fields = _fields(rows, layout, census)
-        faults = _faults(fields)
-        double = any(fields[f"score:{column}"].dtype != np.float32 for column in layout.score_columns)
-        form = Form(double, "weight" in fields, bool(np.any(named)), tuple(faults))
-        piles, labels = _piles(rows, layout)
-        dtype = collected_dtype(layout, form)
-        used, starts, words = deal(dtype, fields | {"user": users, "named": named}, piles, len(labels))
-        groups = {pile: Group(index, *label) for pile, label in zip(used, labels[used].tolist(), strict=True)}
-        census.count_groups([groups[pile] for pile in used], np.diff(starts).tolist())
-        for name, faulty in faults.items():
-            at_fault, first = np.unique(piles[faulty], return_index=True)
-            for pile, row in zip(at_fault.tolist(), faulty[first].tolist(), strict=True):
-                if (groups[pile], name) not in census.examples:
-                    census.examples[groups[pile], name] = Example(batch.origin, rows[name][row].as_py())
-        yield Parcel([(group, form) for group in groups.values()], starts, order, words)
+        # A layout's model column is absent where every scored task has one of its own.
+        if not layout.model_column or layout.model_column in names:
+            yield from _deal_groups(batch, index, layout, users, named, order, census)
+
+
+def _deal_groups(
+    batch: Batch,
+    index: int,
+    layout: Layout,
+    users: np.ndarray,
+    named: np.ndarray | bool,
+    order: tuple[int, int],
+    census: Census,
+) -> list[Parcel]:
+    fields = _fields(batch.rows, layout, census)
+    faults = _faults(fields)
+    double = any(fields[f"score:{column}"].dtype != np.float32 for column in layout.score_columns)
+    form = Form(double, "weight" in fields, bool(np.any(named)), not np.all(named), tuple(faults))
+    piles, labels = _piles(batch.rows, layout)
+
+    def key_of(pile: int) -> tuple[Group, Form]:
+        return Group(index, *labels[pile].tolist()), form
+
+    fields |= {"user": users, "named": named}
+    parcels = deal(collected_dtype(layout, form), fields, piles, len(labels), key_of, order, apart=True)
+    for parcel in parcels:
+        census.count_groups([group for group, _ in parcel.keys], np.diff(parcel.starts).tolist())
+    for name, faulty in faults.items():
+        at_fault, first = np.unique(piles[faulty], return_index=True)
+        for pile, row in zip(at_fault.tolist(), faulty[first].tolist(), strict=True):
+            if (where := (key_of(pile)[0], name)) not in census.examples:
+                census.examples[where] = Example(batch.origin, batch.rows[name][row].as_py())
+    return parcels
 
 
 def _parts_of(names: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -1,25 +1,35 @@
 """Pack columns into records that are ordered by pile. Every shuffle goes through this loop."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import carray, int64, njit, types
+from numba import int64, njit, types
 from numba.extending import intrinsic
+from numba.np.numpy_support import carray
 
-from .jit import array, column, kernel
+from .jit import array, kernel
+from .shuffle import Parcel
 from .slabs import slabs
 
-
-class Dealt(NamedTuple):
-    piles: list[int]  # those that got any rows
-    starts: list[int]  # where each begins, and where the last ends
-    words: np.ndarray
+_LONG_PILE_BYTES = 1 << 16
 
 
-def deal(dtype: np.dtype, fields: Mapping[str, Any], piles: np.ndarray, pile_count: int) -> Dealt:
-    """Each field is a column or a constant. Rows keep their order within a pile; pile -1 is thrown away."""
+def deal(
+    dtype: np.dtype,
+    fields: Mapping[str, Any],
+    piles: np.ndarray,
+    pile_count: int,
+    key_of: Callable[[int], Hashable],
+    order: tuple[int, ...],
+    *,
+    apart: bool = False,
+) -> list[Parcel]:
+    """Each field is a column or a constant. Rows keep their order within a pile; pile -1 is thrown away.
+
+    With `apart`, a long pile lies with others of its key, whose memory then comes free all at once.
+    """
     columns = []
     for name, (kind, offset, *_) in (dtype.fields or {}).items():
         values = np.asarray(fields[name], kind)
@@ -30,11 +40,24 @@ def deal(dtype: np.dtype, fields: Mapping[str, Any], piles: np.ndarray, pile_cou
     layout = [
         (values.ctypes.data, sum(values.strides), values.itemsize, offset) for values, offset in columns
     ]
-    words = slabs.take(len(piles) * dtype.itemsize // 8).reshape(len(piles), -1)
-    starts = _deal(np.array(layout, np.int64), piles, pile_count, words)
-    used = np.flatnonzero(starts[1:] > starts[:-1])
-    first = int(starts[0])
-    return Dealt(used.tolist(), [*(starts[used] - first).tolist(), len(words) - first], words[first:])
+    width, counts = dtype.itemsize, _count(piles, pile_count)
+    thrown_away, counts = np.empty((counts[0], width), np.uint8), counts[1:]
+    addresses = np.full(1 + pile_count, thrown_away.ctypes.data)
+
+    def parcel(used: np.ndarray, *, owned: bool) -> Parcel:
+        keys, starts = list(map(key_of, used.tolist())), np.append(0, counts[used].cumsum())
+        size = int(starts[-1]) * width
+        kept = slabs.take(size, keys[0] if owned else None)
+        rows = (np.empty(size, np.uint8) if kept is None else kept).reshape(-1, width)
+        addresses[1 + used] = rows.ctypes.data + starts[:-1] * width
+        return Parcel(keys, starts.tolist(), order, rows, kept is not None)
+
+    long = (counts * width >= _LONG_PILE_BYTES) & apart
+    parcels = [parcel(pile, owned=True) for pile in np.argwhere(long)]
+    if len(others := np.flatnonzero((counts > 0) & ~long)):
+        parcels.append(parcel(others, owned=False))
+    _scatter(np.array(layout, np.int64), piles, addresses, width)
+    return parcels
 
 
 @intrinsic
@@ -57,38 +80,39 @@ def _prefetch(_context: Any, _address: Any) -> Any:
 
 
 @njit(inline="always")
-def _copy(source: int, stride: int, target: int, places: np.ndarray, kind: Any) -> None:
+def _copy(source: int, stride: int, offset: int, places: np.ndarray, kind: Any) -> None:
     for row in range(len(places)):
         value = carray(_pointer(source + row * stride), 1, kind)[0]
-        carray(_pointer(target + places[row]), 1, kind)[0] = value
+        carray(_pointer(places[row] + offset), 1, kind)[0] = value
 
 
-@kernel(array("int64", 2), column("int32"), int64, array("uint64", 2))
-def _deal(layout: np.ndarray, piles: np.ndarray, pile_count: int, words: np.ndarray) -> np.ndarray:
-    ends = np.zeros(pile_count + 2, np.int64)
+@kernel(array("int32"), int64)
+def _count(piles: np.ndarray, pile_count: int) -> np.ndarray:
+    counts = np.zeros(pile_count + 1, np.int64)
     for row in range(len(piles)):
-        ends[np.uint32(piles[row] + 2)] += 1
-    for pile in range(pile_count + 1):
-        ends[pile + 1] += ends[pile]
+        counts[np.uint32(piles[row] + 1)] += 1
+    return counts
+
+
+@kernel(array("int64", 2), array("int32"), array("int64"), int64)
+def _scatter(layout: np.ndarray, piles: np.ndarray, addresses: np.ndarray, width: int) -> None:
     # A few hundred rows at a time, so that their records stay in cache from one field to the next.
     buffer = np.empty(256, np.int64)
-    first_record = np.int64(words.ctypes.data)
     for start in range(0, len(piles), len(buffer)):
         places = buffer[: len(piles) - start]
         for row in range(len(places)):
             pile = np.uint32(piles[np.uint64(start + row)] + 1)
-            places[row] = ends[pile] * words.strides[0]
-            ends[pile] += 1
-            _prefetch(first_record + places[row] + 64)  # too many piles for the processor to foresee
+            places[row] = addresses[pile]
+            addresses[pile] += width
+            _prefetch(places[row] + 64)  # too many piles for the processor to foresee
         for field in range(len(layout)):
-            stride, size = layout[field, 1], layout[field, 2]
-            source, target = layout[field, 0] + start * stride, first_record + layout[field, 3]
+            stride, size, offset = layout[field, 1], layout[field, 2], layout[field, 3]
+            source = layout[field, 0] + start * stride
             if size == 8:
-                _copy(source, stride, target, places, np.uint64)
+                _copy(source, stride, offset, places, np.uint64)
             elif size == 4:
-                _copy(source, stride, target, places, np.uint32)
+                _copy(source, stride, offset, places, np.uint32)
             elif size == 2:
-                _copy(source, stride, target, places, np.uint16)
+                _copy(source, stride, offset, places, np.uint16)
             else:
-                _copy(source, stride, target, places, np.uint8)
-    return ends[:-1]
+                _copy(source, stride, offset, places, np.uint8)

@@ -1,10 +1,10 @@
 """The way in: a source's rows to each day's figures."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 from ...models.figures import DayFigures
@@ -14,7 +14,7 @@ from ..spark_session import spark_session
 from .census import CENSUS, Census
 from .collect import collect_part
 from .layout import Group, layouts_of
-from .local import LocalRunner, Work, in_bundles, in_order, thread_count
+from .local import LocalRunner, in_bundles, in_order, thread_count
 from .measure import Job, measure
 from .plan import RANGE_ROWS, range_rows
 from .slabs import slabs
@@ -22,12 +22,9 @@ from .spool import default_folder
 
 Progress = Callable[[str, float], None]
 
-# Memory for the records of all groups, and for the shuffles of the groups at hand.
-COLLECTED_BYTES = 400 << 20
-SHUFFLE_BYTES = 770 << 20
 # A thread measures a group alone if it fits that thread's share of memory and of the rows. This saves the
 # waits between stages.
-SMALL_GROUP_ROWS = 7_000_000
+SMALL_GROUP_ROWS = 2_000_000
 # Below this a group is mostly Python, and threads would only queue for the interpreter.
 _TINY_GROUP_ROWS = 20_000
 
@@ -66,32 +63,32 @@ def _on_threads(
             report("reading", index / len(parts) / 2)
             yield index, part
 
-    with slabs, LocalRunner(threads, COLLECTED_BYTES, spill_folder) as reader:
+    with slabs, LocalRunner(threads, spill_folder) as reader:
         notes, collected = reader.run(partial(collect_part, layouts), numbered())
+        slabs.close_slabs()
         job = Job(source, config.gauc_weights, layouts, notes.get(CENSUS) or Census())
         sizes = job.census.sizes
-        work: defaultdict[Group, Work] = defaultdict(list)
-        for key, pieces in collected:
-            work[key[0]].append((key, pieces))
+        work = {group: list(of_group) for group, of_group in groupby(collected, lambda share: share[0][0])}
         del collected
 
         def measure_group(own_threads: int, group: Group) -> DayFigures:
-            with LocalRunner(own_threads, SHUFFLE_BYTES * own_threads // threads, spill_folder) as runner:
+            with LocalRunner(own_threads, spill_folder) as runner:
                 return measure(job, [group], in_bundles(work.pop(group), range_rows(sizes[group])), runner)[0]
 
         rows = sum(sizes.values())
         most_alone = min(SMALL_GROUP_ROWS * 2 // threads, max(rows // (2 * threads), RANGE_ROWS))
-        by_size = sorted(work, key=sizes.__getitem__, reverse=True)
+        by_size = sorted(work, key=sizes.__getitem__)
+        tiny = [group for group in by_size if sizes[group] <= min(_TINY_GROUP_ROWS, most_alone)]
         large = [group for group in by_size if sizes[group] > most_alone]
-        small = [group for group in by_size[len(large) :] if sizes[group] > _TINY_GROUP_ROWS]
-        tiny = by_size[len(large) + len(small) :]
+        small = by_size[len(tiny) : len(by_size) - len(large)][::-1]  # so that the threads end together
+        # The largest come last: their shuffles need the memory that the others leave.
         measured = chain(
-            map(partial(measure_group, threads), large),
-            in_order(partial(measure_group, 1), small, threads),
             map(partial(measure_group, 1), tiny),
+            in_order(partial(measure_group, 1), small, threads),
+            map(partial(measure_group, threads), large),
         )
         by_group, done = {}, 0
-        for group, figures in zip(by_size, measured, strict=True):
+        for group, figures in zip(tiny + small + large, measured, strict=True):
             by_group[group] = figures
             done += sizes[group]
             report("ranking", (1 + done / rows) / 2)

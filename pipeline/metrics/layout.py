@@ -26,7 +26,8 @@ class Form(NamedTuple):
 
     double: bool  # scores are float64
     weighted: bool
-    has_users: bool
+    some_named: bool  # some rows name a user
+    some_unnamed: bool
     flawed: tuple[str, ...]  # fields with a blank or bad value; the others need no checking
 
 
@@ -67,7 +68,13 @@ def collected_dtype(layout: Layout, form: Form) -> np.dtype:
     fields += [(f"slice:{name}", "f8") for name in layout.slices]
     fields += [(f"score:{column}", "f8" if form.double else "f4") for column in layout.score_columns]
     fields += [(f"label:{event}", "i1") for event in layout.events]
-    return np.dtype([*fields, ("named", "?")], align=True)
+    fields += [("named", "?")] * (form.some_named and form.some_unnamed)
+    return np.dtype(fields)  # unpadded, as these are the bulk of a run's memory
+
+
+def named_in(records: np.ndarray, form: Form) -> np.ndarray | bool:
+    """Which records name a user."""
+    return records["named"] if form.some_named and form.some_unnamed else form.some_named
 
 
 def layouts_of(config: Config, source: SourceConfig) -> tuple[Layout, ...]:

@@ -47,13 +47,10 @@ def in_bundles(work: Work, rows: int) -> Work:
 
 
 class LocalRunner:
-    """Notes are added in the order of the work, so a rerun rounds alike and gives the same bits.
+    """Notes are added in the order of the work, so a rerun rounds alike and gives the same bits."""
 
-    All its stages share one budget of memory.
-    """
-
-    def __init__(self, threads: int, budget_bytes: int, spill_folder: Path) -> None:
-        self._threads, self._budget_bytes, self._spill_folder = threads, budget_bytes, spill_folder
+    def __init__(self, threads: int, spill_folder: Path) -> None:
+        self._threads, self._spill_folder = threads, spill_folder
         self._spools: list[Spool] = []
 
     def __enter__(self) -> Self:
@@ -64,7 +61,7 @@ class LocalRunner:
             spool.close()
 
     def run(self, stage: Stage, work: Iterable[tuple[Any, Any]]) -> tuple[dict[Any, Any], Work]:
-        spool = Spool(self._spools[-1].room if self._spools else self._budget_bytes, self._spill_folder)
+        spool = Spool(self._spill_folder)
         self._spools.append(spool)
 
         def do(share: tuple[Any, Any]) -> dict[Any, Any]:

@@ -64,6 +64,7 @@ def measure(job: Job, groups: list[Group], collected: Any, runner: Runner) -> li
     plans = {key: plan for of_group in by_group.values() for key, plan in of_group.items()}
 
     by_range, ranges = runner.run(partial(split, job.layouts, by_group), collected)
+    del collected  # the next stages take over its memory
     offsets = {
         (key, lane): offsets_of(totals, plans[key].edges[lane]) for (key, lane), totals in by_range.items()
     }

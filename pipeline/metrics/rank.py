@@ -68,7 +68,7 @@ def rank(
     if plan_key.counting:
         yield from sum_clusters(plans, {}, "impressions", (plan_key, index), pieces)
         return
-    ordered = _sorted(join(list(pieces)), plan.dtype)
+    ordered = _sorted(join(list(pieces)).view(np.uint64), plan.dtype)
     records = records_of(ordered, plan.dtype)
     scores, labels, weights = records["score"], records["label"], weights_in(records)
     scores, predicted = with_predictions(scores, plan)
@@ -103,9 +103,9 @@ def rank(
     yield Note((plan_key, lane), ranks)
     # As whole words, which copy faster than the fields in them.
     dtype = np.dtype([(name, values.dtype) for name, values in fields.items()])
-    used, starts, words = deal(dtype, fields, shards_of(records["user"], plan.shard_count), plan.shard_count)
+    shards = shards_of(records["user"], plan.shard_count)
     # Ranges reach a shard in order, so each user's rows arrive sorted, which is all that GAUC needs.
-    yield Parcel([(plan_key, shard) for shard in used], starts, (lane, index), words)
+    yield from deal(dtype, fields, shards, plan.shard_count, lambda shard: (plan_key, shard), (lane, index))
 
 
 def _sorted(words: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -19,16 +19,17 @@ class Stored(Protocol):
 
 class Piece(NamedTuple):
     order: tuple[int, ...]  # a stage gets its pieces in this order
-    words: np.ndarray | Stored  # records as a matrix of uint64, which copies faster than a record array
+    rows: np.ndarray | Stored  # records as a matrix of bytes, which copies faster than a record array
 
 
 class Parcel(NamedTuple):
-    """Records on their way to the next stage: `words[starts[i]:starts[i + 1]]` go to `keys[i]`."""
+    """Records on their way to the next stage: `rows[starts[i]:starts[i + 1]]` go to `keys[i]`."""
 
-    keys: Sequence[Hashable]
+    keys: Sequence[Any]
     starts: list[int]
     order: tuple[int, ...]
-    words: np.ndarray
+    rows: np.ndarray
+    in_budget: bool  # or else its memory is wanted back at once
 
     def spans(self) -> Iterator[tuple[Hashable, int, int]]:
         return zip(self.keys, self.starts, self.starts[1:], strict=False)
@@ -54,22 +55,22 @@ def add_note(notes: dict[Any, Any], key: Hashable, value: Any) -> None:
     notes[key] = notes[key] + value if key in notes else value
 
 
-def records_of(words: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    return words.reshape(-1).view(dtype)
+def records_of(rows: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return rows.reshape(-1).view(dtype)
 
 
 def join(pieces: Sequence[Piece]) -> np.ndarray:
-    first = pieces[0].words
+    first = pieces[0].rows
     if len(pieces) == 1 and isinstance(first, np.ndarray):
         return first
-    joined = np.empty((sum([piece.words.shape[0] for piece in pieces]), first.shape[1]), np.uint64)
+    joined = np.empty((sum([piece.rows.shape[0] for piece in pieces]), first.shape[1]), np.uint8)
     start = 0
-    for _, words in pieces:
-        end = start + words.shape[0]
-        if isinstance(words, np.ndarray):
-            joined[start:end] = words
+    for _, rows in pieces:
+        end = start + rows.shape[0]
+        if isinstance(rows, np.ndarray):
+            joined[start:end] = rows
         else:
-            words.read_into(joined[start:end])
+            rows.read_into(joined[start:end])
         start = end
     return joined
 
@@ -80,7 +81,7 @@ def bundles(pieces: Iterable[Piece], enough_rows: int) -> Iterator[list[Piece]]:
     rows = 0
     for piece in pieces:
         bundle.append(piece)
-        rows += piece.words.shape[0]
+        rows += piece.rows.shape[0]
         if rows >= min(enough_rows, BLOCK_ROWS):
             yield bundle
             bundle, rows = [], 0

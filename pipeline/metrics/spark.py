@@ -88,7 +88,7 @@ def _guarded(outputs: Iterator[Parcel | Note]) -> Iterator[Parcel | Note]:
 
 
 def _as_note(output: Parcel | Note) -> tuple[Any, Any]:
-    return (_BYTES, output.words.nbytes) if isinstance(output, Parcel) else (output.key, output.value)
+    return (_BYTES, output.rows.nbytes) if isinstance(output, Parcel) else (output.key, output.value)
 
 
 def _add(first: Any, second: Any) -> Any:
@@ -129,7 +129,7 @@ def _lengthened(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 def _pieces(parcel: Parcel) -> Iterator[tuple[tuple[Any, tuple[int, ...]], Piece]]:
     for key, start, end in parcel.spans():
-        yield (key, parcel.order), Piece(parcel.order, parcel.words[start:end])
+        yield (key, parcel.order), Piece(parcel.order, parcel.rows[start:end])
 
 
 def _in_place(stage: Stage, parcels: Iterable[Parcel]) -> Iterator[Parcel | Note]:
@@ -137,7 +137,7 @@ def _in_place(stage: Stage, parcels: Iterable[Parcel]) -> Iterator[Parcel | Note
     rows = 0
     for parcel in chain(parcels, [None]):
         if parcel:
-            rows += len(parcel.words)
+            rows += len(parcel.rows)
             for (key, _), piece in _pieces(parcel):
                 waiting[key].append(piece)
         if not parcel or rows >= _ROWS_GROUPED:

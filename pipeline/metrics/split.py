@@ -8,7 +8,7 @@ from numba import njit
 
 from .dealing import deal
 from .jit import SCORES, array, column, column_of, kernel
-from .layout import Form, Group, Layout, collected_dtype
+from .layout import Form, Group, Layout, collected_dtype, named_in
 from .plan import NO_CELL, Plan, PlanKey
 from .shuffle import BLOCK_ROWS, Note, Parcel, Piece, bundles, join, records_of
 from .survey import is_scored, select, weights_of
@@ -40,15 +40,15 @@ def _split_rows(
     labels, weights = rows[f"label:{plan.task.event}"].view(np.uint8), weights_of(rows, plan.sampled)
     fields: dict[str, Any] = {
         "user": rows["user"],
-        "named": rows["named"],
+        "named": named_in(rows, form),
         "label": labels,
         "weight": weights,
     }
     if key.counting:
         # Nothing to rank, so these go straight to their users' shards.
         shards = shards_of(rows["user"], plan.shard_count)
-        used, starts, words = deal(plan.dtype, fields | {"score": 0}, shards, plan.shard_count)
-        yield Parcel([(key, 0, shard) for shard in used], starts, order, words)
+        unscored = fields | {"score": 0}
+        yield from deal(plan.dtype, unscored, shards, plan.shard_count, lambda shard: (key, 0, shard), order)
     slices = [
         (_locate(cells.codes, _NO_SPARES, rows[f"slice:{cells.name}"]) + (cells.first - 1)).astype(np.int16)
         for cells in plan.slices
@@ -66,8 +66,9 @@ def _split_rows(
         if totals.any():
             yield Note((key, lane), totals)
             own = {"score": scores} | {f"cell:{view}": cells for view, cells in enumerate(views, start=1)}
-            used, starts, words = deal(plan.dtype, fields | own, ranges, len(edges) + 1)
-            yield Parcel([(key, lane, index) for index in used], starts, order, words)
+            yield from deal(
+                plan.dtype, fields | own, ranges, len(edges) + 1, lambda at, lane=lane: (key, lane, at), order
+            )
 
 
 def _pair_views(plan: Plan, lane: int, scored: list[np.ndarray | None]) -> list[Any]:
@@ -108,13 +109,16 @@ def _locate(edges: np.ndarray, spares: np.ndarray, values: np.ndarray) -> np.nda
     for edge in edges:
         passed[_step_of(edge, low, scale) + np.uint32(1)] += 1
     reach = 1
-    while reach <= passed.max():
-        reach *= 2
+    for step in range(_STEPS + 2):
+        while reach <= passed[step]:
+            reach *= 2
     for step in range(_STEPS):
         passed[step + 1] += passed[step]
     padded = np.full(len(edges) + reach, np.inf)
+    any_ties = False  # NumPy's `any` and `max` would make Numba import SciPy as it loads this
     for index in range(len(edges)):
         padded[index] = edges[index]
+        any_ties |= index > 0 and edges[index] == edges[index - 1]
     # One round of the binary search for many rows at a time: no branch to guess, and no load to wait for.
     for start in range(0, len(values), 1024):
         chunk, found = values[start : start + 1024], places[start : start + 1024]
@@ -125,7 +129,7 @@ def _locate(edges: np.ndarray, spares: np.ndarray, values: np.ndarray) -> np.nda
             for row in range(len(chunk)):
                 found[row] += half * (padded[np.uint64(found[row] + half - 1)] <= chunk[row])
             half //= 2
-    if spares.any():
+    if any_ties:
         share = 1 / len(values)
         for row in range(len(values)):
             place = min(places[row], len(edges))  # an infinite value passes the padding too

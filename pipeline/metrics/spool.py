@@ -1,4 +1,4 @@
-"""Hold parcels between two stages: in memory up to a budget, then in files that have no name.
+"""Hold parcels between two stages: in memory while the budget lasts, then in files that have no name.
 
 The system frees such a file when the process ends, however it ends.
 """
@@ -28,9 +28,9 @@ class _SpillFile:
         self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115 - Spool.close does
         self._lock = threading.Lock()
 
-    def append(self, words: np.ndarray) -> int:
+    def append(self, rows: np.ndarray) -> int:
         start = self._file.tell()
-        rest = words.data.cast("B")
+        rest = rows.data.cast("B")
         while rest:
             rest = rest[self._file.write(rest) :]
         return start
@@ -57,35 +57,33 @@ class _Spilled(NamedTuple):
 class Spool:
     """Any thread may `put`; reading starts once they have all finished."""
 
-    def __init__(self, budget_bytes: int, folder: Path) -> None:
-        self.room = budget_bytes
+    def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._files: dict[int, _SpillFile] = {}  # one a thread, as writes to one file take turns
         self._pieces: defaultdict[Hashable, list[Piece]] = defaultdict(list)
         self._lock = threading.Lock()
 
     def put(self, parcel: Parcel) -> None:
-        words, order = parcel.words, parcel.order
-        with self._lock:
-            self.room -= words.nbytes
-            if self.room >= 0:
+        rows, order = parcel.rows, parcel.order
+        if parcel.in_budget:
+            with self._lock:
                 for key, start, end in parcel.spans():
-                    self._pieces[key].append(Piece(order, words[start:end]))
-                return
-        file, position = self._spill(words)
-        width = words.shape[1]
+                    self._pieces[key].append(Piece(order, rows[start:end]))
+            return
+        file, position = self._spill(rows)
+        width = rows.shape[1]
         with self._lock:
             for key, start, end in parcel.spans():
                 self._pieces[key].append(
-                    Piece(order, _Spilled(file, position + 8 * width * start, (end - start, width)))
+                    Piece(order, _Spilled(file, position + width * start, (end - start, width)))
                 )
 
-    def _spill(self, words: np.ndarray) -> tuple[_SpillFile, int]:
+    def _spill(self, rows: np.ndarray) -> tuple[_SpillFile, int]:
         thread = threading.get_ident()
         try:
             if thread not in self._files:
                 self._files[thread] = _SpillFile(self._folder)
-            return self._files[thread], self._files[thread].append(words)
+            return self._files[thread], self._files[thread].append(rows)
         except OSError as error:
             raise AucwatchError(
                 f"Cannot spill rows to {self._folder}: {error.strerror}. "

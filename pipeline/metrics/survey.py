@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .layout import BLANK, Form, Group, Layout, Score, TaskLayout, collected_dtype
+from .layout import BLANK, Form, Group, Layout, Score, TaskLayout, collected_dtype, named_in
 from .shuffle import Note, Piece, bundles, join, records_of
 
 _SAMPLES_PER_RANGE = 256
@@ -110,6 +110,6 @@ def survey(
                     impressions,
                     form.double,
                     form.weighted,
-                    form.has_users and bool(records["named"][0] or records["named"].any()),
+                    bool(np.any(named_in(records, form))),
                 ),
             )

@@ -1,5 +1,5 @@
 import pytest
-from aucwatch.pipeline.metrics import engine, plan, shuffle
+from aucwatch.pipeline.metrics import dealing, engine, plan, shuffle, slabs
 
 
 @pytest.fixture
@@ -9,8 +9,9 @@ def cramped(monkeypatch):
     monkeypatch.setattr(plan, "SHARD_ROWS", 61)
     monkeypatch.setattr(shuffle, "BLOCK_ROWS", 23)
     monkeypatch.setattr(engine, "SMALL_GROUP_ROWS", 0)
-    monkeypatch.setattr(engine, "COLLECTED_BYTES", 2000)
-    monkeypatch.setattr(engine, "SHUFFLE_BYTES", 2000)
+    monkeypatch.setattr(slabs, "BUDGET_BYTES", 6000)
+    monkeypatch.setattr(slabs, "SLAB_BYTES", 600)
+    monkeypatch.setattr(dealing, "_LONG_PILE_BYTES", 300)
 
 
 @pytest.fixture(params=["roomy", "cramped"])

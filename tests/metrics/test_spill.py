@@ -13,9 +13,9 @@ from tests.metrics.logs import batch_of, offline, random_log
 def test_spill_files_have_no_name_for_a_kill_to_leave_behind(tmp_path, cramped, monkeypatch):
     seen, append = [], spool._SpillFile.append
 
-    def look_and_append(file, words):
+    def look_and_append(file, rows):
         seen.append((file, list(tmp_path.iterdir())))
-        return append(file, words)
+        return append(file, rows)
 
     monkeypatch.setattr(spool._SpillFile, "append", look_and_append)
     offline(random_log(0), config=Config(spill_dir=str(tmp_path)))

@@ -5,24 +5,26 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
-from numba import float64, int64
+from numba import float64, int64, types
 
 from .buckets import BUCKETS
 from .jit import SCORES, array, column, kernel
 from .plan import Plan, PlanKey, cells_in, weights_in, with_predictions
 from .shuffle import BLOCK_ROWS, Note, Piece, bundles, join, records_of
+from .slots import Slots
 from .user_keys import BUCKET_SHIFT
 
 # One user's sums within one cell. B and A are the deviations of `below` from its mean, over the user's
 # negatives and positives; the GAUC pair is the user's weight in GAUC, and that weight times their AUC.
 NEGATIVE, POSITIVE, B, A, LOSS, GAUC_WEIGHT, GAUC_SUM = range(7)
 SUMS = 7
-# Until a user's last row is in, the GAUC pair and four more places hold running counts.
-_PAIRS, _NAMED_ROWS, _LAST_SCORE, _TIED_NEGATIVE, _TIED_POSITIVE, _CHANCES = range(5, 11)
+# Until a user's last row is in, B and A are plain sums, and the GAUC pair and four more places hold counts.
+_PAIRS, _ROWS, _LAST_SCORE, _TIED_NEGATIVE, _TIED_POSITIVE, _CHANCES = range(5, 11)
 _STATE = 11
 # The last axis of `Clusters.counts`.
 WITH_NEGATIVES, WITH_POSITIVES, USERS, GAUC_USERS, GAUC_ROWS = range(5)
 
+# A user's weight in GAUC: for each negative, for each positive, and outright.
 _GAUC_WEIGHTS = {"impressions": (1.0, 1.0, 0.0), "clicks": (0.0, 1.0, 0.0), "equal": (0.0, 0.0, 1.0)}
 _SMALLEST_CHANCE = float(np.finfo(np.float64).eps)  # keeps the loss of a confident miss finite
 
@@ -45,33 +47,6 @@ class Clusters:
         )
 
 
-class _Slots:
-    """Numbers the (user, cell) pairs of a shard alike for all lanes, so that lanes can be paired."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.users, self.cells = np.empty(0, np.uint64), np.empty(0, np.int16)
-        self._table = np.empty(0, np.int32)
-
-    def of(self, users: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        slots = np.empty(len(users), np.int32)
-        done = 0
-        while True:
-            done, self.count = _assign(
-                users, cells, done, self._table, self.users, self.cells, self.count, slots
-            )
-            if done == len(users):
-                return slots
-            self._grow(len(users))
-
-    def _grow(self, rows: int) -> None:
-        room = 4 * len(self.users) or 1 << min(rows.bit_length(), 16)
-        users, cells = self.users, self.cells
-        self.users, self.cells = np.empty(room, np.uint64), np.empty(room, np.int16)
-        self._table = np.full(2 * room, -1, np.int32)
-        _assign(users, cells, 0, self._table, self.users, self.cells, 0, np.empty(len(users), np.int32))
-
-
 def sum_clusters(
     plans: dict[PlanKey, Plan],
     means: dict[tuple[PlanKey, int], np.ndarray],
@@ -81,7 +56,7 @@ def sum_clusters(
 ) -> Iterator[Note]:
     """Notes are each lane's `Clusters`, and the products between the sums of each pair of lanes."""
     plan_key = key[0]
-    plan, slots, user_sums = plans[plan_key], _Slots(), {}
+    plan, slots, user_sums = plans[plan_key], Slots(), {}
     for lane, of_lane in groupby(pieces, lambda piece: 0 if plan_key.counting else piece.order[0]):
         state = np.zeros((0, _STATE))
         for bundle in bundles(of_lane, BLOCK_ROWS):
@@ -91,7 +66,7 @@ def sum_clusters(
             if plan_key.counting:
                 _count(views[0], records["label"], weights_in(records), state)
             else:
-                _add_ranked(records, views, plan, means[plan_key, lane], state)
+                _add_ranked(records, views, plan, state)
         bucket_cells = plan.cell_count if any(plan.pair_cells.values()) else 1
         clusters = Clusters(
             np.zeros((plan.cell_count, 5), np.int64),
@@ -99,13 +74,10 @@ def sum_clusters(
             np.zeros((plan.cell_count, SUMS, SUMS)),
             np.zeros((bucket_cells, BUCKETS, SUMS)),
         )
-        _finish(
-            state,
-            slots.users,
-            slots.cells,
-            *_GAUC_WEIGHTS[gauc_weights],
-            BUCKET_SHIFT,
-            *vars(clusters).values(),
+        mean = np.zeros((1, 2)) if plan_key.counting else means[plan_key, lane]
+        _finish(state, slots.cells, mean, _GAUC_WEIGHTS[gauc_weights], clusters.counts)
+        _sum(
+            state, slots.users, slots.cells, BUCKET_SHIFT, clusters.sums, clusters.products, clusters.buckets
         )
         yield Note((plan_key, lane), clusters)
         if plan.pair_cells:
@@ -127,63 +99,12 @@ def _padded(state: np.ndarray, slots: int) -> np.ndarray:
     return longer
 
 
-def _add_ranked(
-    records: np.ndarray, views: list[np.ndarray], plan: Plan, means: np.ndarray, state: np.ndarray
-) -> None:
+def _add_ranked(records: np.ndarray, views: list[np.ndarray], plan: Plan, state: np.ndarray) -> None:
     scores, predicted = with_predictions(records["score"], plan)
-    shared = (scores, predicted, records["label"], weights_in(records), records["named"])
+    labels, weights, negative_weight = records["label"], weights_in(records), 1 / plan.task.kept
     for view, slots in enumerate(views):
-        _add_rows(
-            slots,
-            cells_in(records, view),
-            records[f"below:{view}"],
-            *shared,
-            1 / plan.task.kept,
-            means,
-            state,
-        )
-
-
-@kernel(
-    column("uint64"),
-    column("int16"),
-    int64,
-    array("int32"),
-    array("uint64"),
-    array("int16"),
-    int64,
-    array("int32"),
-)
-def _assign(
-    users: np.ndarray,
-    cells: np.ndarray,
-    start: int,
-    table: np.ndarray,
-    slot_users: np.ndarray,
-    slot_cells: np.ndarray,
-    count: int,
-    slots: np.ndarray,
-) -> tuple[int, int]:
-    """Open addressing. Stops when the slots run out, and gives the rows done and the slots in use."""
-    mask = np.uint64(len(table) - 1)
-    for row in range(np.uint64(start), np.uint64(len(users))):
-        user, cell, fresh = users[row], cells[row], np.uint32(count)
-        if cell < 0:
-            slots[row] = -1
-            continue
-        if count == len(slot_users):
-            return int(row), count
-        # The next free slot is filled first, and an empty place stands for it, so a new user takes no branch.
-        slot_users[fresh], slot_cells[fresh] = user, cell
-        place = (user + np.uint64(cell) * np.uint64(0x9E3779B1)) & mask
-        while True:
-            slot = min(np.uint32(table[place]), fresh)
-            if (slot_users[slot] == user) & (slot_cells[slot] == cell):
-                break
-            place = (place + np.uint64(1)) & mask
-        table[place] = slots[row] = slot
-        count += slot == fresh
-    return len(users), count
+        below = records[f"below:{view}"]
+        _add_rows(slots, below, scores, predicted, labels, weights, negative_weight, state.reshape(-1))
 
 
 @kernel(array("int32"), column("uint8"), column("float64"), array("float64", 2))
@@ -193,88 +114,91 @@ def _count(slots: np.ndarray, labels: np.ndarray, weights: np.ndarray, state: np
 
 
 @kernel(
-    *(array("int32"), column("int16"), column("float64"), SCORES, SCORES, column("uint8"), column("float64")),
-    *(column("boolean"), float64, array("float64", 2), array("float64", 2)),
+    *(array("int32"), column("float64"), SCORES, SCORES, column("uint8"), column("float64")),
+    *(float64, array("float64")),
 )
 def _add_rows(
     slots: np.ndarray,
-    cells: np.ndarray,
     below: np.ndarray,
     scores: np.ndarray,
     predicted: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
-    named: np.ndarray,
     negative_weight: float,
-    means: np.ndarray,
     state: np.ndarray,
 ) -> None:
     """Rows come in score order, so a user's rightly ordered pairs are counted as the rows pass."""
-    for row in range(len(slots)):
+    for row in range(np.uint64(len(slots))):
         if slots[row] < 0:
             continue
-        slot, label, weight = np.uint32(slots[row]), labels[row], weights[row]
-        positive = weight * label
-        negative = weight - positive
-        tied = state[slot, _LAST_SCORE] == scores[row]
-        tied_negative, tied_positive = state[slot, _TIED_NEGATIVE] * tied, state[slot, _TIED_POSITIVE] * tied
-        state[slot, _PAIRS] += (
-            positive * (state[slot, NEGATIVE] - tied_negative / 2) + negative * tied_positive / 2
-        )
-        state[slot, _TIED_NEGATIVE], state[slot, _TIED_POSITIVE] = (
-            tied_negative + negative,
-            tied_positive + positive,
-        )
-        state[slot, _LAST_SCORE] = scores[row]
-        state[slot, _NAMED_ROWS] += named[row]
-        state[slot, np.uint8(NEGATIVE + label)] += weight
-        state[slot, np.uint8(B + label)] += weight * (below[row] - means[np.uint16(cells[row]), label])
-        chance = min(max(abs(1.0 - label - predicted[row]), _SMALLEST_CHANCE), 1 - _SMALLEST_CHANCE)
-        loss_weight = positive + negative * negative_weight
-        # Logarithms are slow, so the chances of unweighted rows are multiplied while that cannot underflow.
-        if loss_weight == 1 and state[slot, _CHANCES] > 1e-280:
-            state[slot, _CHANCES] *= chance
+        user = state[np.uint64(slots[row]) * np.uint64(_STATE) :]
+        score, label, weight = scores[row], labels[row], weights[row]
+        tied_negative = tied_positive = 0.0
+        if user[_LAST_SCORE] == score:
+            tied_negative, tied_positive = user[_TIED_NEGATIVE], user[_TIED_POSITIVE]
+            user[_PAIRS] += weight * (-tied_negative if label else tied_positive) / 2
+        user[_LAST_SCORE] = score
+        user[_ROWS] += 1
+        if label:
+            user[_PAIRS] += weight * user[NEGATIVE]
+            user[_TIED_NEGATIVE], user[_TIED_POSITIVE] = tied_negative, tied_positive + weight
+            user[POSITIVE] += weight
+            user[A] += weight * below[row]
+            chance = np.float64(predicted[row])
         else:
-            state[slot, LOSS] -= loss_weight * np.log(chance)
+            user[_TIED_NEGATIVE], user[_TIED_POSITIVE] = tied_negative + weight, tied_positive
+            user[NEGATIVE] += weight
+            user[B] += weight * below[row]
+            chance, weight = 1.0 - predicted[row], weight * negative_weight
+        chance = min(max(chance, _SMALLEST_CHANCE), 1 - _SMALLEST_CHANCE)
+        # Logarithms are slow, so the chances of unweighted rows are multiplied while that cannot underflow.
+        if weight == 1 and user[_CHANCES] > 1e-280:
+            user[_CHANCES] *= chance
+        else:
+            user[LOSS] -= weight * np.log(chance)
 
 
 @kernel(
-    *[
-        array("float64", 2),
-        array("uint64"),
-        array("int16"),
-        float64,
-        float64,
-        float64,
-        int64,
-    ],
-    *[array("int64", 2), array("float64", 2), array("float64", 3), array("float64", 3)],
+    array("float64", 2), array("int16"), array("float64", 2), types.UniTuple(float64, 3), array("int64", 2)
 )
 def _finish(
     state: np.ndarray,
-    users: np.ndarray,
     cells: np.ndarray,
-    per_negative: float,
-    per_positive: float,
-    per_user: float,
-    bucket_shift: int,
+    means: np.ndarray,
+    gauc_weights: tuple[float, float, float],
     counts: np.ndarray,
-    sums: np.ndarray,
-    products: np.ndarray,
-    buckets: np.ndarray,
 ) -> None:
+    """A row that names no user is alone under its key, so it never enters GAUC."""
+    per_negative, per_positive, per_user = gauc_weights
     for slot in range(len(state)):
         cell, negative, positive = np.uint16(cells[slot]), state[slot, NEGATIVE], state[slot, POSITIVE]
-        in_gauc = (state[slot, _NAMED_ROWS] > 0) & (negative > 0) & (positive > 0)
+        in_gauc = (negative > 0) & (positive > 0)
         counts[cell, WITH_NEGATIVES] += negative > 0
         counts[cell, WITH_POSITIVES] += positive > 0
         counts[cell, USERS] += negative + positive > 0
         counts[cell, GAUC_USERS] += in_gauc
-        counts[cell, GAUC_ROWS] += in_gauc * int(state[slot, _NAMED_ROWS])
+        counts[cell, GAUC_ROWS] += in_gauc * int(state[slot, _ROWS])
         weight = in_gauc * (per_negative * negative + per_positive * positive + per_user)
         auc = state[slot, _PAIRS] / max(negative * positive, 1e-300)
         state[slot, GAUC_WEIGHT], state[slot, GAUC_SUM] = weight, weight * auc
+        state[slot, B] -= negative * means[cell, 0]
+        state[slot, A] -= positive * means[cell, 1]
         state[slot, LOSS] -= np.log(state[slot, _CHANCES])
+
+
+@kernel(
+    *(array("float64", 2), array("uint64"), array("int16"), int64),
+    *(array("float64", 2), array("float64", 3), array("float64", 3)),
+)
+def _sum(
+    state: np.ndarray,
+    users: np.ndarray,
+    cells: np.ndarray,
+    bucket_shift: int,
+    sums: np.ndarray,
+    products: np.ndarray,
+    buckets: np.ndarray,
+) -> None:
     for slot in range(len(state)):
         cell, user = np.uint16(cells[slot]), state[slot]
         # As a tuple they stay in registers.
@@ -284,8 +208,12 @@ def _finish(
             sums[cell, first] += values[first]
             if cell < len(buckets):
                 buckets[cell, bucket, first] += values[first]
-            for second in range(SUMS):
+            for second in range(first + 1):
                 products[cell, first, second] += values[first] * values[second]
+    for cell in range(len(products)):
+        for first in range(SUMS):
+            for second in range(first):
+                products[cell, second, first] = products[cell, first, second]
 
 
 @kernel(column("float64", 2), column("float64", 2), array("int16"), int64)

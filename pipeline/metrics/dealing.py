@@ -14,6 +14,7 @@ from .shuffle import Parcel
 from .slabs import slabs
 
 _LONG_PILE_BYTES = 1 << 16
+_intrinsic: Any = intrinsic  # callers leave out the first argument, which its own types do not say
 
 
 def deal(
@@ -60,7 +61,7 @@ def deal(
     return parcels
 
 
-@intrinsic
+@_intrinsic
 def _pointer(_context: Any, _address: Any) -> Any:
     def cast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
@@ -68,7 +69,7 @@ def _pointer(_context: Any, _address: Any) -> Any:
     return types.voidptr(types.int64), cast
 
 
-@intrinsic
+@_intrinsic
 def _prefetch(_context: Any, _address: Any) -> Any:
     def call(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         pointer, flag = context.get_value_type(types.voidptr), ir.IntType(32)

@@ -105,7 +105,7 @@ class RankedCell(Cell):
     @cached_property
     def gauc(self) -> Estimate | None:
         weight = self.sums[c.GAUC_WEIGHT]
-        if not weight:
+        if not weight or not self.has_users:
             return None
         gauc = min(self.sums[c.GAUC_SUM] / weight, 1.0)
         gradient = _gradient({c.GAUC_SUM: 1 / weight, c.GAUC_WEIGHT: -gauc / weight})

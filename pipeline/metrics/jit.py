@@ -2,15 +2,20 @@
 
 import os
 import tempfile
+import threading
 from collections.abc import Callable
+from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba import types
+from numba.core import config
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_loading = threading.Lock()
 
 
 def array(dtype: str, dimensions: int = 1) -> types.Array:
@@ -36,20 +41,28 @@ def kernel(*arguments: Any) -> Callable[[Function], Function]:
     """Numba's cache misses edits in other files, so a kernel calls helpers of its own file only."""
 
     def decorate(function: Function) -> Function:
-        widths = ("float32", "float64") if SCORES in arguments else ("",)
-        signatures = [
-            tuple(column(width) if kind is SCORES else kind for kind in arguments) for width in widths
-        ]
-        dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
-        try:
-            _enable_caching(dispatcher)
-        except RuntimeError:  # neither the install nor the home folder can be written
-            numba.config.CACHE_DIR = _private_folder()  # pyright: ignore[reportAttributeAccessIssue]
-            _enable_caching(dispatcher)
-        for signature in signatures:
-            dispatcher.compile(signature)
-        dispatcher.disable_compile()
-        return dispatcher
+        scores_at = arguments.index(SCORES) if SCORES in arguments else None
+
+        @cache
+        def compiled(width: np.dtype | None) -> Any:
+            dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+            try:
+                _enable_caching(dispatcher)
+            except RuntimeError:  # neither the install nor the home folder can be written
+                config.CACHE_DIR = _private_folder()  # pyright: ignore[reportAttributeAccessIssue]
+                _enable_caching(dispatcher)
+            dispatcher.compile(tuple(column(str(width)) if kind is SCORES else kind for kind in arguments))
+            dispatcher.disable_compile()
+            return dispatcher
+
+        @wraps(function)
+        def call(*values: Any) -> Any:
+            # On first use: a run needs only some of the kernels, and for one width of score.
+            with _loading:
+                dispatcher = compiled(None if scores_at is None else values[scores_at].dtype)
+            return dispatcher(*values)
+
+        return cast(Function, call)
 
     return decorate
 
@@ -59,7 +72,7 @@ def _enable_caching(dispatcher: Any) -> None:
     # Before it loads cached code, Numba sets up its whole compiler: a tenth of a run of 10M rows. The code
     # needs only the runtime. This reaches into Numba, so it is done only for the release that tests lock.
     if numba.__version__.startswith("0.68."):
-        from numba.core.runtime import rtsys
+        from numba.core.runtime.nrt import rtsys
 
         def load(signature: Any, context: Any) -> Any:
             rtsys.initialize(context)

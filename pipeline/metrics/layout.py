@@ -72,11 +72,6 @@ def collected_dtype(layout: Layout, form: Form) -> np.dtype:
     return np.dtype(fields)  # unpadded, as these are the bulk of a run's memory
 
 
-def named_in(records: np.ndarray, form: Form) -> np.ndarray | bool:
-    """Which records name a user."""
-    return records["named"] if form.some_named and form.some_unnamed else form.some_named
-
-
 def layouts_of(config: Config, source: SourceConfig) -> tuple[Layout, ...]:
     offline = source if isinstance(source, OfflineSource) else None
     online = offline is None or offline.served

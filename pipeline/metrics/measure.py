@@ -141,7 +141,7 @@ class _Found:
             for name, _, values, first in self.plans[key].slices:
                 for place in np.flatnonzero(whole.clusters.counts[first : first + len(values)].any(axis=1)):
                     named = self._key(model) | {"slice": name, "value": values[place]}
-                    figures.slices.append(named | headline_row(cell(lane, first + place)))
+                    figures.slices.append(named | headline_row(cell(lane, first + int(place))))
         for (first, second), index in self.plans[key].pair_cells.items() if scored else ():
             products = self.clusters.get((key, first, second))
             if products is not None and cell(first, index).rows:

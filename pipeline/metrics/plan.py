@@ -119,7 +119,7 @@ def _edges(sample: np.ndarray, count: int) -> np.ndarray:
 def _dtypes(double: bool, weighted: bool, views: int) -> tuple[np.dtype, np.dtype]:
     fields = [("user", "u8"), *[("weight", "f8")] * weighted, ("score", "f8" if double else "f4")]
     fields += [(f"cell:{view}", "i2") for view in range(1, views + 1)]
-    fields += [("label", "u1"), ("named", "?")]
+    fields += [("label", "u1")]
     ranks = [(f"below:{view}", "f8") for view in range(views + 1)]
     return np.dtype(fields, align=True), np.dtype(fields + ranks, align=True)
 

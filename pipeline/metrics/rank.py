@@ -11,10 +11,10 @@ from .dealing import deal
 from .jit import SCORES, array, column, kernel
 from .plan import Plan, PlanKey, cells_in, weights_in, with_predictions
 from .shuffle import Note, Parcel, Piece, join, records_of
+from .sorting import by_score
 from .user_keys import shards_of
 
 CURVE_BINS = 100
-_SPARE_FLOAT32_BITS = 26  # in a sort key
 # Where each bin starts along the ROC curve, from 0 to 1: finer at the top, where rankers are used.
 _STEPS = np.linspace(1, 0, CURVE_BINS + 1)[:-1]
 _BIN_STARTS = 1 - (_STEPS + 2 * _STEPS**2) / 3
@@ -68,7 +68,7 @@ def rank(
     if plan_key.counting:
         yield from sum_clusters(plans, {}, "impressions", (plan_key, index), pieces)
         return
-    ordered = _sorted(join(list(pieces)).view(np.uint64), plan.dtype)
+    ordered = by_score(join(list(pieces)), plan.dtype)
     records = records_of(ordered, plan.dtype)
     scores, labels, weights = records["score"], records["label"], weights_in(records)
     scores, predicted = with_predictions(scores, plan)
@@ -83,21 +83,12 @@ def rank(
     total = totals[plan_key, lane][0]
     steps = np.divide(1, total * np.count_nonzero(total), out=np.zeros(2), where=total > 0)
     fields = {f"word:{word}": values for word, values in enumerate(ordered.T)}
+    range_offsets = offsets[plan_key, lane][index]
     for view in range(plan.views + 1):
         rows, starts = _by_cell(cells_in(records, view), plan.cell_count)
         fields[f"below:{view}"] = _place(
-            *(
-                rows,
-                starts,
-                scores,
-                predicted,
-                labels,
-                weights,
-                offsets[plan_key, lane][index],
-                *steps,
-                _BIN_STARTS,
-            ),
-            *vars(ranks).values(),
+            *(rows, starts, scores, predicted, labels, weights, range_offsets, *steps, _BIN_STARTS),
+            *vars(ranks).values(),  # pyright: ignore[reportCallIssue]
         )
     ranks.sums[0] = ranks.bins.sum(axis=0)
     yield Note((plan_key, lane), ranks)
@@ -106,43 +97,6 @@ def rank(
     shards = shards_of(records["user"], plan.shard_count)
     # Ranges reach a shard in order, so each user's rows arrive sorted, which is all that GAUC needs.
     yield from deal(dtype, fields, shards, plan.shard_count, lambda shard: (plan_key, shard), (lane, index))
-
-
-def _sorted(words: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    # Sorting values is several times faster than argsort, so the row number rides in the lowest bits.
-    row_bits = (1 << len(words).bit_length()) - 1
-    keys = _sort_keys(records_of(words, dtype)["score"], row_bits)
-    keys.view(np.float64).sort()
-    ordered = np.empty_like(words)
-    _gather(words, keys, row_bits, ordered)
-    scores = records_of(ordered, dtype)["score"]
-    if (scores.dtype == np.float64 or row_bits >> _SPARE_FLOAT32_BITS) and (scores[1:] < scores[:-1]).any():
-        # Some scores differ in those bits alone. Mending a nearly sorted array is quick.
-        _gather(ordered.copy(), scores.argsort(kind="stable"), row_bits, ordered)
-    return ordered
-
-
-@kernel(SCORES, int64)
-def _sort_keys(scores: np.ndarray, row_bits: int) -> np.ndarray:
-    keys = np.empty(len(scores), np.int64)
-    for row in range(len(scores)):
-        bits = np.float64(scores[row]).view(np.int64)
-        # As integers, negative floats run backwards.
-        ordered = bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
-        # Squeezed among the ordinary positive floats, which NumPy sorts fastest.
-        keys[row] = (((ordered >> 3) + (3 << 60)) & ~row_bits) | row
-    return keys
-
-
-@kernel(array("uint64", 2), array("int64"), int64, array("uint64", 2))
-def _gather(words: np.ndarray, keys: np.ndarray, row_bits: int, target: np.ndarray) -> None:
-    # Every record has two words, and most have no more: those go in a loop with nothing to slow it.
-    for row in range(len(keys)):
-        source = np.uint64(keys[row] & row_bits)
-        target[row, 0], target[row, 1] = words[source, 0], words[source, 1]
-    for word in range(2, words.shape[1]):
-        for row in range(len(keys)):
-            target[row, word] = words[np.uint64(keys[row] & row_bits), word]
 
 
 @kernel(column("int16"), int64)

@@ -60,12 +60,12 @@ def records_of(rows: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def join(pieces: Sequence[Piece]) -> np.ndarray:
-    first = pieces[0].rows
-    if len(pieces) == 1 and isinstance(first, np.ndarray):
-        return first
-    joined = np.empty((sum([piece.rows.shape[0] for piece in pieces]), first.shape[1]), np.uint8)
+    parts: list[Any] = [piece.rows for piece in pieces]
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    joined = np.empty((sum(part.shape[0] for part in parts), parts[0].shape[1]), np.uint8)
     start = 0
-    for _, rows in pieces:
+    for rows in parts:
         end = start + rows.shape[0]
         if isinstance(rows, np.ndarray):
             joined[start:end] = rows

@@ -59,9 +59,8 @@ class SparkRunner:
             outputs = parcels.mapPartitions(lambda parcels: _guarded(_in_place(stage, parcels)))
         else:
             tasks = max(self._spark.sparkContext.defaultParallelism, work.size // _BYTES_PER_TASK)
-            by_key = parcels.flatMap(_pieces).repartitionAndSortWithinPartitions(
-                tasks, lambda place: hash(place[0])
-            )
+            pieces: Any = parcels.flatMap(_pieces)
+            by_key = pieces.repartitionAndSortWithinPartitions(tasks, lambda place: hash(place[0]))
             outputs = by_key.mapPartitions(lambda pieces: _guarded(_by_key(stage, pieces)))
         return self._finish(outputs, copies=1, in_place=False)
 
@@ -121,10 +120,10 @@ def _lengthened(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         waiting.append(batch)
         rows += batch.num_rows
         if rows >= _BATCH_ROWS:
-            yield pa.concat_batches(waiting)
+            yield pa.concat_batches(waiting)  # pyright: ignore[reportAttributeAccessIssue]
             waiting, rows = [], 0
     if waiting:
-        yield pa.concat_batches(waiting)
+        yield pa.concat_batches(waiting)  # pyright: ignore[reportAttributeAccessIssue]
 
 
 def _pieces(parcel: Parcel) -> Iterator[tuple[tuple[Any, tuple[int, ...]], Piece]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .layout import BLANK, Form, Group, Layout, Score, TaskLayout, collected_dtype, named_in
+from .layout import BLANK, Form, Group, Layout, Score, TaskLayout, collected_dtype
 from .shuffle import Note, Piece, bundles, join, records_of
 
 _SAMPLES_PER_RANGE = 256
@@ -110,6 +110,6 @@ def survey(
                     impressions,
                     form.double,
                     form.weighted,
-                    bool(np.any(named_in(records, form))),
+                    form.some_named and (not form.some_unnamed or bool(records["named"].any())),
                 ),
             )

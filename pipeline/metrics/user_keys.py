@@ -3,6 +3,8 @@
 Stored buckets depend on these keys: changing them would unlink new days from old ones.
 """
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 from numba import njit, uint64
@@ -35,11 +37,12 @@ def _unique_keys(rows: int, salt: int) -> np.ndarray:
     return _mixed(np.arange(rows, dtype=np.uint64) + start)
 
 
-def _keys_of(users: pa.Array) -> np.ndarray:
-    if isinstance(users, pa.DictionaryArray) and len(users.dictionary):
+def _keys_of(users: Any) -> np.ndarray:
+    if pa.types.is_dictionary(users.type) and len(users.dictionary):
         return _keys_of(users.dictionary)[users.indices.fill_null(0).to_numpy()]
     if pa.types.is_integer(users.type):
-        return _mixed((users.fill_null(0) if users.null_count else users).to_numpy().astype(np.uint64))
+        ids = (users.fill_null(0) if users.null_count else users).to_numpy()
+        return _mixed(ids.view(np.uint64) if ids.itemsize == 8 else ids.astype(np.uint64))
     text = users.cast(pa.large_string())
     _, offsets, data = text.buffers()
     octets = np.frombuffer(data or b"", np.uint8)
@@ -51,17 +54,18 @@ def _keys_of(users: pa.Array) -> np.ndarray:
 
 
 @njit(inline="always")
-def _mix(key: np.uint64) -> np.uint64:
+def _mix(key: Any) -> np.uint64:
     """SplitMix64's finaliser. It is one-to-one, so integer ids never collide."""
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return key ^ (key >> np.uint64(31))
 
 
-@kernel(array("uint64"))
-def _mixed(keys: np.ndarray) -> np.ndarray:
-    for row in range(len(keys)):
-        keys[row] = _mix(keys[row])
+@kernel(column("uint64"))
+def _mixed(ids: np.ndarray) -> np.ndarray:
+    keys = np.empty(len(ids), np.uint64)
+    for row in range(len(ids)):
+        keys[row] = _mix(ids[row])
     return keys
 
 

@@ -20,7 +20,7 @@ from .paths import File
 # Work that gives some rows. Reading is done in order, and this part may be done on any thread.
 Load = Callable[[], Any]
 
-BATCH_ROWS = 1 << 19
+BATCH_ROWS = 1 << 20
 _BLOCK_BYTES = 16 << 20
 _HEAD_BYTES = 1 << 16
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bz2", b"\x04\x22\x4d\x18": "lz4"}

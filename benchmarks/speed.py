@@ -24,6 +24,13 @@ def largest_difference(ours: list[dict], theirs: list[dict]) -> float:
     )
 
 
+def read_ahead(file: Path) -> None:
+    """A hungry peer pushes the log out of the page cache, and the next in turn would time the disk."""
+    with file.open("rb") as stream:
+        while stream.read(1 << 24):
+            pass
+
+
 def compare(folder: Path, rows: int, seed: int, repeats: int, peers: list[str]) -> None:
     config, log = folder / "aucwatch.toml", folder / f"logs/{DAY}.parquet"
     log.parent.mkdir(exist_ok=True)
@@ -37,6 +44,7 @@ def compare(folder: Path, rows: int, seed: int, repeats: int, peers: list[str]) 
     for _ in range(repeats):  # in turns, so that a slow spell of the machine falls on all alike
         for name, run in runs.items():
             if not timings[name] or timings[name][0].seconds < LONG_SECONDS:
+                read_ahead(log)
                 timings[name].append(run())
     ours = json.loads(timed(AUCWATCH, "show", "offline", "--format", "json", "--config", config).output)
     our_seconds = median(timings["aucwatch run"]).seconds

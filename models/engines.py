@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
@@ -49,12 +50,12 @@ def resolve_url(text: str, folder: Path) -> URL:
 def make_engine(url: URL) -> Engine:
     backend = url.get_backend_name()
     if backend == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, max_overflow=-1)
+        engine = _create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, max_overflow=-1)
         event.listen(engine, "connect", _prepare_sqlite)
         event.listen(engine, "begin", _begin_sqlite)
         return engine
     try:
-        engine = create_engine(
+        engine = _create_engine(
             url.update_query_dict({"connect_timeout": str(_CONNECT_SECONDS), **url.query}),
             pool_pre_ping=True,
             max_overflow=20,
@@ -66,6 +67,11 @@ def make_engine(url: URL) -> Engine:
         raise StoreUrlError(f"store: {error}") from None
     event.listen(engine, "connect", partial(_end_if_abandoned, backend))
     return engine
+
+
+def _create_engine(url: URL, **options: Any) -> Engine:
+    # Curves are long lists of floats, which this writes ten times as fast as `json` does.
+    return create_engine(url, json_serializer=lambda value: to_json(value).decode(), **options)
 
 
 def _end_if_abandoned(backend: str, connection: Any, _record: Any) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
+from pydantic_core import to_json
 from sqlalchemy import Connection
 
 from ..models import ledger, state, writes
@@ -45,7 +46,7 @@ class Keeper:
             figures.hours,
             partial,
             None if in_progress else fingerprint,
-            digest(figures, partial),
+            digest(to_json(figures, bytes_mode="hex", fallback=repr), partial),
             self.job.today,
         )
         if before and has_expired_in_part(now, before):

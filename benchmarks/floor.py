@@ -1,4 +1,4 @@
-"""Merely decode the files in a folder, on every core: `python -m benchmarks.floor FOLDER`."""
+"""Merely decode the files in a folder into Arrow columns, on every core: `python -m benchmarks.floor FOLDER`."""
 
 import sqlite3
 import sys
@@ -29,8 +29,9 @@ def decode_parquet(files: list[Path]) -> None:
 def decode(file: Path) -> None:
     if file.suffix == ".sqlite":
         rows = sqlite3.connect(file).execute("select * from log")
-        while rows.fetchmany(50_000):
-            pass
+        while some := rows.fetchmany(500):
+            for column in zip(*some, strict=True):
+                pa.array(column)
     elif ".csv" in file.suffixes:
         from pyarrow import csv
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-BUDGET_BYTES = 1400 << 20  # records beyond this wait on disk
+BUDGET_BYTES = 1248 << 20  # records beyond this wait on disk
 SLAB_BYTES = 32 << 20
 _MOST_OWNERS = 16  # each leaves part of a slab empty
 

@@ -50,20 +50,20 @@ def _assign(
     """Open addressing. Stops when the slots run out, and gives the rows done and the slots in use."""
     mask = np.uint64(len(table) - 1)
     for row in range(np.uint64(start), np.uint64(len(users))):
-        user, cell, fresh = users[row], cells[row], np.uint32(count)
+        user, cell = users[row], cells[row]
         if cell < 0:
             slots[row] = -1
             continue
-        if count == len(slot_users):
-            return int(row), count
-        # The next free slot is filled first, and an empty place stands for it, so a new user takes no branch.
-        slot_users[fresh], slot_cells[fresh] = user, cell
         place = (user + np.uint64(cell) * np.uint64(0x9E3779B1)) & mask
-        while True:
-            slot = min(np.uint32(table[place]), fresh)
-            if (slot_users[slot] == user) & (slot_cells[slot] == cell):
+        while (slot := table[place]) >= 0:
+            if (slot_users[np.uint32(slot)] == user) & (slot_cells[np.uint32(slot)] == cell):
                 break
             place = (place + np.uint64(1)) & mask
-        table[place] = slots[row] = slot
-        count += slot == fresh
+        if slot < 0:
+            if count == len(slot_users):
+                return int(row), count
+            slot_users[count], slot_cells[count] = user, cell
+            table[place] = slot = count
+            count += 1
+        slots[row] = slot
     return len(users), count

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from itertools import islice
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -83,13 +82,14 @@ def _execute(connection: sa.Connection, query: str, day: date | None) -> sa.Curs
 
 def _batches(result: sa.CursorResult[Any], request: Request, origin: str) -> Iterator[pa.RecordBatch]:
     names, size = list(result.keys()), min(_ROWS_FETCHED, request.batch_rows)
-    picked = {name: itemgetter(names.index(name)) for name in request.pick(names, origin)}
+    picked = {name: names.index(name) for name in request.pick(names, origin)}
     handfuls = result.partitions(min(_ROWS_ALIVE, size))
     while True:
         columns: dict[str, list[Any]] = {name: [] for name in picked}
         for rows in islice(handfuls, max(size // _ROWS_ALIVE, 1)):
-            for name, cell in picked.items():
-                columns[name] += map(cell, rows)
+            by_column = list(zip(*rows, strict=True))
+            for name, index in picked.items():
+                columns[name] += by_column[index]
         if not any(columns.values()):
             return
         yield pa.record_batch({name: _array(values) for name, values in columns.items()})

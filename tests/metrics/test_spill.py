@@ -4,7 +4,7 @@ import signal
 import pytest
 from aucwatch.pipeline.config import Config, OfflineSource
 from aucwatch.pipeline.errors import AucwatchError
-from aucwatch.pipeline.metrics import spool
+from aucwatch.pipeline.metrics import slabs, spool
 from aucwatch.pipeline.metrics.engine import summarise
 
 from tests.metrics.logs import batch_of, offline, random_log
@@ -37,3 +37,10 @@ def test_a_disk_that_takes_no_more_is_a_clear_error(tmp_path, cramped):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
+
+
+def test_each_run_gives_its_memory_back_for_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(slabs, "BUDGET_BYTES", 2 * slabs.SLAB_BYTES)
+    nowhere = Config(spill_dir=str(tmp_path / "absent"))  # so that spilling would fail
+    for seed in range(4):
+        assert offline(random_log(seed), config=nowhere)["rows"] == 400

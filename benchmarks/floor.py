@@ -1,4 +1,4 @@
-"""Merely decode the files in a folder into Arrow columns, on every core: `python -m benchmarks.floor FOLDER`."""
+"""Merely decode a folder's files into Arrow columns: `python -m benchmarks.floor FOLDER`."""
 
 import sqlite3
 import sys

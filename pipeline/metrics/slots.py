@@ -54,16 +54,19 @@ def _assign(
         if cell < 0:
             slots[row] = -1
             continue
+        if count == len(slot_users):
+            return int(row), count
         place = (user + np.uint64(cell) * np.uint64(0x9E3779B1)) & mask
-        while (slot := table[place]) >= 0:
+        slot = table[place]
+        while slot >= 0:
             if (slot_users[np.uint32(slot)] == user) & (slot_cells[np.uint32(slot)] == cell):
                 break
             place = (place + np.uint64(1)) & mask
+            slot = table[place]
         if slot < 0:
-            if count == len(slot_users):
-                return int(row), count
             slot_users[count], slot_cells[count] = user, cell
-            table[place] = slot = count
+            slot = np.int32(count)
+            table[place] = slot
             count += 1
         slots[row] = slot
     return len(users), count

@@ -6,7 +6,7 @@ MIRROR = $${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2
 WITH_MIRROR = mirror=$(MIRROR); if [ -n "$$mirror" ]; then export UV_INDEX_URL="$${UV_INDEX_URL:-$$mirror}"; fi;
 INSTALL = $(WITH_MIRROR) $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c requirements.lock
 
-.PHONY: demo test lint package spark lock
+.PHONY: demo test lint package spark peers lock
 
 # Options go in ARGS, as in `make demo ARGS="--port 8060"` or `make test ARGS="-k alerts"`.
 demo: .venv/has-app
@@ -28,9 +28,12 @@ package: .venv/has-tools
 # Apart, as it is a 450 MB download. Without it, `make test` skips the Spark tests.
 spark: .venv/has-spark
 
+# What the benchmarks compare aucwatch with.
+peers: .venv/has-tools .venv/has-peers
+
 lock: | $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras --group dev \
-		--no-header --no-annotate --quiet -o requirements.lock $(ARGS)
+	@$(WITH_MIRROR) $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras \
+		--group dev --group peers --no-header --no-annotate --quiet -o requirements.lock $(ARGS)
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("aucwatch needs Python 3.11+; try make PYTHON=python3.11")'
@@ -40,7 +43,8 @@ $(BIN)/uv:
 .venv/has-app: WANTED = -e .
 .venv/has-tools: WANTED = -e '.[postgres,mysql]' --group dev
 .venv/has-spark: WANTED = -e '.[spark]'
-.venv/has-app .venv/has-tools .venv/has-spark: pyproject.toml requirements.lock | $(BIN)/uv
+.venv/has-peers: WANTED = --group peers
+.venv/has-app .venv/has-tools .venv/has-spark .venv/has-peers: pyproject.toml requirements.lock | $(BIN)/uv
 	@echo "Installing into .venv: $(WANTED)"
 	@$(INSTALL) $(WANTED)
 	@touch $@

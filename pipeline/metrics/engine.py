@@ -7,6 +7,8 @@ from functools import partial
 from itertools import chain, groupby
 from typing import Any
 
+import pyarrow as pa
+
 from ...models.figures import DayFigures
 from ..batches import Part
 from ..config import Config, SourceConfig
@@ -24,7 +26,7 @@ Progress = Callable[[str, float], None]
 
 # A thread measures a group alone if it fits that thread's share of memory and of the rows. This saves the
 # waits between stages.
-SMALL_GROUP_ROWS = 2_000_000
+SMALL_GROUP_ROWS = 1_000_000
 # Below this a group is mostly Python, and threads would only queue for the interpreter.
 _TINY_GROUP_ROWS = 20_000
 
@@ -66,6 +68,7 @@ def _on_threads(
     with slabs, LocalRunner(threads, spill_folder) as reader:
         notes, collected = reader.run(partial(collect_part, layouts), numbered())
         slabs.close_slabs()
+        pa.default_memory_pool().release_unused()  # the readers' buffers, which no later stage can use
         job = Job(source, config.gauc_weights, layouts, notes.get(CENSUS) or Census())
         sizes = job.census.sizes
         work = {group: list(of_group) for group, of_group in groupby(collected, lambda share: share[0][0])}

@@ -64,7 +64,7 @@ def text(name: str) -> Writer:
 def database(folder: Path, shape: Shape, rows: int, seed: int) -> None:
     connection = sqlite3.connect(folder / "log.sqlite")
     for batch in batches(shape, rows, seed):
-        batch.to_pandas().to_sql("log", connection, if_exists="append", index=False)
+        batch.to_pandas().assign(time=DAY).to_sql("log", connection, if_exists="append", index=False)
     connection.close()
 
 
@@ -108,8 +108,7 @@ CASES = {
     "JSON Lines": Case(write=text("log.jsonl"), share=0.1),
     "SQL (SQLite)": Case(
         write=database,
-        source=f'url = "sqlite:///logs/{DAY}/log.sqlite"\n'
-        f"query = \"select *, '{DAY}' as time from log\"\n{SERVED}",
+        source=f'url = "sqlite:///logs/{DAY}/log.sqlite"\nquery = "select * from log"\n{SERVED}',
         share=0.1,
     ),
 }

@@ -22,9 +22,10 @@ _ERRORS_SHOWN = 5
 
 
 def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None:
-    """Try the config, each source and the store, and show how rows are read. Stores nothing."""
+    """Try the config, sources, channels and store, and show how rows are read. Stores nothing."""
     settings = load(config)
     settings.require_sources()
+    from ..pipeline.alerts.delivery import unusable_channels
     from ..pipeline.sources.past import read_past_experiments
     from ..pipeline.sources.setup.sides import compare_sides
     from ..pipeline.sources.setup.trial import try_sources
@@ -45,6 +46,7 @@ def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None
             typer.echo(f"Past experiments: {len(read_past_experiments(settings)):,}")
     except AucwatchError as error:
         errors.append(str(error))
+    errors += unusable_channels(settings)
     try:
         typer.echo(f"Store {check_store(settings)}")
     except StoreUrlError:

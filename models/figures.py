@@ -5,6 +5,11 @@ from datetime import date
 from typing import Any
 
 Row = dict[str, Any]
+GroupKey = tuple[str, str, str]
+
+
+def group_of(row: Row) -> GroupKey:
+    return row["business_line"], row["model"], row["task"]
 
 
 @dataclass
@@ -25,3 +30,4 @@ class DayFigures:
     label_matches: dict[str, Any] | None = None  # how many joined labels found their impression
     # Groups that got no figures. The rest of the day is stored, and the run fails with these messages.
     problems: list[str] = field(default_factory=list)
+    failed: list[GroupKey] = field(default_factory=list)  # they keep what the store has for them

@@ -16,6 +16,7 @@ class StoredDay(NamedTuple):
     fingerprint: str | None
     digest: str | None
     read_on: date
+    label_matches: dict[str, Any] | None = None
 
     @property
     def had_problems(self) -> bool:

@@ -50,7 +50,7 @@ def offline(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
 
 
 def online(conn: Connection, *, every_source: bool = False, **filters: Unpack[Filters]) -> pd.DataFrame:
-    """One row per day, line, model and task: an `[[online]]` source's, else the served rows'."""
+    """One row per day, line, model and task: a report's, unless only the served rows give a rate."""
     rows = query(OnlineMetric, **filters)
     if not every_source:
         rival = aliased(OnlineMetric)
@@ -58,7 +58,11 @@ def online(conn: Connection, *, every_source: bool = False, **filters: Unpack[Fi
             getattr(rival, key) == getattr(OnlineMetric, key)
             for key in ("business_line", "task", "day", "model")
         ]
-        rows = rows.where(~OnlineMetric.served | ~exists().where(~rival.served, *same_figure))
+        served, rated = OnlineMetric.served, OnlineMetric.rate.is_not(None)
+        beaten = exists().where(
+            *same_figure, rival.served != served, rival.rate.is_not(None) | (served & ~rated)
+        )
+        rows = rows.where((~served & rated) | ~beaten)
     return frame(conn, rows)
 
 

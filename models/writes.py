@@ -6,7 +6,7 @@ from datetime import date
 from sqlalchemy import Connection, bindparam, delete, insert, select, tuple_, update
 
 from .bulk import insert_rows
-from .figures import DayFigures, Row
+from .figures import DayFigures, GroupKey, group_of
 from .tables import Base
 from .tables.ledger import AnalysisDue, SourceDay
 
@@ -34,14 +34,14 @@ def replace_day(
 ) -> None:
     """Puts `figures` in place of what the source had that day. `provisional` names tasks.
 
-    On a day with problems, a group that got no figures keeps its old ones.
+    A failed group keeps those of its old figures that have no successor.
     """
     day = figures.day
     lines = {row["business_line"] for row in (*figures.offline, *figures.online)}
     this_day = (SourceDay.source == source, SourceDay.day == day)
     if conn.execute(delete(SourceDay).where(*this_day)).rowcount:
-        if figures.problems:
-            _delete_groups(conn, source, figures)
+        if figures.failed:
+            lines |= _delete_groups(conn, source, figures)
         else:
             lines |= _delete_days(conn, source, day, day)
     for name, table in _TABLES.items():
@@ -65,7 +65,7 @@ def replace_day(
     mark_analysis_due(conn, lines)
 
 
-def rival_claims(conn: Connection, source: str, figures: DayFigures) -> dict[tuple[str, str, str], str]:
+def rival_claims(conn: Connection, source: str, figures: DayFigures) -> dict[GroupKey, str]:
     """(line, model, task) -> another source of equal rank that already gives that online figure."""
     if not figures.online:
         return {}
@@ -75,10 +75,6 @@ def rival_claims(conn: Connection, source: str, figures: DayFigures) -> dict[tup
     )
     held = {(line, model, task): rival for line, model, task, rival in conn.execute(others)}
     return {key: held[key] for row in figures.online if held and (key := group_of(row)) in held}
-
-
-def group_of(row: Row) -> tuple[str, str, str]:
-    return row["business_line"], row["model"], row["task"]
 
 
 def set_provisional(conn: Connection, task: str, first: date, stale: Collection[tuple[str, date]]) -> None:
@@ -122,20 +118,24 @@ def _delete_days(conn: Connection, source: str, first: date, last: date) -> set[
     return lines
 
 
-def _delete_groups(conn: Connection, source: str, figures: DayFigures) -> None:
-    """Deletes only what `figures` has a successor for."""
+def _delete_groups(conn: Connection, source: str, figures: DayFigures) -> set[str]:
+    """Like `_delete_days`, but spares what a failed group has no successor for."""
+    lines: set[str] = set()
+    offline = set(figures.failed) - set(map(group_of, figures.offline))
+    online = set(figures.failed) - set(map(group_of, figures.online))
     for name, table in _TABLES.items():
-        keys = ["business_line", "model", "task"]
-        if name == "pairs":
-            keys.append("other")
-            rows = figures.pairs + [
-                row | {"model": row["other"], "other": row["model"]} for row in figures.pairs
-            ]
-        else:
-            rows = figures.online if name == "online" else figures.offline
-        if rows:
-            same = [table.c[key] == bindparam(key) for key in keys]
+        spared = online if name == "online" else offline
+        keys = ["business_line", "task", "model", *["other"] * (name == "pairs")]
+        this_day = (table.c.source == source, table.c.day == figures.day)
+        stored = conn.execute(select(*(table.c[key] for key in keys)).where(*this_day).distinct())
+        gone = [
+            dict(zip(keys, (line, task, *models), strict=True))
+            for line, task, *models in map(list, stored)
+            if not any((line, model, task) in spared for model in models)
+        ]
+        if gone:
             conn.execute(
-                delete(table).where(table.c.source == source, table.c.day == figures.day, *same),
-                [{key: row[key] for key in keys} for row in rows],
+                delete(table).where(*this_day, *(table.c[key] == bindparam(key) for key in keys)), gone
             )
+            lines.update(row["business_line"] for row in gone)
+    return lines

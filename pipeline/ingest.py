@@ -94,6 +94,10 @@ class _Ingest:
         if known is not None:
             self.outcome.held.update(filter(self.job.covers, known & self.keeper.stored.keys()))
             days = frozenset(day for day in known if self._is_due(reading, fingerprint, day))
+            for day in days & self.keeper.stored.keys():
+                if reading.has_lost_files(self.keeper.stored[day].fingerprint, fingerprint):
+                    self.keeper.warn_of_loss(day, "some of the day's files are gone")
+                    days -= {day}
             if not days:
                 return None
         if not reading.ready:

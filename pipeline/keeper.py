@@ -10,13 +10,15 @@ from sqlalchemy import Connection
 
 from ..models import ledger, state, writes
 from ..models.errors import LeaseLostError, StoreError, StoreUnavailableError
-from ..models.figures import DayFigures
+from ..models.figures import DayFigures, group_of
 from ..models.ledger import StoredDay
 from ..models.store import Store
 from .config import SourceConfig
 from .coverage import has_expired_in_part, is_partial
 from .digests import digest
 from .job import Job, SourceOutcome, describe_days
+from .sources.fingerprints import clock_changed
+from .sources.matches import expired_events
 
 log = logging.getLogger("aucwatch")
 
@@ -48,14 +50,10 @@ class Keeper:
             None if in_progress else fingerprint,
             digest(to_json(figures, bytes_mode="hex", fallback=repr), partial),
             self.job.today,
+            figures.label_matches,
         )
-        if before and has_expired_in_part(now, before):
-            note = (
-                "the log has lost the day's first hours, so the stored day stays; to replace it, first run "
-                f"`aucwatch forget --source {self.name} --date {day}`"
-            )
-            log.warning("%s %s: %s", self.name, day, note)
-            self._leave(attempt, figures, now, "kept", note)
+        if before and (loss := _loss(now, before)):
+            self._leave(attempt, figures, now, "kept", self.warn_of_loss(day, loss))
         elif before and before.digest == now.digest and not self.job.force:
             if before.fingerprint and now.fingerprint:  # keep the sign of how promptly the day came
                 now = now._replace(read_on=before.read_on)
@@ -71,6 +69,14 @@ class Keeper:
 
         self.store.writing(record)
         self.outcome.failed.update(dict.fromkeys(days, error))
+
+    def warn_of_loss(self, day: date, loss: str) -> str:
+        note = (
+            f"{loss}, so the stored day stays; to replace it, first run "
+            f"`aucwatch forget --source {self.name} --date {day}`"
+        )
+        log.warning("%s %s: %s", self.name, day, note)
+        return note
 
     def warn_of_leftovers(self, settings: str) -> None:
         """Of stored days that the files no longer hold, unless they expired. Only `forget` deletes."""
@@ -149,7 +155,7 @@ class Keeper:
             f"sources {self.name!r} and {rival!r} both give the online {task} of {model!r} in {line!r}; "
             f"{fix} run `aucwatch forget --source {rival}`"
         )
-        online = [row for row in figures.online if writes.group_of(row) not in claims]
+        online = [row for row in figures.online if group_of(row) not in claims]
         return replace(figures, online=online, problems=[*figures.problems, problem])
 
     def _record(
@@ -164,6 +170,15 @@ class Keeper:
         times = {"started": attempt.started, "finished": ledger.utc_now()}
         what = {"source": self.name, "day": day, "inputs": _abridged(attempt.inputs, _MAX_INPUTS)}
         ledger.record_run(conn, what | times | {"status": status, "rows": rows, "error": error})
+
+
+def _loss(now: StoredDay, before: StoredDay) -> str | None:
+    """What has expired from a day since it was stored."""
+    if has_expired_in_part(now, before) and not clock_changed(now.fingerprint, before.fingerprint):
+        return "the log has lost the day's first hours"
+    if events := expired_events(now.label_matches, before.label_matches):
+        return f"the log of join.{events[0]} has lost its oldest events"
+    return None
 
 
 def _abridged(items: list[str], most: int) -> list[str]:

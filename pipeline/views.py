@@ -59,6 +59,7 @@ def pairs(conn: Connection, selection: Selection) -> pd.DataFrame:
 def online(conn: Connection, selection: Selection, tasks: dict[str, Task]) -> pd.DataFrame:
     """A row per day, line and model, with each event's count and each task's rate."""
     columns = [*_KEY, "task", "served", "impressions", "trials", "events", "rate", "provisional", "partial"]
+    columns.append("reason")
     rows = reads.online(
         conn, columns=columns, every_source=selection.source is not None, **asdict(selection) | {"task": None}
     )
@@ -82,9 +83,10 @@ def online(conn: Connection, selection: Selection, tasks: dict[str, Task]) -> pd
     fields |= {name: first("rate", [name]) for name in [*tasks, *sorted(set(rows["task"]) - set(tasks))]}
     flags["partial"] = rows["partial"]
     keys = [rows[name] for name in _KEY]
-    return (
-        pd.DataFrame(fields).groupby(keys).first().join(pd.DataFrame(flags).groupby(keys).any()).reset_index()
-    )
+    table = pd.DataFrame(fields).groupby(keys).first().join(pd.DataFrame(flags).groupby(keys).any())
+    undefined = rows[rows["rate"].isna()].dropna(subset="reason").sort_values("task")
+    reasons = undefined.assign(reason=undefined["task"].astype(str) + ": " + undefined["reason"].astype(str))
+    return table.join(reasons.groupby(_KEY)["reason"].agg("; ".join)).reset_index()
 
 
 def runs(conn: Connection, selection: Selection) -> pd.DataFrame:

@@ -23,10 +23,11 @@ SELECT f.day, f.business_line, f.task, f.model, f.source, f.basis,
 FROM offline_metrics f
 LEFT JOIN online_metrics n
   ON n.business_line = f.business_line AND n.task = f.task AND n.day = f.day AND n.model = f.model
- AND (NOT n.served OR NOT EXISTS (
+ AND ((NOT n.served AND n.rate IS NOT NULL) OR NOT EXISTS (
        SELECT 1 FROM online_metrics r
        WHERE r.business_line = n.business_line AND r.task = n.task AND r.day = n.day
-         AND r.model = n.model AND NOT r.served))
+         AND r.model = n.model AND r.served <> n.served
+         AND (r.rate IS NOT NULL OR (n.served AND n.rate IS NULL))))
 """
 
 
@@ -327,7 +328,7 @@ def upgrade() -> None:
         sa.Column("rows", INTEGER, nullable=False),
         sa.Column("hours", sa.JSON()),
         sa.Column("partial", sa.Boolean(), nullable=False),
-        sa.Column("fingerprint", LABEL),
+        sa.Column("fingerprint", TEXT),
         sa.Column("digest", LABEL),
         sa.Column("read_on", sa.Date(), nullable=False),
         sa.Column("label_matches", sa.JSON()),

@@ -18,7 +18,7 @@ class SourceDay(Base):
     rows: Mapped[int]
     hours: Mapped[list[Any] | None]  # rows in each local hour, where rows have times
     partial: Mapped[bool]
-    fingerprint: Mapped[Label | None]  # of the input; null when the day must be read again
+    fingerprint: Mapped[str | None]  # of the input; null when the day must be read again
     digest: Mapped[Label | None]  # of the figures, to skip writing the same; null if some failed
     read_on: Mapped[date]
     label_matches: Mapped[dict[str, Any] | None]

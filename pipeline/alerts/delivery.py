@@ -64,6 +64,17 @@ def deliver(store: Store, config: Config) -> list[str]:
     return failures
 
 
+def unusable_channels(config: Config) -> list[str]:
+    """A line for each channel whose URL could never work. Sends nothing."""
+    from .sending import UNUSABLE_URL, Sender
+
+    return [
+        f"channel {name}: {UNUSABLE_URL}"
+        for name, channel in by_name(config.notify).items()
+        if Sender(channel.url.get_secret_value()).service is None
+    ]
+
+
 def send_test(config: Config, channel: Channel) -> str | None:
     """None if the channel accepted the message, else why not."""
     from .sending import Sender

@@ -16,6 +16,7 @@ from apprise.conversion import convert_between
 
 from .messages import Message
 
+UNUSABLE_URL = "Apprise cannot use this URL; see its documentation for the service's form"
 _TITLE_LENGTH = 120
 _ERROR_LENGTH = 300
 _REASON_FIELDS = ("errcode", "errmsg", "code", "msg", "error", "message")
@@ -33,7 +34,7 @@ class Sender:
     def send(self, message: Message) -> str | None:
         """None if the channel accepted it, else why not, free of secrets."""
         if self.service is None:
-            return "Apprise cannot use this URL; see its documentation for the service's form"
+            return UNUSABLE_URL
         with _apprise_log() as records, _http_outcomes() as outcomes:
             try:
                 accepted = self._notify(self.service, message)

@@ -49,7 +49,7 @@ def summarise(
         for day, rows in sorted(census.rows.items())
     }
     for figures in by_group:
-        for name in ("offline", "slices", "pairs", "curves", "online", "problems"):
+        for name in ("offline", "slices", "pairs", "curves", "online", "problems", "failed"):
             getattr(days[figures.day], name).extend(getattr(figures, name))
     return list(days.values())
 

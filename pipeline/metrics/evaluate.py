@@ -71,7 +71,11 @@ def evaluate(
 
 def _cells(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: int) -> pa.Array:
     if isinstance(table, pd.DataFrame):
-        values = table.iloc[start : start + BATCH_ROWS, index]
+        values: Any = table.iloc[start : start + BATCH_ROWS, index]
+        if isinstance(values.dtype, pd.CategoricalDtype) and isinstance(
+            values.cat.categories, pd.IntervalIndex
+        ):
+            values = values.cat.rename_categories(str)  # from `pd.cut`
         try:
             cells = pa.array(values)
         except (pa.ArrowException, OverflowError):  # an object column may mix numbers and text

@@ -79,6 +79,7 @@ def measure(job: Job, groups: list[Group], collected: Any, runner: Runner) -> li
     for (group, task), screening in screenings.items():
         found = _Found(job, group, task, surveys[group, task.name], plans, ranks, clusters)
         figures[group].problems += screening.problems
+        figures[group].failed += [(group.business_line, model, task.name) for model in screening.failed]
         found.add_offline(screening.scored, figures[group])
         if screening.online:
             found.add_online(figures[group])

@@ -26,6 +26,7 @@ def reported_figures(rows: pd.DataFrame, config: Config, source: SourceConfig) -
     for row, problem in zip(figures[faulty.notna()].to_dict("records"), faulty.dropna(), strict=True):
         where = f"{row['origin']}: {row['business_line']}, {row['model']}, {row['task']} on {row['day']}"
         days[row["day"]].problems.append(f"{where} {problem}")
+        days[row["day"]].failed.append((row["business_line"], row["model"], row["task"]))
     for row in _records(figures[faulty.isna()].drop(columns="origin")):
         day = days[row.pop("day")]
         (day.offline if offline else day.online).append(row)

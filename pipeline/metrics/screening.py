@@ -12,6 +12,7 @@ class Screening(NamedTuple):
     scored: list[int]  # the task's score columns that get figures
     online: bool
     problems: list[str]
+    failed: list[str]  # the models that they are about
 
 
 def excluded_rows(survey: Survey, index: int) -> int:
@@ -19,6 +20,17 @@ def excluded_rows(survey: Survey, index: int) -> int:
 
 
 def screen(group: Group, task: TaskLayout, survey: Survey, source: SourceConfig, census: Census) -> Screening:
+    def describe(model: str, bad: int, rows: int, field: str) -> str:
+        return (
+            f"{group.business_line} / {model} / {task.name} has no figures: {bad:,} of {rows:,} rows "
+            f"({bad / rows:.1%}) are bad. {_cause(group, field, source, census)}"
+        )
+
+    models = [score.model or group.model for score in task.scores]
+    if survey.undecided > source.max_excluded * survey.all_rows:
+        failed = list(dict.fromkeys(models + [group.model] * task.online))
+        faults = (survey.undecided, survey.all_rows, f"label:{task.over}")
+        return Screening([], False, [describe(model, *faults) for model in failed], failed)
     allowed = source.max_excluded * survey.rows
 
     def problem(score: Score | None, unscored: int) -> str:
@@ -26,12 +38,7 @@ def screen(group: Group, task: TaskLayout, survey: Survey, source: SourceConfig,
         if score:
             faults[f"score:{score.column}"] = unscored
         model = (score and score.model) or group.model
-        bad = sum(faults.values())
-        cause = _cause(group, max(faults, key=faults.__getitem__), source, census)
-        return (
-            f"{group.business_line} / {model} / {task.name} has no figures: {bad:,} of {survey.rows:,} rows "
-            f"({bad / survey.rows:.1%}) are bad. {cause}"
-        )
+        return describe(model, sum(faults.values()), survey.rows, max(faults, key=faults.__getitem__))
 
     # Among score columns, one that is blank throughout is a model that did not run here.
     absent = survey.unscored == survey.usable
@@ -43,7 +50,8 @@ def screen(group: Group, task: TaskLayout, survey: Survey, source: SourceConfig,
     online = task.online and survey.rows - survey.usable <= allowed
     if task.online and not online and not problems:
         problems.append(problem(None, 0))
-    return Screening(scored, online, problems)
+    failed = [models[index] for index in present if index not in scored]
+    return Screening(scored, online, problems, failed + [group.model] * (task.online and not online))
 
 
 def _cause(group: Group, field: str, source: SourceConfig, census: Census) -> str:

@@ -15,6 +15,8 @@ _SAMPLES_PER_RANGE = 256
 class Survey:
     """One task in one group."""
 
+    all_rows: int  # of the whole group
+    undecided: int  # with a blank for the event that the task is counted over
     rows: int  # the task's rows, good or bad
     blank_labels: int
     bad_weights: int
@@ -28,6 +30,8 @@ class Survey:
 
     def __add__(self, other: "Survey") -> "Survey":
         return Survey(
+            self.all_rows + other.all_rows,
+            self.undecided + other.undecided,
             self.rows + other.rows,
             self.blank_labels + other.blank_labels,
             self.bad_weights + other.bad_weights,
@@ -97,10 +101,13 @@ def survey(
             impressions = len(records)
         for task in tasks[group.layout]:
             usable, blank_labels, bad_weights = select(records, form, task)
+            over = f"label:{task.over}"
             scored = [is_scored(usable, form, score) for score in task.scores]
             yield Note(
                 (group, task.name),
                 Survey(
+                    len(records),
+                    int(np.count_nonzero(records[over] == BLANK)) if over in form.flawed else 0,
                     len(usable) + blank_labels + bad_weights,
                     blank_labels,
                     bad_weights,

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _IMPRESSION_FILTER_BITS = 24  # 128 MB, which passes few strangers at 100M keys
-_LAST_SECOND = (1 << 32) - 1
+LAST_SECOND = (1 << 32) - 1
+_TELLING_EVENTS = 20  # fewer may all miss by chance
 
 
 class Events(NamedTuple):
@@ -68,7 +69,7 @@ def read_events(chunk: Chunk, log: LabelLog) -> Events:
         rows = rows.where(rows.read("label", read_labels, log.event, positive, True).to_numpy() == 1)
     keys, named = _keys(rows, list(log.join.keys.values()))
     if rows.times:
-        seconds = log.clock.seconds(rows.times).clip(1, _LAST_SECOND).astype(np.uint32)
+        seconds = log.clock.seconds(rows.times).clip(1, LAST_SECOND).astype(np.uint32)
     else:
         seconds = np.full(len(rows), _day_starts(log.clock, [chunk.day])[0] if chunk.day else 0, np.uint32)
     timed = rows.hours is not None or not len(rows)
@@ -92,8 +93,9 @@ def keys_of_impressions(log: LabelLog, feed: Feed, partitions: Days) -> KeyFilte
 
 
 class Attribution:
-    def __init__(self, log: LabelLog, pieces: list[Events]) -> None:
+    def __init__(self, log: LabelLog, pieces: list[Events], begins: int) -> None:
         self.log = log
+        self._begins = 0 if log.feed.dated else begins  # a dated log's files tell how far back it reaches
         self._timed = all(piece.timed for piece in pieces)
         self._undated = any(len(piece.seconds) and not piece.seconds[0] for piece in pieces)
         columns = [(piece.keys, piece.seconds) for piece in pieces]
@@ -112,7 +114,7 @@ class Attribution:
         first = _day_starts(log.clock, rows.days)[day_indices]
         last = _day_starts(log.clock, [day + timedelta(window + 1) for day in rows.days])[day_indices] - 1
         if self._undated:
-            first[:], last[:] = 0, _LAST_SECOND
+            first[:], last[:] = 0, LAST_SECOND
         elif self._timed and rows.times and rows.hours is not None:
             first = log.clock.seconds(rows.times.take(candidates))
             last = first + window * DAY if window else last
@@ -125,15 +127,21 @@ class Attribution:
             )
         return pa.array(labels)
 
-    def account(self, stored_days: list[date]) -> dict[date, tuple[dict[str, Any], str | None]]:
-        """For each day, what `label_matches` stores, and why its labels cannot be trusted if they cannot."""
+    def covers(self, day: date) -> bool:
+        """Whether the log reaches into that day's window."""
+        after = day + timedelta(self.log.join.window_days + 1)
+        return self.log.covers(day) and self._begins < _day_starts(self.log.clock, [after])[0]
+
+    def account(self, rows: dict[date, int]) -> dict[date, tuple[dict[str, Any], str | None]]:
+        """From each day's number of rows: what `label_matches` stores, and why if it cannot be trusted."""
+        stored_days = list(rows)
         log, shift = self.log, timedelta(self.log.source.day_offset)
         first = min(stored_days) - shift
         span = [
             first + timedelta(number)
             for number in range((max(stored_days) - min(stored_days)).days + log.join.window_days + 3)
         ]
-        starts = np.array([0, _LAST_SECOND] if self._undated else _day_starts(log.clock, span))
+        starts = np.array([0, LAST_SECOND] if self._undated else _day_starts(log.clock, span))
         logged, matched, claimed = self._index.counts(starts, first.toordinal() - EPOCH, len(span))
         accounts = {}
         for day in stored_days:
@@ -146,14 +154,27 @@ class Attribution:
                     for later in np.flatnonzero(matched[index])
                 }
                 counts = {"logged": int(logged[index]), "matched": taken}
-            credited, problem = self._credited[day - shift], None
-            if credited > claimed[index] * (1 + log.source.max_excluded):
-                problem = (
-                    f"join.{log.event} on {day}: {claimed[index]:,} events match {credited:,} impressions, so"
-                    f" {', '.join(log.join.keys)} does not name one impression; add the item to `on`"
-                )
+            counts["late"] = max(self._begins - int(_day_starts(log.clock, [day - shift])[0]), 0)
+            problem = self._problem(day, rows[day], counts["logged"], int(claimed[index]))
             accounts[day] = (counts, problem)
         return accounts
+
+    def _problem(self, day: date, rows: int, logged: int, claimed: int) -> str | None:
+        log = self.log
+        credited, keys = self._credited[day - timedelta(log.source.day_offset)], ", ".join(log.join.keys)
+        # A replay may hold an impression once for each model, but live traffic cannot.
+        if getattr(log.source, "served", True) and credited > claimed * (1 + log.source.max_excluded):
+            return (
+                f"join.{log.event} on {day}: {claimed:,} events match {credited:,} impressions, so"
+                f" {keys} does not name one impression; add the item to `on`"
+            )
+        # With more events than impressions, the log is mostly about other traffic.
+        if not credited and _TELLING_EVENTS <= logged <= rows:
+            return (
+                f"join.{log.event} on {day}: none of {logged:,} events matches an impression; check that both"
+                f" logs write {keys} alike and agree on the time zone, or `exclude` other traffic's events"
+            )
+        return None
 
 
 def _keys(rows: Rows, columns: list[str]) -> tuple[np.ndarray, np.ndarray | bool]:

@@ -23,6 +23,7 @@ EVERYTHING = re.compile(f"{TOTAL.pattern}|all|overall|全部|整体|全量", re.
 _WHOLE = ("impressions", "clicks", "rows", "positives")
 _PERCENTAGE = re.compile(r"[\d.,]+\s*%")
 _ROLLUPS = "(rollups)"
+_SUM = re.compile("sum")
 
 
 def export_frame(
@@ -131,4 +132,7 @@ def data_rows(raw: pa.RecordBatch, headers: dict[str, str], figures: Sequence[st
             _count(raw.num_rows, raw.columns, TOTAL) + _count(raw.num_rows, columns("time"), EVERYTHING)
         ) > 0
         keep = np.where(dated, keep | named, keep & named & ~summary)
-    return raw.filter(pa.array(keep & (_count(raw.num_rows, columns("time", *NAME_ROLES), TOTAL) == 0)))
+    totals = _count(raw.num_rows, columns("time", *NAME_ROLES), TOTAL)
+    # Sum pooling names models too, so within a line the counts must show that such a row is a total.
+    totals -= _count(raw.num_rows, columns("model"), _SUM) * any_has(r"[^\s-]", "business_line")
+    return raw.filter(pa.array(keep & (totals == 0)))

@@ -62,7 +62,7 @@ class LabelLog:
         if holes := self._holes(self.partitions(day) or []):
             message = "join.%s: there is no file for %s, so %s may lack some of its events"
             logging.getLogger("aucwatch").warning(message, self.event, ", ".join(map(str, holes)), day)
-        return Attribution(self, self._in_window(day, impressions, their_partitions))
+        return Attribution(self, *self._in_window(day, impressions, their_partitions))
 
     def _holes(self, days: Sequence[date]) -> list[date]:
         held = self.feed.held_days
@@ -76,12 +76,18 @@ class LabelLog:
         shift = datetime.now(ZoneInfo(self.clock.zone)).utcoffset() if self.join.time else None
         return Reach(possible=frozenset({0, (1 if shift > timedelta() else -1) if shift else 0}))
 
-    def _in_window(self, day: date | None, impressions: Feed, their_partitions: Days) -> list[Events]:
-        """Most of a long window's events belong to later impressions, and need not be held."""
-        from .attribution import keys_of_impressions
+    def _in_window(
+        self, day: date | None, impressions: Feed, their_partitions: Days
+    ) -> tuple[list[Events], int]:
+        """Also the second of the first event read.
 
-        pieces, held, keys = [], 0, None
+        Most of a long window's events belong to later impressions, and need not be held.
+        """
+        from .attribution import LAST_SECOND, keys_of_impressions
+
+        pieces, held, keys, begins = [], 0, None, LAST_SECOND
         for events in self._events(self.partitions(day)):
+            begins = int(events.seconds.min(initial=begins))
             pieces.append(events if day is None else events.around(day, self, keys))
             held += len(pieces[-1].keys)
             if day and keys is None and held > _MOST_EVENTS_UNSIFTED:
@@ -93,7 +99,7 @@ class LabelLog:
                     f"join.{self.event}: over {MAX_JOINED_EVENTS:,} events are too many to join at once;"
                     " put {date} in the paths of both logs, or join them upstream"
                 )
-        return pieces
+        return pieces, begins
 
     def _events(self, partitions: Days) -> Iterator[Events]:
         from ..metrics.local import in_order, thread_count

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
-from ...models.figures import DayFigures
+from ...models.figures import DayFigures, group_of
 from ..batches import Part
 from ..config import OfflineSource
 from ..errors import InputError
@@ -91,15 +91,17 @@ class LogRead:
             self.source = self.source.model_copy(update={"scores": scores})
 
     def _note_matches(self, days: list[DayFigures], attribution: "Attribution") -> None:
-        labels, accounts = attribution.log, attribution.account([figures.day for figures in days])
-        tasks = self._tasks_of(labels.event)
+        event = attribution.log.event
+        accounts = attribution.account({figures.day: figures.rows for figures in days})
+        tasks = self._tasks_of(event)
         for figures in days:
             counts, problem = accounts[figures.day]
-            figures.label_matches = (figures.label_matches or {}) | {labels.event: counts}
-            # A replay may hold an impression once for each model, but live traffic cannot.
-            if problem and getattr(self.source, "served", True):
+            figures.label_matches = (figures.label_matches or {}) | {event: counts}
+            if problem:
                 figures.problems.append(problem)
-            elif labels.covers(figures.day - timedelta(self.source.day_offset)):
+                headlines = (*figures.offline, *figures.online)
+                figures.failed += [group_of(row) for row in headlines if row["task"] in tasks]
+            elif attribution.covers(figures.day - timedelta(self.source.day_offset)):
                 continue
             for rows in (figures.offline, figures.slices, figures.pairs, figures.curves, figures.online):
                 rows[:] = [row for row in rows if row["task"] not in tasks]

@@ -1,4 +1,8 @@
-"""The match rate of a label log: the share of a day's events that found their impression."""
+"""What a day's stored `label_matches` tell about its label logs.
+
+For each event, a day stores `logged`, its own distinct events; `matched`, how many events of each day its
+impressions took; and `late`, how many seconds into the day a log with no date in its path begins.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -8,12 +12,19 @@ from typing import Any
 UNDATED = "undated"  # stands for the event day when a label log has no times
 
 
-def match_rates(stored: Mapping[date, Mapping[str, Any] | None]) -> dict[date, dict[str, float]]:
-    """From one source's `label_matches` by day. A day's events match impressions of earlier days too.
+def expired_events(now: Mapping[str, Any] | None, before: Mapping[str, Any] | None) -> list[str]:
+    """Those whose log has come to begin later, at a cost to the day. Other losses are corrections."""
+    return [
+        event
+        for event, old in (before or {}).items()
+        if (new := (now or {}).get(event))
+        and new["late"] > old["late"]
+        and sum(new["matched"].values()) < sum(old["matched"].values())
+    ]
 
-    For each event, a day stores `logged`, its own distinct events, and `matched`, how many events of each
-    day its impressions took.
-    """
+
+def match_rates(stored: Mapping[date, Mapping[str, Any] | None]) -> dict[date, dict[str, float]]:
+    """The share of each day's events that found their impression, on that day or an earlier one."""
     matched: Counter[tuple[str, str]] = Counter()
     for by_event in stored.values():
         for event, counts in (by_event or {}).items():

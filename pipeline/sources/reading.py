@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..digests import digest
 from .feeds import Days, Feed, FileFeed
+from .fingerprints import FilesRead, Fingerprint
 
 if TYPE_CHECKING:
     from ...models.figures import DayFigures
@@ -16,9 +17,6 @@ if TYPE_CHECKING:
 
 Wanted = Callable[[date], bool]
 Progress = Callable[[str, float], None]
-
-# A stored fingerprint has room for 60 characters.
-_DIGEST_LENGTH, _LOGS_FOLLOWED = 24, 6
 
 
 class Reading:
@@ -53,31 +51,47 @@ class Reading:
         return self._marked(None) if (partitions := self.partitions) is None else bool(partitions)
 
     def fingerprint(self) -> str | None:
-        """Changes when the files or settings do. It ends with the earliest partition used of each log."""
+        """Changes when the files or settings do."""
         feeds = self._feeds()
         if self._listed_before:  # the first call follows the listing that made this reading
             for feed, days in feeds:
                 feed.look_again(days)
         self._listed_before = True
-        stamps = [feed.stamp(days) for feed, days in feeds]
-        if None in stamps:
-            return None
-        start = None if self.day else self.source.source.start  # an earlier one uncovers more days
-        earliest = [
-            next((f"{day.toordinal():x}" for day in sorted(days or feed.held_days) if feed.inputs([day])), "")
-            for feed, days in feeds[:_LOGS_FOLLOWED]
-        ]
-        return ":".join([digest(self.source.settings, stamps, start)[:_DIGEST_LENGTH], *earliest])
+        stamps, logs = [], []
+        for feed, days in feeds:
+            if (stamp := feed.stamp(days)) is None:
+                return None
+            earliest = next((day for day in sorted(days or feed.held_days) if feed.inputs([day])), None)
+            newest = max((modified for *_, modified in stamp), default=0)
+            stamps.append(stamp)
+            logs.append(FilesRead(earliest.toordinal() if earliest else None, len(stamp), newest))
+        own = self.source.source
+        start = None if self.day else own.start  # an earlier one uncovers more days
+        clock = digest(own.timezone or self.source.config.timezone, own.naive_timezone, own.day_offset)
+        return str(Fingerprint(digest(self.source.settings, stamps, start), clock, logs))
 
-    def has_expired_since(self, fingerprint: str | None, day: date) -> bool:
+    def has_expired_since(self, fingerprint: str, day: date) -> bool:
         """Whether a partition or label file behind a day's fingerprint has since aged out of its log."""
-        logged = day - timedelta(self.source.source.day_offset)
-        for (feed, _), used in zip(self._feeds(), (fingerprint or "").split(":")[1:], strict=False):
-            if used and feed.dated and (self.day or self.row_level):
+        logged, before = day - timedelta(self.source.source.day_offset), Fingerprint.parse(fingerprint)
+        for (feed, _), used in zip(self._feeds(), before.logs if before else (), strict=False):
+            if used.earliest and feed.dated and (self.day or self.row_level):
                 earliest = min(feed.held_days, default=date.max)
-                if int(used, 16) < earliest.toordinal() and (self.day or logged <= earliest):
+                if used.earliest < earliest.toordinal() and (self.day or logged <= earliest):
                     return True
         return False
+
+    def has_lost_files(self, stored: str | None, current: str | None) -> bool:
+        """Whether label files have merely gone, or files at the log's old end, where a clean-up works.
+
+        Elsewhere in the log, a removed file is a correction.
+        """
+        before, now = Fingerprint.parse(stored), Fingerprint.parse(current)
+        if not (before and now and self.day and self.row_level) or len(before.logs) != len(now.logs):
+            return False
+        own, *labels = (new.only_shrank_from(old) for new, old in zip(now.logs, before.logs, strict=True))
+        held = self.source.feed.held_days if own else []
+        at_old_end = bool(held) and before.logs[0].earliest == held[0].toordinal() and self.day < held[-1]
+        return at_old_end or any(labels)
 
     def summarise(self, wanted: Wanted, progress: Progress | None = None) -> Iterator[DayFigures]:
         from .logs import LogRead

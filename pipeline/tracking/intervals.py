@@ -47,7 +47,7 @@ class Correlation:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def fisher(r: Any, freedom: Any) -> tuple[Any, Any]:

@@ -99,3 +99,13 @@ def test_runs_announce_a_failure_and_its_end_once_through_an_outage(tmp_path, we
     firing, resolved = webhook.received
     assert "run failed" in firing["title"]
     assert resolved["title"].startswith("[resolved] run failed")
+
+
+def test_check_names_a_channel_that_could_never_work(tmp_path):
+    (tmp_path / "r.csv").write_text("time,business_line,model,impressions,clicks\n2026-03-01,feed,a,100,5\n")
+    (config := tmp_path / "aucwatch.toml").write_text(
+        '[[online]]\npath = "r.csv"\n[[notify]]\nname = "team"\nurl = "nosuch://hunter2"\n'
+    )
+    said = aucwatch("check", config=config, status=1).stderr
+    assert "channel team: Apprise cannot use this URL" in said
+    assert "hunter2" not in said

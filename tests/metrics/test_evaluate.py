@@ -140,3 +140,11 @@ def test_an_empty_table_gives_an_empty_result():
 def test_mistakes_are_named(settings, error, words):
     with pytest.raises(error, match=words):
         evaluate(random_log(0).assign(gappy=lambda log: log.score.where(log.index > 50)), **settings)
+
+
+def test_a_slice_may_come_from_pandas_cut():
+    log = pd.DataFrame({"click": [0, 1, 0, 1], "score": [0.1, 0.2, 0.8, 0.7], **NAMES})
+    found = evaluate(
+        log.assign(band=pd.cut(log["score"], [0, 0.5, 1])), scores="score", slices=["band"], show="slices"
+    )
+    assert dict(zip(found["value"], found["auc"], strict=True)) == {"(0.0, 0.5]": 1, "(0.5, 1.0]": 0}

@@ -287,3 +287,10 @@ def test_a_row_for_all_is_dropped_only_if_it_is_a_sum(tmp_path):
 def test_counts_that_show_one_rate_in_percent_put_the_others_in_doubt(tmp_path):
     with pytest.raises(InputError, match="percent = true"):
         online(tmp_path, "time,model,impressions,clicks,ctr,cvr\n20260312,a,10000,520,5.2,0.45")
+
+
+@pytest.mark.parametrize(("impressions", "models"), [(700, {"max", "mean", "sum"}), (1500, {"max", "mean"})])
+def test_a_model_named_sum_is_a_total_only_if_the_counts_say_so(tmp_path, impressions, models):
+    rows = f"2026-03-01,max,1000,50\n2026-03-01,mean,500,20\n2026-03-01,sum,{impressions},70\n"
+    put(tmp_path, "r.csv", f"time,model,impressions,clicks\n{rows}")
+    assert {model for *_, model in cells(read(tmp_path, report()), "online")} == models

@@ -106,6 +106,42 @@ def test_a_bad_group_keeps_its_old_figures_while_the_others_are_replaced(site):
     assert len(site.read("curves", task="ctr")) == 2
 
 
+def test_a_bad_group_does_not_keep_a_renamed_models_old_rows(store_url, tmp_path):
+    site = Site(tmp_path, LOG, store_url)
+    site.log(1)
+    site.run(today=9)
+    rows = log_rows(1)
+    rows.loc[rows["model"] == "din", "pcvr"] = None
+    site.write("logs/2026-03-01.csv", rows)
+    site.configure(LOG + 'rename.model.dnn = "dnn_v1"')
+    assert site.run(today=9).failures
+    for table in ("offline", "online", "curves"):
+        assert sorted(site.read(table, task="cvr")["model"]) == ["din", "dnn_v1"]
+
+
+def test_blank_clicks_leave_the_figures_that_are_counted_over_clicks(site):
+    site.log(1)
+    site.run(today=9)
+    before = site.read(task="cvr"), site.read("online", task="cvr")
+    site.write("logs/2026-03-01.csv", log_rows(1).assign(click=lambda rows: rows["click"][::2]))
+    assert "cvr has no figures" in site.run(today=9).failures[0]
+    pd.testing.assert_frame_equal(site.read(task="cvr"), before[0])
+    pd.testing.assert_frame_equal(site.read("online", task="cvr"), before[1])
+
+
+def test_a_report_wins_over_served_rows_only_where_it_gives_a_rate(store_url, any_store, tmp_path):
+    site = Site(tmp_path, LOG + REPORT, store_url)
+    site.log(1, 2, models=["dnn"])
+    blank = report_rows([2, 3]).assign(impressions="--", clicks="--", conversions="--")
+    site.write("report.csv", pd.concat([report_rows([1]), blank]))
+    site.run(today=4)
+    shown = site.show("online")
+    assert [row["impressions"] for row in shown] == [10_000, 1200, None]
+    assert [row["reason"] and "ctr: the report lacks" in row["reason"] for row in shown] == [None, None, True]
+    joined = "SELECT trials FROM daily_figures WHERE task = 'ctr' ORDER BY day"
+    assert any_store.reading(lambda conn: conn.exec_driver_sql(joined).scalars().all()) == [10_000, 1200]
+
+
 def test_expired_logs_neither_erase_nor_fail_stored_days(site):
     paths = site.log(1, 2)
     site.run(today=30)

@@ -19,7 +19,7 @@ def expired_events(now: Mapping[str, Any] | None, before: Mapping[str, Any] | No
         for event, old in (before or {}).items()
         if (new := (now or {}).get(event))
         and new["late"] > old["late"]
-        and sum(new["matched"].values()) < sum(old["matched"].values())
+        and Counter(old["matched"]) - Counter(new["matched"])
     ]
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ...models.tables.alerts import NOTE
 from ..config import Task
 from .series import Change, Window
+from .worsening import Worsening
 
 TOGETHER_DAYS = 3  # findings on one model that begin this close are one incident
 
@@ -44,6 +45,7 @@ class Incident:
     auc: Change | None = None
     rate: Change | None = None
     level: float | None = None  # the AUC itself, where that is the finding
+    worsenings: tuple[Worsening, ...] = ()
 
     @property
     def fired(self) -> int:
@@ -78,8 +80,9 @@ def merge(found: list[Incident], tasks: Mapping[str, Task]) -> list[Incident]:
         index = next((i for i, first in enumerate(merged) if _covers(first, incident, tasks)), None)
         if index is None:
             merged.append(incident)
-        elif (first := merged[index]).task == incident.task and first.ending and incident.kind != NOTE:
-            merged[index] = replace(first, ending=incident.ending and max(first.ending, incident.ending))
+        elif (first := merged[index]).task == incident.task and incident.kind != NOTE:
+            ending = first.ending and incident.ending and max(first.ending, incident.ending)
+            merged[index] = replace(first, ending=ending, worsenings=first.worsenings or incident.worsenings)
     return merged
 
 

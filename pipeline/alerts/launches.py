@@ -14,7 +14,7 @@ from .incidents import Incident, earliest
 from .patterns import SUSPECT_AUC_GAIN, Verdict, outruns
 from .series import CLEAR, SHARED_SAMPLING, Change, Departures, Window, normal_score, recovery
 from .signals import Signal
-from .watchlist import Watchlist, diluted
+from .watchlist import RETIRED, Watchlist, diluted
 from .windows import WEEK, Flags, Floats, first_true, streak
 
 TRIAL_DAYS = 4 * WEEK  # by then the gap has a history, and shifts in it are found as any other
@@ -50,11 +50,16 @@ def find_launches(
         if {span.model, span.baseline} <= set(line.models) and span.last >= 0 and span.first < line.days:
             model, baseline = line.models.index(span.model), line.models.index(span.baseline)
             first = max(span.first, 0)
-            trial = slice(first, min(span.last + 1, first + TRIAL_DAYS, line.days))
             launched = span.declared or bool(traffic[:, :first].any() and not traffic[model, :first].any())
             sound = ~(troubled[model] | troubled[baseline])
-            if incident := _judge(watchlist, model, baseline, trial, sound, launched):
-                yield incident
+            while first is not None:
+                trial = slice(first, min(span.last + 1, first + TRIAL_DAYS, line.days))
+                incident, first = _judge(watchlist, model, baseline, trial, sound, launched), None
+                if incident:
+                    yield incident
+                    # A pause ends the alert but not the experiment, so the model's return is a new trial.
+                    if incident.ending and incident.ending.reason == RETIRED:
+                        first = first_true(traffic[model, : span.last + 1] > 0, incident.ending.day + 1)
 
 
 def _judge(

@@ -107,7 +107,8 @@ def announce(alert: Row, now: datetime) -> Row:
         alert = alert | {"silenced_until": None}
         alert["state"] = _open_state(alert)
         told = None
-    if alert["state"] == "firing" and alert["kind"] != NOTE and told != "firing":
+    is_back = alert["state"] == "acknowledged" and told == "resolved"  # after a retraction
+    if (alert["state"] == "firing" or is_back) and alert["kind"] != NOTE and told != "firing":
         event = "firing"
     elif alert["announced"] == "firing" and (alert["state"] not in OPEN_STATES or alert["kind"] == NOTE):
         event = "resolved"
@@ -135,7 +136,16 @@ def _updated(alert: Row, finding: Row) -> Row:
     if alert["closed_at"]:
         closing = {"resolved": alert["resolved"], "last_seen": alert["last_seen"]}
         return updated | closing | {"state": "resolved", "resolution": "closed by a person"}
+    if not updated["resolved"] and _worsenings(finding) > _worsenings(alert):  # news, even if acknowledged
+        updated |= {
+            "acknowledged_at": None,
+            "announced": alert["announced"] if alert["silenced_until"] else None,
+        }
     return updated | {"state": "resolved" if updated["resolved"] else _open_state(updated)}
+
+
+def _worsenings(alert: Row) -> int:
+    return alert.get("figures", {}).get("worsenings", 0)
 
 
 def _open_state(alert: Row) -> str:

@@ -1,6 +1,7 @@
 """Walk through a task's shifts in order of time, explain each, and set its days aside."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,10 +9,11 @@ from ...models.tables.alerts import NOTE
 from .blame import mover
 from .incidents import TOGETHER_DAYS, Ending, Incident, earliest
 from .patterns import HARMLESS, UNDECIDED, Evidence, Verdict, after_auc_shift, after_rate_shift
-from .series import CLEAR, Change, Window, recovery
+from .series import CLEAR, Change, Departures, Window, recovery
 from .signals import Shift, Signal
 from .watchlist import Watchlist
 from .windows import WEEK, days_with, first_true
+from .worsening import worsenings
 
 LAUNCH_AUC_CHANGE = 0.03  # a model that replaces another outright is meant to differ from it
 # A harmless shift that lasts this long is the new level. A line's is held longer, as it may be a long sale.
@@ -31,13 +33,32 @@ class _Move:
     window: Window
     change: Change
 
+    @property
+    def calm_days(self) -> int:
+        return CALM_LINE_DAYS if self.model is None else CALM_MODEL_DAYS
+
+    def departures(self) -> Departures:
+        return self.signal.departures(self.model, self.against, self.window, self.change.size)
+
+    def recovered(self) -> int | None:
+        habits = self.signal.watch.line if self.model is None else self.signal.watch.gap
+        return recovery(
+            self.departures(), self.change.size, self.window.last, self.calm_days, habits.smallest
+        )
+
+
+class _Acceptance(NamedTuple):
+    last: int
+    days: int
+    move: _Move
+
 
 @dataclass
 class _Walk:
     watchlist: Watchlist
     incidents: list[Incident] = field(default_factory=list)
     # Applied only once their day has passed, so that no day is judged with a later one's help.
-    acceptances: list[tuple[int, _Move]] = field(default_factory=list)
+    acceptances: list[_Acceptance] = field(default_factory=list)
 
 
 def find_shifts(watchlist: Watchlist) -> list[Incident]:
@@ -46,10 +67,10 @@ def find_shifts(watchlist: Watchlist) -> list[Incident]:
         shown = [(signal.next_shift(day), signal) for signal in (*watchlist.rates, *watchlist.aucs)]
         waiting = [(shift, signal) for shift, signal in shown if shift]
         first = min(waiting, key=lambda each: (each[0].day, each[0].pair is None), default=None)
-        walk.acceptances.sort(key=lambda each: each[0], reverse=True)
-        if walk.acceptances and (first is None or walk.acceptances[-1][0] < first[0].day):
-            last, move = walk.acceptances.pop()
-            move.signal.accept(move.model, max(move.window.first, last - WEEK + 1), last)
+        walk.acceptances.sort(key=lambda each: each.last, reverse=True)
+        if walk.acceptances and (first is None or walk.acceptances[-1].last < first[0].day):
+            last, days, move = walk.acceptances.pop()
+            move.signal.accept(move.model, max(move.window.first, last - days + 1), last)
             day = last + 1
         elif first is None:
             return walk.incidents
@@ -105,12 +126,19 @@ def _explain(walk: _Walk, move: _Move) -> None:
     if verdict is UNDECIDED or (verdict is not HARMLESS and _is_awaited(others, move)):
         return
 
-    contributors = signal.normal_models(window.last)
-    named = contributors[0] if move.model is None and len(contributors) == 1 else move.model
+    named = _named(move)
     ending = _ending(watchlist, move, named, verdict)
-    signal.set_aside(move.model, window.began, ending and ending.day)
+    is_fall = is_rate and verdict is not HARMLESS and verdict.kind != NOTE
+    further = []
+    if is_fall:
+        z = signal.watch.gap.z
+        further = worsenings(move.departures(), move.change.size, window.last, ending and ending.day + 1, z)
     if ending and ending.reason == NEW_LEVEL:
-        walk.acceptances.append((ending.day, move))
+        walk.acceptances.append(_Acceptance(ending.day, WEEK, move))
+        # People close an alert as they mend its fault. The mended level is then the one to hold.
+        if is_fall and (mended := move.recovered()) is not None:
+            walk.acceptances.append(_Acceptance(mended, move.calm_days, move))
+    signal.set_aside(move.model, window.began, ending and ending.day)
     if verdict is not HARMLESS:
         walk.incidents.append(
             Incident(
@@ -126,8 +154,24 @@ def _explain(walk: _Walk, move: _Move) -> None:
                 against=move.against,
                 auc=evidence.auc,
                 rate=evidence.rate,
+                worsenings=tuple(further),
             )
         )
+
+
+def _named(move: _Move) -> int | None:
+    """A line's move is a model's if no other is sound, unless those under an alert went with it."""
+    signal, window = move.signal, move.window
+    sound = signal.normal_models(window.last)
+    if move.model is not None or len(sound) != 1:
+        return move.model
+    gaps = signal.readings.values[sound[0]] - signal.readings.values
+    for other in np.flatnonzero(signal.present[:, window.last]):
+        week = gaps[other, max(window.first - WEEK, 0) : window.first]
+        before = week[np.isfinite(week) & (other != sound[0])]
+        if len(before) and abs(gaps[other, window.last] - np.median(before)) < abs(move.change.size) / 2:
+            return None
+    return sound[0]
 
 
 def _alike(signal: Signal, move: _Move) -> Change | None:
@@ -158,16 +202,12 @@ def _ending(watchlist: Watchlist, move: _Move, named: int | None, verdict: Verdi
         back = earliest((_day_back(signal, move), ""), *surge_over)
         return earliest(back and (back.day - 1, ""), accepted, departure)  # so that the day back is judged
 
-    habits = signal.watch.line if move.model is None else signal.watch.gap
-    calm_days = CALM_LINE_DAYS if move.model is None else CALM_MODEL_DAYS
-    departures = signal.departures(move.model, move.against, move.window, move.change.size)
-    recovered = recovery(departures, move.change.size, fired, calm_days, habits.smallest)
     others = (
         [accepted, *surge_over]
         if verdict.kind == NOTE
         else [(_closing_day(watchlist, move, named), NEW_LEVEL)]
     )
-    return earliest((recovered, "back to its usual level"), *others, departure)
+    return earliest((move.recovered(), "back to its usual level"), *others, departure)
 
 
 def _day_back(signal: Signal, move: _Move) -> int | None:

@@ -10,6 +10,7 @@ from .signals import Signal
 from .windows import Flags, first_true, streak
 
 GONE_DAYS = 14
+RETIRED = "the model was retired"
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Watchlist:
         days = self.line.days - self.lag
         retired = None if model is None else first_true(self.retired[model, :days], fired + 1)
         gone = first_true(streak(~present[:days]) >= GONE_DAYS, fired + 1)
-        return earliest((retired, "the model was retired"), (gone, f"no figures for {GONE_DAYS} days"))
+        return earliest((retired, RETIRED), (gone, f"no figures for {GONE_DAYS} days"))
 
 
 def diluted(rate: Change, feeder: Change | None) -> bool:

@@ -39,7 +39,7 @@ def severity(incident: Incident) -> str:
     steep = (
         incident.rate is not None and incident.rate.z <= -CLEAR and expm1(incident.rate.size) <= CRITICAL_FALL
     )
-    return "critical" if steep or incident.kind == "worse_than_random" else "warning"
+    return "critical" if steep or incident.worsenings or incident.kind == "worse_than_random" else "warning"
 
 
 def summary(incident: Incident, line: LineHistory) -> str:
@@ -67,6 +67,8 @@ def summary(incident: Incident, line: LineHistory) -> str:
     joint = "and" if incident.kind == "degradation" else "while"
     yardstick = "its usual level" if incident.against is None else line.models[incident.against]
     remark = _NOTES.get(incident.pattern, "") if incident.kind == NOTE else ""
+    for day, size in incident.worsenings[-1:]:
+        remark = f" By {line.date_of(day)}, {rate} was down {-expm1(size):.1%}."
     return f"{who}: {first} {joint} {second}, against {yardstick}, since {since}.{remark}"
 
 
@@ -91,5 +93,6 @@ def figures(incident: Incident, line: LineHistory) -> Row:
         "auc_change_se": auc and auc.se,
         "online_change": rate and expm1(rate.size),
         "online_change_se": rate and rate.se * (1 + expm1(rate.size)),
+        "worsenings": len(incident.worsenings) or None,
     }
     return {name: value for name, value in known.items() if value is not None}

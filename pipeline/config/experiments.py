@@ -27,6 +27,15 @@ class Experiment(Section):
             raise ValueError("a challenger is listed twice")
         return self
 
+    def repeats(self, other: Self) -> bool:
+        """Whether both compare the same two models, for some task, on some day."""
+        mine, theirs = (
+            {frozenset((each.baseline, name)) for name in each.challengers} for each in (self, other)
+        )
+        same_task = self.task == other.task or None in (self.task, other.task)
+        same_days = max(self.first, other.first) <= min(self.last or date.max, other.last or date.max)
+        return self.business_line == other.business_line and same_task and same_days and bool(mine & theirs)
+
     def covers(self, business_line: str, task: str) -> bool:
         return self.business_line == business_line and self.task in (None, task)
 

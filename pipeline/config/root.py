@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
@@ -59,6 +60,12 @@ class Config(Section):
             if (task := experiment.task) is not None and task not in self.all_tasks:
                 raise ValueError(
                     f"[[experiments]]: unknown task {task!r}; {suggest(task, list(self.all_tasks))}"
+                )
+        for one, other in combinations(self.experiments, 2):
+            if one.repeats(other):
+                raise ValueError(
+                    f"[[experiments]]: those from {one.first} and {other.first} in {one.business_line!r}"
+                    " compare the same models on the same days; remove one, or part them with `to` or `task`"
                 )
         return self
 

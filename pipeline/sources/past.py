@@ -106,6 +106,7 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
             f"is not one of {', '.join(_BASES)}",
         ),
         ("online_lift", (frame["bare_online_lift"].abs() >= 1) & (place.percent is None), percent),
+        ("to", pd.to_datetime(frame["to"]) < pd.to_datetime(frame["from"]), "is before its `from`"),
         ("online_lift", frame["online_lift"] <= -1, "is a fall of 100% or more"),
         ("auc_delta", frame["auc_delta"].abs() > 1, "is not a difference of two AUCs"),
         *((name, np.isinf(frame[name]), "is not finite") for name in numbers),

@@ -87,3 +87,14 @@ def test_luck_in_which_users_an_arm_got_does_not_average_out_over_days():
     }
     online["rate_buckets"] = [buckets.pack(luck[row.model] * row.rate_se) for row in online.itertuples()]
     assert judge(offline, online) == []
+
+
+def test_a_bad_launch_alerts_again_when_it_returns_from_a_pause():
+    line = launch(0.01, 0.8)
+    line.impressions[0, 55:58] += line.impressions[1, 55:58]
+    line.impressions[1, 55:58] = 0
+    found = judge(*stored(line))
+    assert [(alert.model, alert.window.began, alert.resolved) for alert in found] == [
+        (1, 50, 56),
+        (1, 58, None),
+    ]

@@ -80,6 +80,27 @@ def test_forgetting_retracts_an_alert_and_reading_again_brings_it_back_as_it_was
     ]
 
 
+def test_channels_that_heard_of_a_retraction_hear_of_the_return(firing):
+    config, alert_id = firing
+    aucwatch("alerts", "ack", alert_id, config=config)
+    rerun(config)
+    rerun(config, (20, DAYS))
+    alert = stored_alert(*firing)
+    assert (alert["state"], alert["announced"], alert["announcements"]) == ("acknowledged", "firing", 3)
+
+
+def test_an_acknowledged_alert_fires_again_once_when_it_gets_much_worse(firing):
+    config, alert_id = firing
+    worse = [(20, DAYS), *[(32, DAYS)] * 4]
+    aucwatch("alerts", "ack", alert_id, config=config)
+    (alert,) = rerun(config, *worse, days=36)
+    assert (alert["id"], alert["state"], alert["severity"]) == (alert_id, "firing", "critical")
+    assert f"By {on(33)}, CTR was down 4" in alert["summary"]
+    aucwatch("alerts", "ack", alert_id, config=config)
+    assert rerun(config, *worse)[0]["state"] == "acknowledged"
+    assert stored_alert(*firing)["announcements"] == 2
+
+
 def test_a_closed_alert_stays_closed_while_its_fault_lasts(firing):
     config, alert_id = firing
     aucwatch("alerts", "close", alert_id, "--note", "intended", config=config)

@@ -109,6 +109,29 @@ def test_after_a_person_closes_an_alert_only_a_further_fall_raises_another(model
     assert [alert.window.began for alert in judge(*stored(line), closures=closures)] == [50, 62]
 
 
+def test_a_relapse_alerts_though_the_alert_was_closed_as_its_fault_was_mended():
+    line = changed(3, 0, ctr=0.8, days=slice(50, 53))
+    line = changed(3, 0, ctr=0.8, days=slice(58, None), line=line)
+    found = judge(*stored(line), closures=[Closure("ctr", "m0", began=50, fired=50, closed=52)])
+    assert [(alert.model, alert.fired, alert.resolved) for alert in found] == [(0, 50, 52), (0, 58, None)]
+
+
+@pytest.mark.parametrize(("models", "first_fall"), [(1, 0.84), (2, 0.95), (3, 0.95)])
+def test_only_a_further_step_down_worsens_an_open_alert(models, first_fall):
+    line = changed(models, 0, ctr=first_fall)
+    line.rate[:, 60:63] += np.log(1.25)
+    assert [alert.worsenings for alert in judge(*stored(line))] == [()]
+    (alert,) = judge(*stored(changed(models, 0, ctr=0.6, days=slice(70, None), line=line)))
+    ((day, size),) = alert.worsenings
+    assert (day, np.exp(size)) == (71, pytest.approx(0.6 * first_fall, abs=0.05))
+
+
+@pytest.mark.parametrize(("fallen", "named"), [(slice(None), None), (0, 0)])
+def test_a_model_under_an_alert_still_shows_whether_the_whole_line_fell(fallen, named):
+    line = changed(2, fallen, ctr=0.7, days=slice(65, None), line=changed(2, 1, ctr=0.95))
+    assert [(alert.model, alert.fired) for alert in judge(*stored(line))] == [(1, 50), (named, 65)]
+
+
 def test_a_slow_drift_is_caught():
     line = quiet(2, days=120)
     line.rate[1, 50:] -= 0.001 * np.arange(70)

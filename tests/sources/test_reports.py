@@ -217,6 +217,9 @@ def test_past_experiments_are_read_as_exported(tmp_path):
     put(tmp_path, "ab.csv", head + "feed;b;a;;0,004;2,5\n")
     with pytest.raises(InputError, match="percent = true"):
         read_past_experiments(config)
+    put(tmp_path, "ab.csv", head.replace("from", "from;to") + "feed;b;a;2025-03-09;2025-03-01;0,004;0,02\n")
+    with pytest.raises(InputError, match="is before its `from`"):
+        read_past_experiments(config)
 
 
 def test_a_folder_without_its_marker_does_not_hold_up_other_days(tmp_path):

@@ -2,6 +2,7 @@ from datetime import date, timedelta
 
 import numpy as np
 import pytest
+from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.config.experiments import Experiment
 from aucwatch.pipeline.tracking.experiments import find_experiments
 
@@ -100,3 +101,9 @@ def test_a_declaration_that_contradicts_itself_is_refused():
         declare("a", "b", 5, 2)
     with pytest.raises(ValueError, match="both the baseline and a challenger"):
         declare("a", "a", 0)
+
+
+def test_one_test_cannot_be_declared_twice():
+    Config(experiments=[declare("a", "b", 0, 5), declare("a", "b", 6), declare("a", "c", 0)])
+    with pytest.raises(ValueError, match="the same models on the same days"):
+        Config(experiments=[declare("a", "b", 0), declare("b", "a", 6)])

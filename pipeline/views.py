@@ -58,8 +58,8 @@ def pairs(conn: Connection, selection: Selection) -> pd.DataFrame:
 
 def online(conn: Connection, selection: Selection, tasks: dict[str, Task]) -> pd.DataFrame:
     """A row per day, line and model, with each event's count and each task's rate."""
-    columns = [*_KEY, "task", "served", "impressions", "trials", "events", "rate", "provisional", "partial"]
-    columns.append("reason")
+    figures = ["impressions", "trials", "events", "rate", "reason"]
+    columns = [*_KEY, "task", "served", *figures, "provisional", "partial"]
     rows = reads.online(
         conn, columns=columns, every_source=selection.source is not None, **asdict(selection) | {"task": None}
     )

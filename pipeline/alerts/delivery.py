@@ -66,6 +66,8 @@ def deliver(store: Store, config: Config) -> list[str]:
 
 def unusable_channels(config: Config) -> list[str]:
     """A line for each channel whose URL could never work. Sends nothing."""
+    if not config.notify:  # Apprise is slow to import
+        return []
     from .sending import UNUSABLE_URL, Sender
 
     return [

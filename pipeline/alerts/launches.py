@@ -54,12 +54,13 @@ def find_launches(
             sound = ~(troubled[model] | troubled[baseline])
             while first is not None:
                 trial = slice(first, min(span.last + 1, first + TRIAL_DAYS, line.days))
-                incident, first = _judge(watchlist, model, baseline, trial, sound, launched), None
-                if incident:
-                    yield incident
-                    # A pause ends the alert but not the experiment, so the model's return is a new trial.
-                    if incident.ending and incident.ending.reason == RETIRED:
-                        first = first_true(traffic[model, : span.last + 1] > 0, incident.ending.day + 1)
+                if not (incident := _judge(watchlist, model, baseline, trial, sound, launched)):
+                    break
+                yield incident
+                if not incident.ending or incident.ending.reason != RETIRED:
+                    break
+                # A pause ends the alert but not the experiment, so the model's return is a new trial.
+                first = first_true(traffic[model, : span.last + 1] > 0, incident.ending.day + 1)
 
 
 def _judge(

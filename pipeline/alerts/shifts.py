@@ -1,6 +1,7 @@
 """Walk through a task's shifts in order of time, explain each, and set its days aside."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,14 +38,14 @@ class _Move:
     def calm_days(self) -> int:
         return CALM_LINE_DAYS if self.model is None else CALM_MODEL_DAYS
 
+    @cached_property
     def departures(self) -> Departures:
         return self.signal.departures(self.model, self.against, self.window, self.change.size)
 
+    @cached_property
     def recovered(self) -> int | None:
         habits = self.signal.watch.line if self.model is None else self.signal.watch.gap
-        return recovery(
-            self.departures(), self.change.size, self.window.last, self.calm_days, habits.smallest
-        )
+        return recovery(self.departures, self.change.size, self.window.last, self.calm_days, habits.smallest)
 
 
 class _Acceptance(NamedTuple):
@@ -132,12 +133,12 @@ def _explain(walk: _Walk, move: _Move) -> None:
     further = []
     if is_fall:
         z = signal.watch.gap.z
-        further = worsenings(move.departures(), move.change.size, window.last, ending and ending.day + 1, z)
+        further = worsenings(move.departures, move.change.size, window.last, ending and ending.day + 1, z)
     if ending and ending.reason == NEW_LEVEL:
         walk.acceptances.append(_Acceptance(ending.day, WEEK, move))
         # People close an alert as they mend its fault. The mended level is then the one to hold.
-        if is_fall and (mended := move.recovered()) is not None:
-            walk.acceptances.append(_Acceptance(mended, move.calm_days, move))
+        if is_fall and move.recovered is not None:
+            walk.acceptances.append(_Acceptance(move.recovered, move.calm_days, move))
     signal.set_aside(move.model, window.began, ending and ending.day)
     if verdict is not HARMLESS:
         walk.incidents.append(
@@ -207,7 +208,7 @@ def _ending(watchlist: Watchlist, move: _Move, named: int | None, verdict: Verdi
         if verdict.kind == NOTE
         else [(_closing_day(watchlist, move, named), NEW_LEVEL)]
     )
-    return earliest((move.recovered(), "back to its usual level"), *others, departure)
+    return earliest((move.recovered, "back to its usual level"), *others, departure)
 
 
 def _day_back(signal: Signal, move: _Move) -> int | None:

@@ -67,7 +67,8 @@ def summary(incident: Incident, line: LineHistory) -> str:
     joint = "and" if incident.kind == "degradation" else "while"
     yardstick = "its usual level" if incident.against is None else line.models[incident.against]
     remark = _NOTES.get(incident.pattern, "") if incident.kind == NOTE else ""
-    for day, size in incident.worsenings[-1:]:
+    if incident.worsenings:
+        day, size = incident.worsenings[-1]
         remark = f" By {line.date_of(day)}, {rate} was down {-expm1(size):.1%}."
     return f"{who}: {first} {joint} {second}, against {yardstick}, since {since}.{remark}"
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.figures import DayFigures
+from ...models.figures import DayFigures, group_of
 from ..config import Config, OfflineSource, SourceConfig, Task
 from ..config.base import suggest
 from ..config.sources import REPORTED_METRICS
@@ -23,10 +23,10 @@ def reported_figures(rows: pd.DataFrame, config: Config, source: SourceConfig) -
     offline = isinstance(source, OfflineSource)
     figures = _offline(rows, config, source) if isinstance(source, OfflineSource) else _online(rows, config)
     faulty = figures.pop("problem")
-    for row, problem in zip(figures[faulty.notna()].to_dict("records"), faulty.dropna(), strict=True):
+    for row, problem in zip(_records(figures[faulty.notna()]), faulty.dropna(), strict=True):
         where = f"{row['origin']}: {row['business_line']}, {row['model']}, {row['task']} on {row['day']}"
         days[row["day"]].problems.append(f"{where} {problem}")
-        days[row["day"]].failed.append((row["business_line"], row["model"], row["task"]))
+        days[row["day"]].failed.append(group_of(row))
     for row in _records(figures[faulty.isna()].drop(columns="origin")):
         day = days[row.pop("day")]
         (day.offline if offline else day.online).append(row)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
+from ....models.figures import group_of
 from ..columns import listed
 from ..names import likeness
 from .draft import toml
@@ -82,7 +83,7 @@ def _gaps(trials: Sequence[Trial]) -> Iterator[str]:
         name = trial.source.source.name
         for figures in trial.figures:
             for row in figures.online:
-                claim = claims[figures.day, row["business_line"], row["model"], row["task"]]
+                claim = claims[figures.day, *group_of(row)]
                 if row["served"] in claim:
                     rivals.add((claim[row["served"]][0], name))
                 claim[row["served"]] = (name, row)

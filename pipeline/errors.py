@@ -10,4 +10,18 @@ class ConfigError(AucwatchError):
 
 
 class InputError(AucwatchError, ValueError):
-    """A file, query or table cannot be read as configured."""
+    """A file, query or table cannot be read as configured.
+
+    The message is stored and sent, so it says where the fault is and never quotes a cell or a row.
+    `example` may quote them: only `check` and `init` show it, on the terminal.
+    """
+
+    def __init__(self, message: str, example: str | None = None) -> None:
+        super().__init__(message)
+        self.example = example
+
+
+def with_example(error: Exception) -> str:
+    """For the terminal alone."""
+    example = error.example if isinstance(error, InputError) else None
+    return str(error) if example is None else f"{error}\n  For example: {example[:200]!r}"

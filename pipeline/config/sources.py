@@ -44,6 +44,7 @@ class Spelling(Section):
     decimal: Literal[".", ","] | None = None
     percent: bool | None = None  # whether rates without a % sign are percentages
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    time_format: Annotated[str, Field(min_length=1)] | None = None  # in the directives of strptime
 
 
 class Input(Spelling):
@@ -80,6 +81,7 @@ class Join(Input):
     # The key's columns; as a table, the impression's column -> the label log's.
     on: Annotated[Strings, Field(min_length=1)] | Annotated[dict[str, str], Field(min_length=1)]
     time: str | None = None
+    label: str | Literal[False] | None = None  # the column that says yes or no; false: every row is an event
     window_days: int = Field(default=7, ge=0, le=366)
     exclude: dict[str, Scalars] = {}
 
@@ -130,6 +132,7 @@ class SourceConfig(Input):
     max_excluded: float = Field(default=0.01, ge=0, le=1)
     negative_sampling: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
     overlap: Literal["latest", "add"] | None = None  # for reports that give one figure twice
+    repeats: Literal["count", "drop"] | None = None  # for rows or files that look like copies
 
     def check_tasks(self, tasks: dict[str, Task]) -> None:
         """The checks that need the whole config."""

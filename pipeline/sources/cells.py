@@ -25,7 +25,14 @@ TOTAL = re.compile(
 
 
 class BadValueError(ValueError):
-    """A column holds a value that cannot be read. The caller adds the file and column."""
+    """A column holds a value that cannot be read. The caller adds the file, line and column.
+
+    The value goes in `example`, which locates the row, and never in the message.
+    """
+
+    def __init__(self, message: str, example: object = None) -> None:
+        super().__init__(message)
+        self.example = example
 
 
 def is_text(column: Column) -> bool:

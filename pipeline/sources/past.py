@@ -75,7 +75,7 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
     from .standard import dated_rows
     from .times import Clock
 
-    clock = Clock(config.timezone, config.timezone, place.date_order)
+    clock = Clock(config.timezone, config.timezone, place.date_order, place.time_format)
     headers = _NEEDS.find(chunk.rows.schema.names, chunk.origin)
     numbers = [name for name in _NUMBERS if name in headers]
     raw = data_rows(chunk.rows, headers, numbers)

@@ -67,9 +67,8 @@ def naming(origin: str, column: str) -> Iterator[None]:
 def clock_of(config: Config, source: SourceConfig, place: Input | None = None) -> Clock:
     """`place` is the source's label log, which may be written differently."""
     zone, place = source.timezone or config.timezone, place or source
-    return Clock(
-        zone, place.naive_timezone or source.naive_timezone or zone, place.date_order or source.date_order
-    )
+    naive_zone = place.naive_timezone or source.naive_timezone or zone
+    return Clock(zone, naive_zone, place.date_order or source.date_order, place.time_format)
 
 
 def dated_rows(

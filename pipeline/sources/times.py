@@ -51,6 +51,7 @@ class Clock:
     zone: str  # where days start
     naive_zone: str
     date_order: str | None = None
+    time_format: str | None = None
 
     def read(self, column: Column, near: date | None = None) -> Times:
         if pa.types.is_dictionary(column.type) and len(column.dictionary) == 1 and not column.null_count:

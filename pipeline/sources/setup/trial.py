@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from ....models.figures import DayFigures
 from ...config import Config, OfflineSource, SourceConfig
-from ...errors import AucwatchError, InputError
+from ...errors import AucwatchError, InputError, with_example
 from ..columns import listed
 from ..feeds import FileFeed
 from ..matches import match_rates
@@ -39,7 +39,7 @@ def try_sources(config: Config, day: date | None, progress: Progress) -> list[Tr
             else:
                 pending.append((trial, readings))
         except AucwatchError as error:
-            trial.errors.append(str(error))
+            trial.errors.append(with_example(error))
     today = config.today()
 
     def merit(reading: Reading) -> tuple[bool, bool, int, date]:
@@ -51,7 +51,7 @@ def try_sources(config: Config, day: date | None, progress: Progress) -> list[Tr
         try:
             _read(trial, sorted(readings, key=merit, reverse=True)[:QUERY_LOOKBACK_DAYS], day, progress)
         except AucwatchError as error:
-            trial.errors.append(str(error))
+            trial.errors.append(with_example(error))
     return trials
 
 

@@ -56,6 +56,7 @@ def export_frame(
         frame["task"] = frame["written_task"] = "ctr"
     frame["day"] = np.array(standardiser.stored_days(rows), object)[rows.day_indices]
     frame["moment"] = standardiser.clock.seconds(rows.times) if rows.times and rows.hours is not None else 0
+    frame["hour"] = np.nan if rows.hours is None else rows.hours
     frame["rollups"] = rows.columns["rollups"].to_numpy()
     counts = {*_WHOLE, *(task.count_name for task in config.all_tasks.values())}
     percentages = [column for column in others if is_text(column) and _says(column[:50], _PERCENTAGE).any()]

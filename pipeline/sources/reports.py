@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, timedelta
 
+import numpy as np
 import pandas as pd
 
 from ...models.figures import DayFigures
@@ -29,8 +31,10 @@ def report_figures(reading: Reading, wanted: Wanted) -> Iterator[DayFigures]:
     rows, failures = read_report(reading)
     if len(rows):
         days = [day for day in reading.days or rows["day"].unique() if day not in failures and wanted(day)]
+        hours = {} if isinstance(reading.source.source, OfflineSource) else _rows_by_hour(rows)
         rows = rows[rows["day"].isin(days)]
-        yield from reported_figures(rows, reading.source.config, reading.source.source)
+        for figures in reported_figures(rows, reading.source.config, reading.source.source):
+            yield replace(figures, hours=hours.get(figures.day))
     for day, error in failures.items():
         if wanted(day):
             raise error
@@ -76,6 +80,17 @@ def read_report(reading: Reading) -> tuple[pd.DataFrame, dict[date, InputError]]
     _settle_percentages(rows, reading)
     figures = [need.role for need in needs.needs if need.kind == "number" and need.role in rows]
     return counted_once(rows, source, figures), failures
+
+
+def _rows_by_hour(rows: pd.DataFrame) -> dict[date, list[int]]:
+    """For the days whose rows have times. One time a day is a stamp, and says nothing of the hours covered."""
+    if rows.groupby(["day", "business_line", "model"])["moment"].nunique().max() == 1:
+        return {}
+    return {
+        day: np.bincount(hours.fillna(0).astype(int), minlength=24).tolist()  # midnight alone reads as a date
+        for day, hours in rows.groupby("day")["hour"]
+        if isinstance(day, date) and hours.notna().any()
+    }
 
 
 def _export_of(file: File) -> str:

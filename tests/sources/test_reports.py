@@ -297,3 +297,21 @@ def test_a_model_named_sum_is_a_total_only_if_the_counts_say_so(tmp_path, impres
     rows = f"2026-03-01,max,1000,50\n2026-03-01,mean,500,20\n2026-03-01,sum,{impressions},70\n"
     put(tmp_path, "r.csv", f"time,model,impressions,clicks\n{rows}")
     assert {model for *_, model in cells(read(tmp_path, report()), "online")} == models
+
+
+def test_an_hourly_report_counts_its_rows_in_each_local_hour(tmp_path):
+    rows = [f"2026-03-12T{hour:02}:00Z,{model},{100 + hour},5\n" for hour in range(17) for model in "ab"]
+    put(tmp_path, "r.csv", HEAD + "".join(rows))
+    first, second = read(tmp_path, report(more='timezone = "Asia/Shanghai"'))
+    assert (first.rows, first.hours) == (32, [0] * 8 + [2] * 16)
+    assert (second.rows, second.hours) == (2, [2] + [0] * 23)
+
+
+@pytest.mark.parametrize("times", [("", "", ""), (" 06:00:01", " 06:00:02", " 07:30:00")])
+def test_a_daily_report_has_no_hours_even_with_a_stamp(tmp_path, times):
+    put(
+        tmp_path,
+        "r.csv",
+        HEAD + "2026-03-12{},a,90,5\n2026-03-12{},b,80,4\n2026-03-13{},a,70,3".format(*times),
+    )
+    assert [day.hours for day in read(tmp_path, report())] == [None, None]

@@ -1,12 +1,13 @@
 # Needs only Python 3.11+ and make. Each target installs what it uses into .venv, at the locked versions.
 PYTHON ?= python3
+CONDA ?= micromamba
 BIN := .venv/bin
 # uv does not read pip's settings, so hand it the mirror that pip is set to use, if any.
 MIRROR = $${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2>/dev/null)}
 WITH_MIRROR = mirror=$(MIRROR); if [ -n "$$mirror" ]; then export UV_INDEX_URL="$${UV_INDEX_URL:-$$mirror}"; fi;
 INSTALL = $(WITH_MIRROR) $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c requirements.lock
 
-.PHONY: demo test lint package spark peers lock
+.PHONY: demo test lint package spark mysql peers lock
 
 # Options go in ARGS, as in `make demo ARGS="--port 8060"` or `make test ARGS="-k alerts"`.
 demo: .venv/has-app
@@ -27,6 +28,12 @@ package: .venv/has-tools
 
 # Apart, as it is a 450 MB download. Without it, `make test` skips the Spark tests.
 spark: .venv/has-spark
+
+# A MySQL server, which Debian does not ship. Needs micromamba, or CONDA=conda. Without it, its tests skip.
+mysql: .venv/mysql/bin/mysqld
+
+.venv/mysql/bin/mysqld: | $(BIN)/uv
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.venv/mysql" --override-channels -c conda-forge 'mysql-server=9.6'
 
 # What the benchmarks compare aucwatch with.
 peers: .venv/has-tools .venv/has-peers

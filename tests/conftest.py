@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from aucwatch.models.store import Store
 
-from tests.databases import MariaDB, Postgres
+from tests.databases import MariaDB, MySQL, Postgres
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +27,13 @@ def mariadb():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgresql", "mariadb"])
+@pytest.fixture(scope="session")
+def mysql():
+    with MySQL() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "mariadb", "mysql"])
 def new_database(request, tmp_path):
     """For each kind of database, a function that gives the URL of a new, empty one."""
     if request.param == "sqlite":

@@ -1,4 +1,4 @@
-"""Real PostgreSQL and MariaDB servers in temporary folders, on loopback."""
+"""Real PostgreSQL, MariaDB and MySQL servers in temporary folders, on loopback."""
 
 import itertools
 import os
@@ -14,14 +14,16 @@ import pytest
 from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import OperationalError
 
-from tests.needs import require
+from tests.needs import require, require_mysql
 
 
 class Server:
+    refuses_root = True
+
     def __init__(self):
         pytest.importorskip(self.driver)
-        # Neither server runs as root, and pytest's folders are closed to other users.
-        self.user = "nobody" if os.geteuid() == 0 else None
+        self.user = "nobody" if self.refuses_root and os.geteuid() == 0 else None
+        # pytest's own folders are closed to other users.
         self.folder = Path(tempfile.mkdtemp(prefix="aucwatch-db-"))
         if self.user:
             shutil.chown(self.folder, self.user)
@@ -137,4 +139,47 @@ class MariaDB(Server):
             "--default-time-zone=+09:00",
             "--innodb-flush-log-at-trx-commit=2",
             "--innodb-file-per-table=0",
+        ]
+
+
+class MySQL(Server):
+    """Logged in to with a password, since MySQL's way of checking one has broken drivers."""
+
+    driver = "pymysql"
+    own_database = "mysql"
+    crash_signal = signal.SIGKILL
+    refuses_root = False  # and another user may not be able to reach the program in .venv
+    password = "open-sesame"
+
+    def url(self, database):
+        return f"mysql+pymysql://root:{self.password}@127.0.0.1:{self.port}/{database}"
+
+    def command(self):
+        return [
+            require_mysql(),
+            "--no-defaults",
+            *(["--user=root"] if os.geteuid() == 0 else []),
+            f"--datadir={self.folder}/data",
+            "--innodb-redo-log-capacity=16M",
+            "--innodb-flush-method=nosync",
+            "--innodb-doublewrite=OFF",
+        ]
+
+    def install_command(self):
+        setup = self.folder / "setup.sql"
+        setup.write_text(f"ALTER USER root@localhost IDENTIFIED BY '{self.password}';\n")
+        return [*self.command(), "--initialize-insecure", f"--init-file={setup}"]
+
+    def serve_command(self):
+        return [
+            *self.command(),
+            "--bind-address=127.0.0.1",
+            f"--port={self.port}",
+            f"--socket={self.folder}/socket",
+            "--mysqlx=OFF",
+            "--default-time-zone=+09:00",
+            "--innodb-flush-log-at-trx-commit=2",
+            "--innodb-file-per-table=0",
+            "--skip-log-bin",
+            "--performance-schema=OFF",
         ]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,16 @@ def require(program):
     ]
     if found := shutil.which(program, path=os.pathsep.join(map(str, folders))):
         return found
+    return _missing(f"{program} is not installed")
+
+
+def require_mysql():
+    """The server that `make mysql` installs. A `mysqld` on the PATH is often MariaDB's."""
+    server = Path(sys.prefix, "mysql", "bin", "mysqld")
+    return str(server) if server.exists() else _missing("MySQL is not installed; run `make mysql`")
+
+
+def _missing(reason):
     if os.environ.get("AUCWATCH_REQUIRE_TOOLS") == "1":
-        pytest.fail(f"{program} is not installed")
-    pytest.skip(f"{program} is not installed")
+        pytest.fail(reason)
+    pytest.skip(reason)

@@ -1,17 +1,27 @@
 """Parquet and ORC."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from .cells import Column, pc
 from .columns import Kind
 from .formats import Load, Request
 from .paths import File
+from .vectors import as_lists, is_spark_vector, vector_name
 
 _READ_AT_ONCE = 1 << 20
 _BUFFER_BYTES = 4 << 20  # so that a huge row group is not held whole
+
+
+class Leaf(NamedTuple):
+    """A field that is read as one column."""
+
+    path: tuple[str, ...]
+    field: "pa.Field[Any]"
 
 
 class Parquet:
@@ -22,12 +32,13 @@ class Parquet:
         with file.open() as stream:
             self._bytes = stream.read_buffer() if file.size <= _READ_AT_ONCE else None
             reader = pq.ParquetFile(stream if self._bytes is None else pa.BufferReader(self._bytes))
-            self.metadata, self._types = reader.metadata, dict(_leaves(reader.schema_arrow))
-        self.kinds: dict[str, Kind] = request.pick(list(self._types), file.name)
+            self.metadata, fields = reader.metadata, _leaves(reader.schema_arrow, request)
+        self.kinds: dict[str, Kind] = request.pick([name for name, _ in fields], file.name)
+        self._leaves = {name: leaf for name, leaf in fields if name in self.kinds}
         self._names = [
             name
             for name, kind in self.kinds.items()
-            if kind == "name" and not pa.types.is_nested(self._types[name])
+            if kind == "name" and not pa.types.is_nested(self._leaves[name].field.type)
         ]
         self._in_utc = [] if getattr(request.spelling, "naive_timezone", None) else self._hadoop_times()
 
@@ -50,9 +61,9 @@ class Parquet:
                 pre_buffer=False,
                 page_checksum_verification=True,
             )
-            for batch in reader.iter_batches(
-                self.batch_rows, [*row_groups], [*self.kinds], use_threads=False
-            ):
+            paths = [".".join(leaf.path) for leaf in self._leaves.values()]
+            for nested in reader.iter_batches(self.batch_rows, [*row_groups], paths, use_threads=False):
+                batch = _flat(nested, self._leaves)
                 for index, name in enumerate(batch.schema.names):
                     if name in self._in_utc:
                         batch = batch.set_column(index, name, batch[name].view(pa.timestamp("ns", "UTC")))
@@ -60,7 +71,7 @@ class Parquet:
 
     def extremes(self, column: str, row_groups: Iterable[int]) -> pa.Array | None:
         """Each row group's least and greatest time, if the footer has them. Text sorts differently."""
-        kind = self._types.get(column)
+        kind = self._leaves[column].field.type if column in self._leaves else None
         if kind is None or not (pa.types.is_temporal(kind) or kind in (pa.int32(), pa.int64(), pa.float64())):
             return None
         schema = self.metadata.schema
@@ -89,17 +100,35 @@ def orc_loads(file: File, request: Request) -> Iterator[Load]:
 
     with file.open() as stream:
         reader = orc.ORCFile(stream)
-        picked = request.pick([name for name, _ in _leaves(reader.schema)], file.name)
-        outer = [name if name in reader.schema.names else name.partition(".")[0] for name in picked]
+        fields = _leaves(reader.schema, request)
+        picked = request.pick([name for name, _ in fields], file.name)
+        leaves = {name: leaf for name, leaf in fields if name in picked}
+        outer = list(dict.fromkeys(leaf.path[0] for leaf in leaves.values()))
         for index in range(reader.nstripes):
-            stripe = reader.read_stripe(index, list(dict.fromkeys(outer)))
+            stripe = reader.read_stripe(index, outer)
             for start in range(0, stripe.num_rows, request.batch_rows):
-                yield lambda rows=stripe, start=start: rows.slice(start, request.batch_rows)
+                yield partial(_flat, stripe.slice(start, request.batch_rows), leaves)
 
 
-def _leaves(fields: Any, prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:
+def _leaves(fields: Any, request: Request, outer: tuple[str, ...] = ()) -> list[tuple[str, Leaf]]:
+    """Each with its column's name: a nested field is `outer.inner`."""
+    leaves = []
     for field in fields:
-        if pa.types.is_struct(field.type):
-            yield from _leaves(field.type, f"{prefix}{field.name}.")
+        path = (*outer, field.name)
+        if is_spark_vector(field.type):
+            leaves.append((vector_name(".".join(path), request.needs.spellings), Leaf(path, field)))
+        elif pa.types.is_struct(field.type):
+            leaves += _leaves(field.type, request, path)
         else:
-            yield prefix + field.name, field.type
+            leaves.append((".".join(path), Leaf(path, field)))
+    return leaves
+
+
+def _flat(rows: pa.RecordBatch, leaves: Mapping[str, Leaf]) -> pa.RecordBatch:
+    columns = {}
+    for name, leaf in leaves.items():
+        column: Column = rows[leaf.path[0]]
+        for inner in leaf.path[1:]:
+            column = pc.struct_field(column, [inner])
+        columns[name] = as_lists(column) if is_spark_vector(column.type) else column
+    return pa.record_batch(columns) if columns else rows

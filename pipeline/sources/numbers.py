@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 import pyarrow as pa
 
 from .cells import BadValueError, Column, decoded, first_where, flags, is_text, pc, trimmed
+from .vectors import holds_vectors, parse_positive_probabilities, positive_probabilities, spells_vectors
 
 _GROUPED_BY_THREE = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # the one form that both conventions can claim
 _OTHER = {".": ",", ",": "."}
@@ -16,7 +17,9 @@ def _pattern(decimal: str) -> str:
 
 
 def read_numbers(column: Column, decimal: str | None, may_be_grouped: bool = False) -> Column:
-    """Scores and weights: floats of the stored width, or float64."""
+    """Scores and weights: floats of the stored width, or float64. A score may be a probability vector."""
+    if holds_vectors(column):
+        return positive_probabilities(column)
     column = decoded(column)
     if column.type in (pa.float32(), pa.float64()):
         return column
@@ -32,6 +35,8 @@ def read_numbers(column: Column, decimal: str | None, may_be_grouped: bool = Fal
         except pa.ArrowInvalid:
             pass
     text = trimmed(column)
+    if spells_vectors(text):
+        return parse_positive_probabilities(text)
     if decimal != ",":
         try:
             return text.cast(pa.float64())

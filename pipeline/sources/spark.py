@@ -51,6 +51,7 @@ class SparkFeed(QueryFeed):
         return [self._part(day, request, convert) for day in ([None] if days is None else days)]
 
     def _part(self, day: date | None, request: Request, convert: Callable[[Chunk], Any]) -> SparkPart:
+        from .spark_columns import picked_columns, with_plain_vectors
         from .streams import Chunk
 
         origin = (self._table or "the query") + (f" for {day}" if day else "")
@@ -59,8 +60,9 @@ class SparkFeed(QueryFeed):
             bound |= {"date": str(day), "next_date": str(day + timedelta(1)), "date_digits": f"{day:%Y%m%d}"}
         with spark_session(self._config) as spark:
             frame = spark.sql(self._query, bound)
-            picked = request.pick(frame.columns, origin)
-            frame = frame.select([f"`{name.replace('`', '``')}`" for name in picked])
+            frame = picked_columns(frame, request, origin)
         # The driver reads a report whole, or enough of it to refuse it; of a log it needs only a preview.
         driver_rows = MAX_REPORT_ROWS + 1 if request.whole else request.batch_rows
-        return SparkPart(frame, lambda rows: convert(Chunk(rows, origin, day)), driver_rows)
+        return SparkPart(
+            frame, lambda rows: convert(Chunk(with_plain_vectors(rows), origin, day)), driver_rows
+        )

@@ -1,0 +1,43 @@
+"""A Spark frame's columns, named and shaped as the Parquet reader would give them."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, functions
+from pyspark.sql.types import StructType, UserDefinedType
+
+from .formats import Request
+from .vectors import SPARK_FIELDS, as_lists, is_spark_vector, vector_name
+
+
+def picked_columns(frame: DataFrame, request: Request, origin: str) -> DataFrame:
+    leaves = list(_leaves(frame.schema, request, ()))
+    picked = request.pick([name for name, _ in leaves], origin)
+    return frame.select([column.alias(name) for name, column in leaves if name in picked])
+
+
+def with_plain_vectors(rows: pa.RecordBatch) -> pa.RecordBatch:
+    for index, field in enumerate(rows.schema):
+        if is_spark_vector(field.type):
+            rows = rows.set_column(index, field.name, as_lists(rows[index]))
+    return rows
+
+
+def _leaves(fields: StructType, request: Request, outer: tuple[str, ...]) -> Iterator[tuple[str, Column]]:
+    for field in fields:
+        path, kind = (*outer, field.name), field.dataType
+        name, column = ".".join(path), functions.col(".".join(map(quoted, path)))
+        if isinstance(kind, UserDefinedType):
+            kind, column = kind.sqlType(), functions.unwrap_udt(column)
+        if not isinstance(kind, StructType):
+            yield name, column
+        elif kind.names == SPARK_FIELDS:
+            # Built anew because Spark cannot hand a null vector to Arrow as it is.
+            vector = functions.struct(*(column[part].alias(part) for part in SPARK_FIELDS))
+            yield vector_name(name, request.needs.spellings), vector
+        else:
+            yield from _leaves(kind, request, path)
+
+
+def quoted(identifier: str) -> str:
+    return f"`{identifier.replace('`', '``')}`"

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 import typer
 
 from ..models.errors import StoreError, StoreUrlError
-from ..pipeline.errors import AucwatchError
+from ..pipeline.errors import AucwatchError, with_example
 from .common import DEFAULT_CONFIG, ConfigOption, DateOption, Status, load, log
 from .progress import progress_bars
 
 if TYPE_CHECKING:
+    from ..models.series import Series
+    from ..pipeline.config import Config
     from ..pipeline.sources.setup.trial import Trial
 
 _ROWS_SHOWN = 5
@@ -27,7 +29,7 @@ def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None
     settings.require_sources()
     from ..pipeline.alerts.delivery import unusable_channels
     from ..pipeline.sources.past import read_past_experiments
-    from ..pipeline.sources.setup.sides import compare_sides
+    from ..pipeline.sources.setup.sides import compare_sides, name_warnings
     from ..pipeline.sources.setup.trial import try_sources
     from ..pipeline.stores import check_store
 
@@ -45,14 +47,18 @@ def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None
         if settings.past_experiments:
             typer.echo(f"Past experiments: {len(read_past_experiments(settings)):,}")
     except AucwatchError as error:
-        errors.append(str(error))
+        errors.append(with_example(error))
     errors += unusable_channels(settings)
+    stored = []
     try:
         typer.echo(f"Store {check_store(settings)}")
+        stored = _stored_series(settings)
     except StoreUrlError:
         raise
     except StoreError as error:
         errors.append(str(error))
+    for warning in name_warnings(settings, trials, stored):
+        log.warning("%s", warning)
     for error in errors:
         log.error("%s", error)
     if errors:
@@ -60,6 +66,19 @@ def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None
     log.info(
         "All can be read. Next: `aucwatch run%s`.", "" if config == DEFAULT_CONFIG else f" --config {config}"
     )
+
+
+def _stored_series(config: Config) -> list[Series]:
+    """Without creating or migrating the store."""
+    from ..models import schema
+    from ..models.series import stored_series
+    from ..models.store import Store
+
+    with Store(config.store.get_secret_value(), config.folder) as store:
+        if store.file and not store.file.exists():
+            return []
+        with store.read() as conn:
+            return stored_series(conn) if schema.stored_revision(conn) else []
 
 
 def _describe(trial: Trial) -> Iterator[str]:

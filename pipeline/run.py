@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from ..models import state
 from ..models.alerts import count_firing
+from ..models.series import stored_series
 from .alerts.delivery import deliver
 from .analyse import analyse
 from .config import Config
@@ -16,6 +17,7 @@ from .ingest import ingest
 from .job import Job, Progress, RunResult, SourceOutcome, Stopped, describe_days
 from .problems import current_problems, save_problems
 from .stores import open_store
+from .unmatched import unmatched_names
 
 log = logging.getLogger("aucwatch")
 
@@ -67,6 +69,8 @@ def run(
         errors, awaited, missing = store.writing(conclude)
         for error in errors:
             log.error("%s", error)
+        for warning in unmatched_names(config, store.reading(stored_series)):
+            log.warning("%s", warning)
         undelivered = deliver(store, config)
         stored = {name: sorted(outcome.stored) for name, outcome in outcomes.items()}
         return RunResult(

@@ -2,7 +2,6 @@ import tomllib
 
 import pandas as pd
 import pytest
-from aucwatch.pipeline.sources.setup.sides import likely_renames
 from aucwatch.pipeline.sources.setup.templates import template
 
 from tests.command import aucwatch, show
@@ -135,7 +134,7 @@ def test_check_shows_rows_days_and_one_sided_names_and_stores_nothing(tmp_path):
     put(tmp_path, "r.csv", stated.assign(impressions=stated["impressions"] * 2))
     config = put(tmp_path, "aucwatch.toml", scored("{date}.parquet") + '\n[[online]]\npath = "r.csv"')
     before = set(tmp_path.iterdir())
-    output = aucwatch("check", config=config).stdout
+    output = aucwatch("check", config=config).output
     assert "2 from 2026-03-12 to 2026-03-14 (none for 2026-03-13)" in output
     assert str(rows[rows["time"].dt.day == 14]["user"].iloc[0]) in output
     assert "Models with offline figures only: din_v2" in output
@@ -150,15 +149,3 @@ def test_check_tries_every_source_and_fails_if_one_does(tmp_path):
     errors = aucwatch("check", config=config, status=1).stderr
     assert "blank_means_no" in errors
     assert "no file matches typo.csv" in errors
-
-
-@pytest.mark.parametrize(
-    ("offline", "online", "expected"),
-    [
-        ({"dnn_v1_20260301", "dnn_v1_20260302"}, {"dnn_v1"}, {"offline": {"dnn_v1_*": "dnn_v1"}}),
-        ({"dnn", "din_v2"}, {"dnn", "exp_17"}, {"online": {"exp_17": "din_v2"}}),
-        ({"dnn_v1", "dnn_v2", "dnn_v3"}, {"dnn_v1", "dnn_v4"}, {}),
-    ],
-)
-def test_likely_renames(offline, online, expected):
-    assert likely_renames(offline, online) == expected

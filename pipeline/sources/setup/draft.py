@@ -1,6 +1,5 @@
 """Write a short, commented config for the sources that a survey found."""
 
-import json
 import re
 import textwrap
 import tomllib
@@ -13,6 +12,7 @@ from typing import Any
 from tzlocal import get_localzone_name
 
 from ...config import Config
+from ...config.write import toml
 from ...errors import AucwatchError, ConfigError
 from ..columns import listed, plain
 from ..source import open_source
@@ -189,17 +189,4 @@ def _comment(text: str) -> list[str]:
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     return textwrap.wrap(
         printable, _WIDTH, initial_indent="# ", subsequent_indent="#   ", break_long_words=False
-    )
-
-
-def toml(value: Any) -> str:
-    if isinstance(value, dict):
-        keys = [key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml(key) for key in value]
-        return (
-            "{ " + ", ".join(f"{key} = {toml(v)}" for key, v in zip(keys, value.values(), strict=True)) + " }"
-        )
-    return (
-        str(value)
-        if isinstance(value, date)
-        else json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
     )

@@ -1,17 +1,40 @@
 """Do the offline and online sides speak of the same lines, models and counts?"""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
+from datetime import date
+from fnmatch import fnmatchcase
 
 from ....models.figures import group_of
+from ....models.series import Series, series_of
+from ...config import Config, SourceConfig
+from ...unmatched import unmatched_names
 from ..columns import listed
-from ..names import likeness
-from .draft import toml
 from .trial import Trial
 
 _GAPS_SHOWN = 5
+
+
+def name_warnings(config: Config, trials: Sequence[Trial], stored: Sequence[Series]) -> list[str]:
+    """What a run would warn of. A trial may have read one day, so the store speaks for the others."""
+    series, known_from = [], date.min
+    for trial in trials:
+        source = trial.source.source
+        earlier = [_as_configured(each, source) for each in stored if each.source == source.name]
+        series += [*earlier, *series_of(source.name, trial.figures)]
+        if trial.figures and not (trial.read_whole or earlier):
+            known_from = max(known_from, trial.figures[0].day)
+    return unmatched_names(config, series, known_from=known_from)
+
+
+def _as_configured(series: Series, source: SourceConfig) -> Series:
+    """The config may have been mended since the last run."""
+    names = {}
+    for role in ("business_line", "model"):
+        name = str(source.values.get(role, getattr(series, role)))
+        rules = source.rename.get(role, {})
+        names[role] = next((rules[key][0].name for key in rules if fnmatchcase(name, key)), name)
+    return series._replace(**names)
 
 
 def compare_sides(trials: Sequence[Trial]) -> list[str]:
@@ -40,39 +63,7 @@ def compare_sides(trials: Sequence[Trial]) -> list[str]:
         for side, only in (("offline", ours - theirs), ("online", theirs - ours)):
             if only:
                 findings.append(f"{label}s with {side} figures only: {listed(sorted(only))}")
-        for section, renames in likely_renames(ours, theirs).items():
-            findings.append(
-                f"  If they are the same, add to the [[{section}]] source: rename.{role} = {toml(renames)}"
-            )
     return [*findings, *_gaps(trials)] or ["Both sides have the same business lines and models."]
-
-
-def likely_renames(offline: set[str], online: set[str]) -> dict[str, dict[str, str]]:
-    """By section. Retrains and buckets fold into their model; otherwise the offline name is kept."""
-    renames: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    left = {"offline": offline - online, "online": online - offline}
-    for section, others in (("offline", online), ("online", offline)):
-        for name in sorted(left[section]):
-            stems = [other for other in others if re.fullmatch(re.escape(other) + r"[-_.@][\d_-]{4,}", name)]
-            if stem := max(stems, key=len, default=None):
-                renames[section][f"{name[: len(stem) + 1]}*"] = stem
-                left[section].discard(name)
-                left["online" if section == "offline" else "offline"].discard(stem)
-    spelled = {likeness(name): name for name in sorted(left["offline"])}
-    for cutoff in (1, 0.7):
-        for name in sorted(left["online"]):
-            # Versions differ by a digit, and are different models.
-            rivals = [
-                key
-                for key in spelled
-                if re.findall(r"\d+", key) == re.findall(r"\d+", name) or not re.search(r"\d", name)
-            ]
-            if nearest := get_close_matches(likeness(name), rivals, n=1, cutoff=cutoff):
-                renames["online"][name] = spelled.pop(nearest[0])
-                left["online"].discard(name)
-    if len(spelled) == len(left["online"]) == 1:
-        renames["online"][left["online"].pop()] = spelled.popitem()[1]
-    return dict(renames)
 
 
 def _gaps(trials: Sequence[Trial]) -> Iterator[str]:

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from ....models.figures import DayFigures
 from ...config import Config, OfflineSource, SourceConfig
 from ...errors import AucwatchError, InputError, with_example
-from ..columns import listed
 from ..feeds import FileFeed
 from ..matches import match_rates
 from ..reading import Progress, Reading
@@ -23,6 +22,7 @@ class Trial:
     days: set[date] = field(default_factory=set)
     preview: Preview | None = None
     figures: list[DayFigures] = field(default_factory=list)
+    read_whole: bool = False  # no other day can hold a name that `figures` lack
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
@@ -99,11 +99,12 @@ def _read(trial: Trial, readings: list[Reading], day: date | None, progress: Pro
         return
     trial.figures = list(reading.summarise(lambda found: day in (None, found), progress))
     trial.days |= {figures.day for figures in trial.figures}
+    only_day = isinstance(source.feed, FileFeed) and len(trial.days) == 1
+    trial.read_whole = not day and (reading.days is None or only_day)
     trial.errors += [problem for figures in trial.figures for problem in figures.problems]
     if trial.days and min(trial.days) >= source.config.today():
         trial.notes.append("a run takes only days before today, and there are none yet")
     _note_joins(trial)
-    _note_absent_models(trial)
 
 
 def _kind(source: SourceConfig, row_level: bool) -> str:
@@ -124,12 +125,3 @@ def _note_joins(trial: Trial) -> None:
         trial.notes.append(
             f"join.{event}: {rates[day][event]:.1%} of the events of {day} match {scope}{advice}"
         )
-
-
-def _note_absent_models(trial: Trial) -> None:
-    scored = {row["model"] for figures in trial.figures for row in figures.offline}
-    given = [
-        given for given in getattr(trial.source.source, "scores", {}).values() if isinstance(given, dict)
-    ]
-    if absent := list(dict.fromkeys(model for models in given for model in models if model not in scored)):
-        trial.notes.append(f"no scores in the rows that were read for {listed(absent)}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -42,6 +43,20 @@ def unsent(conn: Connection, channels: Collection[str]) -> list[Row]:
     query = select(Message.__table__).where(_UNSENT, Message.channel.in_(channels))
     ordered = query.order_by(Message.queued, Message.alert_id, Message.number)
     return [dict(row) for row in conn.execute(ordered).mappings()]
+
+
+def open_firings(conn: Connection, message: Row) -> list[int]:
+    """The numbers of the messages before this one that told its channel of its alert, since the last end."""
+    earlier = select(Message.number, Message.event).filter_by(
+        alert_id=message["alert_id"], channel=message["channel"]
+    )
+    rows = conn.execute(earlier.where(Message.number < message["number"])).all()
+    last_end = max((row.number for row in rows if row.event == "resolved"), default=0)
+    return sorted(row.number for row in rows if row.number > last_end)
+
+
+def last_attempt(conn: Connection) -> datetime | None:
+    return conn.scalar(select(func.max(Message.tried)))
 
 
 def count_unsent(conn: Connection, channels: Collection[str]) -> int:

@@ -1,20 +1,24 @@
 """Queue alerts for their channels, and send what is queued."""
 
 import logging
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import timedelta
 from functools import partial
 
 from sqlalchemy import Connection
 
 from ...models import outbox
 from ...models.figures import Row
+from ...models.ledger import utc_now
 from ...models.store import Store
 from ..config import Config
 from ..config.notify import Channel, by_name
 from .changes import AlertChange
 from .messages import Message, describe, from_outbox
 
+Pause = Callable[[float], object]  # waits for so many seconds, or raises to end the run
 log = logging.getLogger("aucwatch")
 
 _FAILURES_IN_A_ROW = 3  # then the channel is taken to be down, and the rest wait for the next run
@@ -48,7 +52,7 @@ def queue_notifications(conn: Connection, config: Config, changes: Sequence[Aler
                 outbox.enqueue(conn, alert["id"], name, "firing", describe(alert, "firing"))
 
 
-def deliver(store: Store, config: Config) -> list[str]:
+def deliver(store: Store, config: Config, pause: Pause = time.sleep) -> list[str]:
     """Try the unsent messages, holding the run's lease. Returns, and logs, a line per channel that failed."""
     channels = by_name(config.notify)
     if not channels:
@@ -58,7 +62,7 @@ def deliver(store: Store, config: Config) -> list[str]:
         waiting[row["channel"]][row["alert_id"]].append(row)
     failures = []
     for name, by_alert in waiting.items():
-        if error := _deliver_to(store, config, channels[name], list(by_alert.values())):
+        if error := _deliver_to(store, config, channels[name], list(by_alert.values()), pause):
             failures.append(f"channel {name}: {error}; the next run tries again")
             log.warning("%s", failures[-1])
     return failures
@@ -78,15 +82,18 @@ def unusable_channels(config: Config) -> list[str]:
 
 
 def send_test(config: Config, channel: Channel) -> str | None:
-    """None if the channel accepted the message, else why not."""
+    """None if the channel accepted the message, else why not. For the terminal alone."""
     from .sending import Sender
 
     footer = config.dashboard.link("alerts") or "Set [dashboard] public_url to get links in messages."
-    message = Message("[test] aucwatch", "Alerts will arrive here.", footer, "info", incident="test")
-    return Sender(channel.url.get_secret_value()).send(message)
+    message = Message("[test] aucwatch", "Alerts will arrive here.", footer, "info", incidents=("test",))
+    refusal = Sender(channel.url.get_secret_value()).send(message)
+    return ": ".join(filter(None, refusal)) if refusal else None
 
 
-def _deliver_to(store: Store, config: Config, channel: Channel, threads: list[list[Row]]) -> str | None:
+def _deliver_to(
+    store: Store, config: Config, channel: Channel, threads: list[list[Row]], pause: Pause
+) -> str | None:
     """Each thread is one alert's messages, which must arrive in order. Returns the last error."""
     from .sending import Sender  # Apprise is slow to import, and most runs have nothing to send
 
@@ -95,7 +102,12 @@ def _deliver_to(store: Store, config: Config, channel: Channel, threads: list[li
     # Least tried first, so that messages which a channel will never take do not hold up the others.
     for thread in sorted(threads, key=lambda rows: sum(row["attempts"] for row in rows)):
         for row in sorted(thread, key=lambda row: row["number"]):
-            error = sender.send(from_outbox(row, config.dashboard.link(f"alerts?id={row['alert_id']}")))
+            link = config.dashboard.link(f"alerts?id={row['alert_id']}")
+            message = from_outbox(row, link, store.reading(partial(outbox.open_firings, message=row)))
+            if sender.interval:
+                pause(_seconds_to_wait(store, sender.interval))
+            refusal = sender.send(message)
+            error = refusal.reason if refusal else None
             store.writing(partial(outbox.record_attempt, message=row, error=error))
             failures = failures + 1 if error else 0
             if error:
@@ -104,3 +116,10 @@ def _deliver_to(store: Store, config: Config, channel: Channel, threads: list[li
         if failures >= _FAILURES_IN_A_ROW:
             break
     return last_error
+
+
+def _seconds_to_wait(store: Store, interval: timedelta) -> float:
+    """Counted from the last attempt on any channel, since several may share one robot."""
+    last = store.reading(outbox.last_attempt)
+    passed = max(utc_now() - last, timedelta(0)) if last else interval  # another host's clock may be ahead
+    return max(interval - passed, timedelta(0)).total_seconds()

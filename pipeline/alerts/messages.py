@@ -1,7 +1,7 @@
 """The words of a notification."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -19,7 +19,7 @@ class Message:
     text: str
     footer: str  # the link and the id: ours alone, and never cut
     tone: Literal["info", "warning", "failure", "success"]
-    incident: str  # the same for firing and resolved, so that a pager can pair them
+    incidents: tuple[str, ...]  # on a pager: the one that it opens, or all that it resolves
 
     def defused(self) -> Self:
         """With no mention, tag or link that a name from the logs could have formed."""
@@ -54,10 +54,17 @@ def describe(alert: Row, event: str) -> dict[str, str]:
     return {"title": _one_line(f"[{label}] {subject}"), "text": text, "tone": tone}
 
 
-def from_outbox(row: Row, link: str | None) -> Message:
-    """The id is the same on every attempt, so a receiver can drop a repeat."""
+def from_outbox(row: Row, link: str | None, open_firings: Sequence[int]) -> Message:
+    """The id is the same on every attempt, so a receiver can drop a repeat.
+
+    A pager ignores an incident that it knows, so an alert that fires again while open gets another.
+    `open_firings` are the numbers of the alert's earlier messages that no resolution has followed.
+    """
     footer = "\n".join(filter(None, (link, f"aucwatch message {row['alert_id']}-{row['number']}")))
-    return Message(**row["content"], footer=footer, incident=row["alert_id"])
+    is_firing = row["event"] == "firing"
+    firings = [*open_firings, row["number"]] if is_firing else open_firings
+    incidents = (row["alert_id"], *(f"{row['alert_id']}-{number}" for number in firings[1:]))
+    return Message(**row["content"], footer=footer, incidents=incidents[-1:] if is_firing else incidents)
 
 
 def _one_line(text: str) -> str:

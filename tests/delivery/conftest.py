@@ -32,6 +32,7 @@ class Webhook(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.address = f"127.0.0.1:{self.server_port}"
         self.received = []
+        self.paths = []
         self.reply = lambda _: (200, "ok")
 
 
@@ -39,6 +40,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         payload = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.received.append(payload)
+        self.server.paths.append(self.path)
         status, body = self.server.reply(payload)
         self.send_response(status)
         self.send_header("Location", "/sign-in")

@@ -56,7 +56,7 @@ def test_the_test_message_reports_on_each_channel(config, webhook, mailbox):
     webhook.reply = lambda _: (404, "no_service")
 
     said = aucwatch("alerts", "test", config=config, status=1).stderr
-    assert "channel json: refused with HTTP 404, error no_service" in said
+    assert "channel json: refused with HTTP 404: no_service" in said
     assert "channel mailto: sent" in said
 
     aucwatch("alerts", "test", "--channel", "mailto", config=config)

@@ -1,7 +1,6 @@
 """Standard cron expressions as APScheduler triggers.
 
-APScheduler's own reader numbers Monday 0, refuses 7 and `@daily`, and wants both the day of the month
-and the weekday to match where cron takes either.
+cronsim reads them as Debian's cron does. APScheduler's own reader differs in weekdays, names and steps.
 """
 
 import re
@@ -9,8 +8,7 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from apscheduler.triggers.base import BaseTrigger
-from apscheduler.triggers.combining import OrTrigger
-from apscheduler.triggers.cron import CronTrigger
+from cronsim import CronSim, CronSimError
 
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _SHORTHANDS = {
@@ -24,42 +22,38 @@ _SHORTHANDS = {
 }
 
 
+class _CronTrigger(BaseTrigger):
+    def __init__(self, fields: str, zone: ZoneInfo) -> None:
+        self._fields, self._zone = fields, zone
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime | None:
+        # In an hour that the clocks repeat, cronsim offers its first pass, which may be over.
+        times = CronSim(self._fields, now.astimezone(self._zone))
+        return next((time for time in times if time.timestamp() > now.timestamp()), None)
+
+
 def cron_trigger(expression: str, zone: str) -> BaseTrigger:
     text = expression.strip().lower()
     try:
-        minute, hour, day, month, weekday = _SHORTHANDS.get(text, text).split()
-        either = not day.startswith("*") and not weekday.startswith("*")
-        weekdays = _weekday_names(weekday)
-        trigger = OrTrigger(
-            [
-                CronTrigger(
-                    minute=minute,
-                    hour=hour,
-                    day=days,
-                    month=month,
-                    day_of_week=names,
-                    timezone=ZoneInfo(zone),
-                )
-                for days, names in ([(day, "*"), ("*", weekdays)] if either else [(day, weekdays)])
-            ]
-        )
-    except ValueError:
+        minute, hour, day, month, weekdays = _SHORTHANDS.get(text, text).split()
+        weekdays = ",".join(map(_unwrapped, weekdays.split(",")))
+        trigger = _CronTrigger(f"{minute} {hour} {day} {month} {weekdays}", ZoneInfo(zone))
+        first = trigger.get_next_fire_time(None, datetime.now(UTC))
+    except (ValueError, CronSimError) as error:
+        fault = f" ({str(error).lower()})" if isinstance(error, CronSimError) else ""
         raise ValueError(
-            f"{expression!r} is not cron; give minute, hour, day, month and weekday, as in '30 6 * * *'"
+            f"{expression!r} is not cron{fault}; give minute, hour, day, month and weekday, as in '30 6 * * *'"
         ) from None
-    if trigger.get_next_fire_time(None, datetime.now(UTC)) is None:
+    if first is None:
         raise ValueError(f"{expression!r} names a day that never comes")
     return trigger
 
 
-def _weekday_names(field: str) -> str:
+def _unwrapped(weekdays: str) -> str:
+    """A range that runs through Sunday, as fri-sun or sat-mon, becomes a list. cronsim refuses those."""
     for number, name in enumerate(_WEEKDAYS):
-        field = field.replace(name, str(number))
-    days: set[int] = set()
-    for item in field.replace("*", "0-6").split(","):
-        if not (match := re.fullmatch(r"([0-7])(?:-([0-7]))?(?:/(\d+))?", item)):
-            raise ValueError(item)
-        first, last = int(match[1]), int(match[2] or (7 if match[3] else match[1]))
-        # A range may run through Sunday, as in fri-mon.
-        days.update(day % 7 for day in range(first, last + (8 if last < first else 1), int(match[3] or 1)))
-    return ",".join(_WEEKDAYS[day] for day in sorted(days))
+        weekdays = weekdays.replace(name, str(number))
+    match = re.fullmatch(r"([0-7])-([0-7])(?:/(\d+))?", weekdays)
+    if not match or match[1] <= match[2]:
+        return weekdays
+    return ",".join(str(day % 7) for day in range(int(match[1]), int(match[2]) + 8, int(match[3] or 1)))

@@ -26,13 +26,15 @@ class _CronTrigger(BaseTrigger):
     def __init__(self, fields: str, zone: ZoneInfo) -> None:
         self._fields, self._zone = fields, zone
 
-    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime | None:
+    def get_next_fire_time(  # pyright: ignore[reportIncompatibleMethodOverride]
+        self, previous_fire_time: datetime | None, now: datetime
+    ) -> datetime | None:
         # In an hour that the clocks repeat, cronsim offers its first pass, which may be over.
         times = CronSim(self._fields, now.astimezone(self._zone))
         return next((time for time in times if time.timestamp() > now.timestamp()), None)
 
 
-def cron_trigger(expression: str, zone: str) -> BaseTrigger:
+def cron_trigger(expression: str, zone: str) -> _CronTrigger:
     text = expression.strip().lower()
     try:
         minute, hour, day, month, weekdays = _SHORTHANDS.get(text, text).split()
@@ -42,7 +44,8 @@ def cron_trigger(expression: str, zone: str) -> BaseTrigger:
     except (ValueError, CronSimError) as error:
         fault = f" ({str(error).lower()})" if isinstance(error, CronSimError) else ""
         raise ValueError(
-            f"{expression!r} is not cron{fault}; give minute, hour, day, month and weekday, as in '30 6 * * *'"
+            f"{expression!r} is not cron{fault}; "
+            "give minute, hour, day, month and weekday, as in '30 6 * * *'"
         ) from None
     if first is None:
         raise ValueError(f"{expression!r} names a day that never comes")

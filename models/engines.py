@@ -22,11 +22,13 @@ _DRIVERS = {
     "mysql": "mysql+pymysql",
     "mariadb": "mariadb+pymysql",
 }
-_EXTRAS = {"postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
+_DRIVER_PACKAGES = {"postgresql": "psycopg[binary]", "mysql": "pymysql[rsa]", "mariadb": "pymysql[rsa]"}
 # Too many connections, shutdown, lock wait, deadlock, killed, cannot connect, gone away, lost.
 _PASSING_MYSQL_CODES = {1040, 1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013}
 # SQLSTATE classes: connection, transaction rollback, operator intervention.
 _PASSING_POSTGRES_CLASSES = {"08", "40", "57"}
+# Only a disk with no room at all gives SQLite's first. A quota or a limit on file size gives the others.
+_SQLITE_NO_ROOM = {"SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_SHMOPEN"}
 
 
 def resolve_url(text: str, folder: Path) -> URL:
@@ -38,7 +40,7 @@ def resolve_url(text: str, folder: Path) -> URL:
         # The rest of the password would be taken for the host, and shown in errors.
         raise StoreUrlError("store: write an @ in the password as %40")
     url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
-    if url.get_backend_name() in _EXTRAS:
+    if url.get_backend_name() in _DRIVER_PACKAGES:
         return url
     if url.get_backend_name() != "sqlite":
         raise StoreUrlError("store: the URL must start with sqlite, postgresql, mysql or mariadb")
@@ -62,7 +64,7 @@ def make_engine(url: URL) -> Engine:
             hide_parameters=True,
         )
     except ImportError as error:
-        raise StoreUrlError(f"store: {error}; run: pip install 'aucwatch[{_EXTRAS[backend]}]'") from None
+        raise StoreUrlError(f"store: {error}; run: pip install '{_DRIVER_PACKAGES[backend]}'") from None
     except ArgumentError as error:
         raise StoreUrlError(f"store: {error}") from None
     event.listen(engine, "connect", partial(_end_if_abandoned, backend))
@@ -100,6 +102,11 @@ def _begin_sqlite(conn: Connection) -> None:
 
 def explain(error: DBAPIError, url: URL) -> StoreError:
     """The driver's own first line, without the statement, its values or the password."""
+    if _has_no_room(error):
+        return StoreError(
+            f"store {describe(url)}: cannot write, as its disk is full or a quota is used up. "
+            "Free some space there, or move the file to a larger disk and set `store` to it."
+        )
     cause = str(error.orig).strip().partition("\n")[0]
     if url.password:
         cause = cause.replace(url.password, "***")
@@ -109,6 +116,13 @@ def explain(error: DBAPIError, url: URL) -> StoreError:
 
 def describe(url: URL) -> str:
     return f"{url.host}/{url.database}" if url.host else str(url.database)
+
+
+def _has_no_room(error: BaseException | None) -> bool:
+    """SQLite then ends the transaction itself, so the last error may be that of a rollback which followed."""
+    if error is None:
+        return False
+    return getattr(error, "sqlite_errorname", None) in _SQLITE_NO_ROOM or _has_no_room(error.__context__)
 
 
 def _may_pass(error: DBAPIError, backend: str) -> bool:

@@ -3,6 +3,7 @@
 The system frees such a file when the process ends, however it ends.
 """
 
+import errno
 import os
 import tempfile
 import threading
@@ -85,10 +86,13 @@ class Spool:
                 self._files[thread] = _SpillFile(self._folder)
             return self._files[thread], self._files[thread].append(rows)
         except OSError as error:
-            raise AucwatchError(
-                f"Cannot spill rows to {self._folder}: {error.strerror}. "
+            fix = (
+                "The disk is full or a quota is used up. "
                 "Free some space there, or set `spill_dir` to a folder on a larger disk."
-            ) from None
+                if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+                else "Set `spill_dir` to a folder that exists and can be written."
+            )
+            raise AucwatchError(f"Cannot spill rows to {self._folder}: {error.strerror}. {fix}") from None
 
     def take(self) -> list[tuple[Hashable, list[Piece]]]:
         """Each key's pieces, in an order that does not depend on which thread came first."""

@@ -71,11 +71,11 @@ def test_the_demo_is_served_from_a_folder_with_modules_of_the_same_names(venv, p
     assert demo.returncode == 0
 
 
-@pytest.mark.parametrize(("scheme", "extra"), [("postgresql", "postgres"), ("mysql", "mysql")])
-def test_a_missing_extra_names_its_install_command(venv, tmp_path, scheme, extra):
+@pytest.mark.parametrize(("scheme", "driver"), [("postgresql", "psycopg[binary]"), ("mysql", "pymysql[rsa]")])
+def test_a_missing_driver_names_its_install_command(venv, tmp_path, scheme, driver):
     (tmp_path / "aucwatch.toml").write_text(f'store = "{scheme}://127.0.0.1/aucwatch"')
     result = subprocess.run(
         [venv / "bin" / "aucwatch", "show", "runs"], cwd=tmp_path, capture_output=True, text=True
     )
-    assert re.search(rf"pip install .*\[{extra}\]", result.stderr)
+    assert f"pip install '{driver}'" in result.stderr
     assert "Traceback" not in result.stderr

@@ -70,7 +70,7 @@ class Storage:
 
     def open_input_file(self, path: str) -> Any:
         try:
-            with _denials("s3:GetObject, and kms:Decrypt if it is encrypted"):
+            with _denials("s3:GetObject, and kms:Decrypt if it is encrypted; restore it if it is archived"):
                 stream = self._filesystem.open_input_file(path)
                 # Opening succeeds even if the content is archived or its key is denied.
                 stream.read_at(_TRIAL_BYTES, 0)

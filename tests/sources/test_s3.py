@@ -30,7 +30,7 @@ class Policy:
             method, key = "LIST", query.get("prefix", [""])[0]
         if code := self.refusal(method, key):
             body = f"<Error><Code>{code}</Code><Message>Not for this user</Message></Error>"
-            return Response(body, 403)(environ, start_response)
+            return Response(body, 403 if code == "AccessDenied" else 400)(environ, start_response)
         return self.moto(environ, start_response)
 
 
@@ -130,9 +130,9 @@ def test_an_object_that_may_be_listed_but_not_read_is_not_taken_for_absent(tmp_p
         read(tmp_path, scored("s3://logs/flat/2026-03-12.csv"))
 
 
-def test_an_archived_object_is_not_called_damaged(tmp_path, bucket, monkeypatch):
-    monkeypatch.setattr(POLICY, "refusal", lambda method, _: method == "GET" and "InvalidObjectState")
-    with pytest.raises(InputError, match=r"^cannot read s3://logs/hive.*InvalidObjectState"):
+def test_another_refusal_is_not_called_damaged(tmp_path, bucket, monkeypatch):
+    monkeypatch.setattr(POLICY, "refusal", lambda method, _: method == "GET" and "ExpiredToken")
+    with pytest.raises(InputError, match=r"^cannot read s3://logs/hive.*ExpiredToken"):
         read(tmp_path, scored("s3://logs/hive"))
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import pandas as pd
 
 from ...models.figures import DayFigures, group_of
 from ..config import Config, OfflineSource, SourceConfig, Task
-from ..config.base import suggest
 from ..config.sources import REPORTED_METRICS
 from ..errors import InputError
 
@@ -20,8 +20,21 @@ def reported_figures(rows: pd.DataFrame, config: Config, source: SourceConfig) -
     if rows.empty:
         return
     days = {day: DayFigures(day, count) for day, count in sorted(Counter(rows["day"]).items())}
+    for row in _records(rows.dropna(subset="problem").drop_duplicates(_KEY)[[*_KEY, "problem"]]):
+        days[row["day"]].problems.append(row["problem"])
+        days[row["day"]].failed += [group_of(row | {"task": task}) for task in config.all_tasks]
+    if rows["problem"].notna().any():
+        rows = rows[rows.groupby(_KEY)["problem"].transform("count") == 0]
+    if len(rows):
+        _add_figures(days, rows, config, source)
+    yield from days.values()
+
+
+def _add_figures(
+    days: dict[date, DayFigures], rows: pd.DataFrame, config: Config, source: SourceConfig
+) -> None:
     offline = isinstance(source, OfflineSource)
-    figures = _offline(rows, config, source) if isinstance(source, OfflineSource) else _online(rows, config)
+    figures = _offline(rows, config, source) if offline else _online(rows, config, source.max_excluded)
     faulty = figures.pop("problem")
     for row, problem in zip(_records(figures[faulty.notna()]), faulty.dropna(), strict=True):
         where = f"{row['origin']}: {row['business_line']}, {row['model']}, {row['task']} on {row['day']}"
@@ -30,7 +43,6 @@ def reported_figures(rows: pd.DataFrame, config: Config, source: SourceConfig) -
     for row in _records(figures[faulty.isna()].drop(columns="origin")):
         day = days[row.pop("day")]
         (day.offline if offline else day.online).append(row)
-    yield from days.values()
 
 
 def _records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -39,16 +51,16 @@ def _records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
     return (dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True))
 
 
-def _offline(rows: pd.DataFrame, config: Config, source: OfflineSource) -> pd.DataFrame:
+def _offline(rows: pd.DataFrame, config: Config, source: SourceConfig) -> pd.DataFrame:
     """AUCs cannot be added or averaged, so one row must stand for each model's day."""
     tasks = {name.lower(): name for name in config.all_tasks}
     written = rows["task"]
     rows = rows.assign(task=written.str.lower().map(tasks))
     if (unknown := rows["task"].isna()).any():
-        name, origin = written[unknown].iloc[0], rows["origin"][unknown].iloc[0]
-        hint = suggest(name, list(config.all_tasks))
         raise InputError(
-            f"{origin}: unknown task {name!r}; use `rename`, `exclude` or define it in [tasks], or {hint}"
+            f"{rows['origin'][unknown].iloc[0]}, column {source.columns.get('task', 'task')!r}: a task is not"
+            f" one of {', '.join(config.all_tasks)}; use `rename` or `exclude`, or define it in [tasks]",
+            written[unknown].iloc[0],
         )
     key, metrics = [*_KEY, "task"], [name for name in REPORTED_METRICS if name in rows]
     rows = rows.sort_values(["moment", "modified"], kind="stable").drop_duplicates(
@@ -68,7 +80,7 @@ def _offline(rows: pd.DataFrame, config: Config, source: OfflineSource) -> pd.Da
     )
 
 
-def _online(rows: pd.DataFrame, config: Config) -> pd.DataFrame:
+def _online(rows: pd.DataFrame, config: Config, max_excluded: float) -> pd.DataFrame:
     tasks = config.all_tasks
     nothing = pd.Series(np.nan, rows.index)
     counts: dict[str | None, pd.Series] = {None: rows.get("impressions", nothing)}
@@ -87,7 +99,10 @@ def _online(rows: pd.DataFrame, config: Config) -> pd.DataFrame:
         counts[event] = counts[event].fillna(rate * counts[over])
     groups = rows.groupby(_KEY, sort=False).ngroup().to_numpy()
     keys = rows.drop_duplicates(_KEY)[[*_KEY, "origin"]].reset_index(drop=True)
-    keys["impressions"] = counts[None].groupby(groups).sum(min_count=1)
+    # Rows that have other figures, but no impressions, make the sum unknown.
+    others = pd.concat([count for event, count in counts.items() if event], axis=1).max(axis=1)
+    known_sum = _share(others, counts[None].isna(), groups) <= max_excluded
+    keys["impressions"] = _sum(counts[None], groups).where(known_sum)
 
     def stated(event: str | None) -> bool:
         return (f"{event}s" if event else "impressions") in rows or bool(counts[event].notna().any())
@@ -100,7 +115,9 @@ def _online(rows: pd.DataFrame, config: Config) -> pd.DataFrame:
         keys.assign(
             task=name,
             served=False,
-            **_rate(counts[task.event], counts[task.over], rates.get(name, nothing), groups, name),
+            **_rate(
+                counts[task.event], counts[task.over], rates.get(name, nothing), groups, name, max_excluded
+            ),
         )
         for name, task in tasks.items()
         if name in known or (not known and stated(task.event))
@@ -108,20 +125,34 @@ def _online(rows: pd.DataFrame, config: Config) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
+def _sum(counts: pd.Series, groups: np.ndarray) -> pd.Series:
+    return counts.groupby(groups).sum(min_count=1)
+
+
+def _share(counts: pd.Series, among: pd.Series, groups: np.ndarray) -> pd.Series:
+    return (_sum(counts.where(among), groups) / _sum(counts, groups)).fillna(0)
+
+
 def _rate(
-    events: pd.Series, trials: pd.Series, stated: pd.Series, groups: np.ndarray, task: str
+    events: pd.Series,
+    trials: pd.Series,
+    stated: pd.Series,
+    groups: np.ndarray,
+    task: str,
+    max_excluded: float,
 ) -> dict[str, Any]:
-    """Counts add up. Among counted rows a blank is nothing; a day of only blanks is unknown."""
+    """Counts add up. The rate leaves out rows that lack one, and is unknown if they hold much traffic."""
     weights = trials.fillna((events / stated).where(stated > 0))
-    unweighted = (weights.isna() & ((events > 0) | stated.notna())).groupby(groups).any()
-    events, trials, weights = (
-        values.groupby(groups).sum(min_count=1) for values in (events, trials, weights)
-    )
+    unweighted = (weights.isna() & stated.notna()).groupby(groups).any()
+    all_stated = (stated.notna() | (trials == 0)).groupby(groups).all()
+    events_known = _share(weights, events.isna(), groups) <= max_excluded
+    trials_known = _share(events, weights.isna(), groups) <= max_excluded
+    rate = _sum(events.where(weights.notna()), groups) / _sum(weights.where(events.notna()), groups)
+    some_blank = ~events_known & events.notna().groupby(groups).any()
+    events, trials = _sum(events, groups).where(events_known), _sum(trials, groups).where(trials_known)
     lowest, highest = stated.groupby(groups).min(), stated.groupby(groups).max()
-    rate = (
-        (events / weights)
-        .where(~unweighted & (weights > 0))
-        .fillna(lowest.where((lowest == highest) & (trials != 0)))
+    rate = rate.where(events_known & trials_known & ~unweighted & np.isfinite(rate)).fillna(
+        lowest.where(all_stated & (lowest == highest) & (trials != 0))
     )
     binomial = (rate * (1 - rate) / trials).where((rate <= 1) & (trials > 0))
     return {
@@ -131,6 +162,10 @@ def _rate(
         "rate_se": np.sqrt(binomial),
         "reason": _first_true(
             (rate.isna() & (trials == 0), "there was nothing to count it over"),
+            (
+                some_blank,
+                "some of the report's rows have a blank count; if that means 0, set `blank_means_no`",
+            ),
             (rate.isna(), "the report lacks a count that this rate needs"),
             (trials.isna(), "the report gives a rate without counts, so its error is unknown"),
             (rate > 1, "there are more events than trials, so the error is unknown"),

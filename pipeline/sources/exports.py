@@ -1,8 +1,10 @@
-"""One exported table -> a frame of days, names and numbers, less its totals and notes."""
+"""One exported table -> a frame of days, names, labels and numbers, less its notes."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -11,62 +13,152 @@ import pyarrow as pa
 
 from ..config import Config, OfflineSource, SourceConfig
 from ..errors import InputError
-from .cells import TOTAL, BadValueError, Column, decoded, flags, is_text, pc, trimmed
-from .columns import Need, Needs
-from .names import read_names
+from .cells import TOTAL, BadValueError, Column, constant, decoded, flags, is_text, pc, trimmed
+from .columns import Needs, plain
+from .names import matching, read_names
 from .numbers import decimal_mark, parse_numbers, read_numbers
-from .standard import Rows, Standardiser, clock_of, naming, with_names
+from .standard import Rows, clock_of, dated_rows, naming, with_names
 from .streams import Chunk
+from .times import Clock
 
 NAME_ROLES = ("business_line", "model", "task")
-EVERYTHING = re.compile(f"{TOTAL.pattern}|all|overall|全部|整体|全量", re.IGNORECASE)
+LABEL = "label:"
+NUMBER = re.compile(r"[-+−]?[$€£¥]? ?\d[\d.,' ]*(?:e[-+]?\d+)? ?[%$€£元]?")  # a label may be a cost or a rate
 _WHOLE = ("impressions", "clicks", "rows", "positives")
-_PERCENTAGE = re.compile(r"[\d.,]+\s*%")
-_ROLLUPS = "(rollups)"
-_SUM = re.compile("sum")
+_PERCENTAGE = r"^\s*[\d.,]+\s*%\s*$"
+_DIGIT = r"\p{Nd}"
+_NO_DATE = r"^\s*(?:0000-00-00|1969-12-31|1899-12-3)"  # a missing date, as MySQL, Java and Excel write it
 
 
-def export_frame(
-    chunk: Chunk, needs: Needs, config: Config, source: SourceConfig, provenance: dict[str, Any]
-) -> pd.DataFrame:
-    """Beside roles: `written_<role>` is a name before `rename`, `bare_<role>` a figure that had no % sign,
-    `moment` the time of day if any, and `rollups` how many of the row's other cells say "all".
+def export_frame(chunk: Chunk, needs: Needs, config: Config, source: SourceConfig) -> pd.DataFrame:
+    """A column for each role, and:
+
+    - `row`, its number in the table, and `excluded`: such rows stay for now, as a total counts them too;
+    - `day`, null if it has none, with `moment` and `hour`; `bad_time` holds a time that cannot be read;
+    - `written_<role>`, a name before `rename`, and `bare_<role>`, a figure that had no % sign;
+    - `label:<header>`, the text of each column that has no role.
     """
-    headers = needs.find(chunk.rows.schema.names, chunk.origin)
-    figures = [need.role for need in needs.needs if need.kind == "number" and need.role in headers]
-    raw = data_rows(chunk.rows, headers, figures)
-    if not raw.num_rows:
+    table = _Table(chunk, needs, config, source)
+    data = data_rows(chunk.rows, table.headers, table.figures)
+    excluded = table.excluded(data)
+    if not (data & ~excluded).any():
         return pd.DataFrame()
-    others = [
-        raw.column(index) for index, name in enumerate(raw.schema.names) if name not in headers.values()
-    ]
-    raw = raw.append_column(_ROLLUPS, pa.array(_count(raw.num_rows, others, EVERYTHING)))
-    needs = replace(needs, needs=(*needs.needs, Need("rollups", (_ROLLUPS,))))
-    standardiser = Standardiser(source, needs, clock_of(config, source), chunk.origin, chunk.day)
-    rows = standardiser.rows(raw)
-    written = {f"written_{role}": rows.read(role, read_names) for role in NAME_ROLES if role in headers}
-    rows = with_names(replace(rows, columns=rows.columns | written), source)
+    frames = [table.frame(data & ~excluded)]
+    if (data & excluded).any():
+        with suppress(InputError):  # they may have been excluded because they cannot be read
+            frames.append(table.frame(data & excluded).assign(excluded=True))
+    return pd.concat(frames, ignore_index=True)
 
-    frame: dict[str, Any] = {
-        role: column.dictionary_decode().to_pandas()
-        for role, column in rows.columns.items()
-        if role.removeprefix("written_") in NAME_ROLES
+
+class _Table:
+    def __init__(self, chunk: Chunk, needs: Needs, config: Config, source: SourceConfig) -> None:
+        self.chunk, self.source, self.clock = chunk, source, clock_of(config, source)
+        self.headers = needs.find(chunk.rows.schema.names, chunk.origin)
+        self.figures = [n.role for n in needs.needs if n.kind == "number" and n.role in self.headers]
+        self.counts = {*_WHOLE, *(task.count_name for task in config.all_tasks.values())}
+        # Times are read here, as rows without one are ordinary in a report.
+        undated = replace(needs, needs=tuple(need for need in needs.needs if need.role != "time"))
+        self.rows = dated_rows(
+            chunk.rows, undated, chunk.origin, self.clock, day=chunk.day, exclude={}, values=source.values
+        )
+
+    def excluded(self, data: np.ndarray) -> np.ndarray:
+        """By `exclude` or `start`."""
+        found = np.zeros(len(data), bool)
+        for name, listed in self.source.exclude.items():
+            found |= self.rows.read(f"exclude:{name}", matching, listed)
+        if (start := self.source.start) and (rest := data & ~found).any():
+            found[rest] = [day is not None and day < start for day in self._dated(rest)[1]["day"]]
+        return found
+
+    def frame(self, wanted: np.ndarray) -> pd.DataFrame:
+        origin, raw = self.chunk.origin, self.chunk.rows.filter(pa.array(wanted))
+        rows, frame = self._dated(wanted)
+        frame |= {"origin": origin, "row": np.flatnonzero(wanted) + 1} | _names(rows, self.source)
+        used = {name for role, name in self.headers.items() if not role.startswith("exclude:")}
+        labels = {
+            f"{LABEL}{plain(name) or index}": _as_text(raw.column(index))
+            for index, name in enumerate(raw.schema.names)
+            if name not in used
+        }
+        frame |= {name: text.to_pandas() for name, text in labels.items()}
+        percentages = [text for text in labels.values() if _has(text[:50], _PERCENTAGE).any()]
+        frame |= figure_columns(rows, self.figures, self.source.decimal, self.counts, percentages)
+        for role in self.figures:
+            if (wrong := np.isinf(frame[role]) | (frame[role] < 0)).any():
+                raise InputError(
+                    f"{origin}, {numbered(frame['row'][wrong][:1])}, column {self.headers[role]!r}:"
+                    f" {role} cannot be negative or infinite",
+                    f"{frame[role][wrong][0]:g}",
+                )
+        return pd.DataFrame(frame).fillna({f"{event}s": 0 for event in self.source.blank_means_no})
+
+    def _dated(self, wanted: np.ndarray) -> tuple[Rows, dict[str, Any]]:
+        """The wanted rows with their days, and the frame's columns of days and times."""
+        raw, rows = self.chunk.rows, self.rows.where(wanted)
+        dated, found = np.ones(len(rows), bool), dict[str, Any](moment=0, hour=np.nan)
+        if (time := self.headers.get("time")) is not None:
+            column = raw[time] if time in raw.schema.names else constant(self.source.values[time], len(raw))
+            with naming(self.chunk.origin, time):
+                rows, dated, times = _with_days(rows, column.filter(wanted), self.clock, self.chunk.day)
+            found |= times
+        days = np.array([*(day + timedelta(self.source.day_offset) for day in rows.days), None], object)
+        return rows, found | {"day": days[np.where(dated, rows.day_indices, -1)]}
+
+
+def numbered(rows: Sequence[int] | np.ndarray) -> str:
+    """For messages. Titles and empty lines are not counted."""
+    return f"row{'s' * (len(rows) > 1)} {' and '.join(map(str, rows))} below the header"
+
+
+def _with_days(
+    rows: Rows, column: Column, clock: Clock, near: date | None
+) -> tuple[Rows, np.ndarray, dict[str, Any]]:
+    """Also which rows have a day, and the frame's columns of times."""
+    column = decoded(column)
+    text = _as_text(column)
+    worded = flags(text.is_valid()) & ~_has(text, _DIGIT)
+    absent, unreadable = worded | _has(text, _NO_DATE), np.zeros(len(rows), bool)
+
+    def read(skipped: np.ndarray) -> Any:
+        return clock.read(pc.if_else(skipped, pa.scalar(None, column.type), column), near)
+
+    if worded.all():
+        clock.read(column, near)  # the wrong column: let the clock say so
+    try:
+        times = read(absent)
+    except BadValueError:  # perhaps only at "2026-03-12 Total" or "12 results", which have another shape
+        shapes = pd.factorize(pc.replace_substring_regex(text, r"[\pL\p{Nd}]+", "x").to_pandas())[0]
+        unreadable = ~absent & (shapes >= 0) & (shapes != np.bincount(shapes[~absent] + 1).argmax() - 1)
+        times = read(absent | unreadable)
+    indices, days, hours = clock.days_and_hours(times)
+    dated = np.array([day.year > 1970 for day in days])[indices]
+    if times.blank is not None:
+        dated &= ~times.blank
+    found = {
+        "moment": clock.seconds(times),
+        "worded_time": worded,
+        "bad_time": pc.if_else(unreadable, text, pa.scalar(None, text.type)).to_pandas(),
     }
-    if isinstance(source, OfflineSource) and "task" not in frame:
-        frame["task"] = frame["written_task"] = "ctr"
-    frame["day"] = np.array(standardiser.stored_days(rows), object)[rows.day_indices]
-    frame["moment"] = standardiser.clock.seconds(rows.times) if rows.times and rows.hours is not None else 0
-    frame["hour"] = np.nan if rows.hours is None else rows.hours
-    frame["rollups"] = rows.columns["rollups"].to_numpy()
-    counts = {*_WHOLE, *(task.count_name for task in config.all_tasks.values())}
-    percentages = [column for column in others if is_text(column) and _says(column[:50], _PERCENTAGE).any()]
-    frame |= figure_columns(rows, figures, source.decimal, counts, percentages)
-    for role in figures:
-        if (wrong := np.isinf(frame[role]) | (frame[role] < 0)).any():
-            raise InputError(
-                f"{chunk.origin}, column {headers[role]!r}: {role} cannot be {frame[role][wrong][0]:g}"
-            )
-    return pd.DataFrame(frame | provenance | {"origin": chunk.origin})
+    if hours is not None:
+        timed = _has(text, ":")  # a date among times stands for its whole day
+        of_day = pa.array(clock.local(times) // times.per_second % 86400, mask=~timed & timed.any())
+        found |= {"hour": hours, f"{LABEL}(time of day)": of_day.cast(pa.string()).to_pandas()}
+    return replace(rows, day_indices=indices, days=days), dated, found
+
+
+def _names(rows: Rows, source: SourceConfig) -> dict[str, Any]:
+    """Before and after `rename`; `exclude` may use either."""
+    renamed = with_names(rows, source.model_copy(update={"exclude": {}})).columns
+    found: dict[str, Any] = {"excluded": np.zeros(len(rows), bool)}
+    if isinstance(source, OfflineSource):
+        found["task"] = found["written_task"] = "ctr"
+    for role in (role for role in NAME_ROLES if role in renamed):
+        found[role] = renamed[role].dictionary_decode().to_pandas()
+        found[f"written_{role}"] = rows.read(role, read_names).dictionary_decode().to_pandas()
+        if role in source.exclude:
+            found["excluded"] |= matching(renamed[role], source.exclude[role])
+    return found
 
 
 def figure_columns(
@@ -83,7 +175,8 @@ def figure_columns(
     try:
         mark = decimal or decimal_mark(evidence, whole=whole, never_grouped=never_grouped)
     except BadValueError as error:
-        raise InputError(f"{rows.origin}: {error}") from None
+        example = None if error.example is None else str(error.example)
+        raise InputError(f"{rows.origin}: {error}", example) from None
     found = {}
     for role, column in columns.items():
         with naming(rows.origin, headers[role]):
@@ -102,38 +195,38 @@ def figure_columns(
     return found
 
 
-def _says(column: Column, pattern: re.Pattern[str]) -> np.ndarray:
-    if not (is_text(column) or pa.types.is_dictionary(column.type)):
-        return np.zeros(len(column), bool)
-    text = column.cast(pa.string())
-    return flags(pc.match_substring_regex(text, rf"^\s*(?:{pattern.pattern})\s*$", ignore_case=True))
+def data_rows(raw: pa.RecordBatch, headers: dict[str, str], figures: Sequence[str]) -> np.ndarray:
+    """Which rows are not notes, a row of units, or totals that say so in place of a day or a name."""
+
+    def each(pattern: str, *roles: str) -> list[np.ndarray]:
+        names = [headers[role] for role in roles if headers.get(role) in raw.schema.names]
+        return [_has(_as_text(raw[name]), pattern) for name in names]
+
+    def some(masks: list[np.ndarray]) -> np.ndarray:
+        return np.logical_or.reduce([np.zeros(raw.num_rows, bool), *masks])
+
+    times, names = each(_DIGIT, "time"), each(".", *NAME_ROLES)
+    keep = some(each(_DIGIT, *figures))
+    if times:  # a day with names is kept without figures; the total of an empty report is not
+        keep = np.where(times[0], keep | some(names), some(each(r"[^\P{Nd}0]", *figures)))
+    total = f"(?i)^(?:{TOTAL.pattern})$"
+    # Sum pooling names models too, so there only the counts can tell.
+    in_place = some(each(total, "time", *NAME_ROLES)) & ~some(each("(?i)^sum$", "model"))
+    others = [
+        column
+        for name, column in zip(raw.schema.names, raw.columns, strict=True)
+        if name not in headers.values()
+    ]
+    beside_blank = some([_has(_as_text(column), total) for column in others])
+    return keep & ~in_place & ~(beside_blank & some([~filled for filled in (*times, *names)]))
 
 
-def _count(rows: int, columns: Sequence[Column], pattern: re.Pattern[str]) -> np.ndarray:
-    return sum((_says(column, pattern) for column in columns), np.zeros(rows, np.int64))
+def _as_text(column: Column) -> Column:
+    try:
+        return trimmed(column.cast(pa.string()))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists and bytes
+        return pa.array([str(value) for value in column.to_pylist()], pa.string())
 
 
-def data_rows(raw: pa.RecordBatch, headers: dict[str, str], figures: Sequence[str]) -> pa.RecordBatch:
-    """Not totals, notes or a row of units."""
-
-    def columns(*roles: str) -> list[Column]:
-        return [raw[headers[role]] for role in roles if headers.get(role) in raw.schema.names]
-
-    def any_has(pattern: str, *roles: str) -> np.ndarray:
-        found = [
-            pc.match_substring_regex(c, pattern) if is_text(c) else c.is_valid() for c in columns(*roles)
-        ]
-        return np.logical_or.reduce([flags(mask) for mask in found]) if found else np.ones(raw.num_rows, bool)
-
-    keep = any_has(r"\p{Nd}", *figures)
-    if columns("time"):
-        dated = any_has(r"\p{Nd}", "time")
-        named = any_has(r"[^\s-]", *NAME_ROLES) & bool(columns(*NAME_ROLES))
-        summary = (
-            _count(raw.num_rows, raw.columns, TOTAL) + _count(raw.num_rows, columns("time"), EVERYTHING)
-        ) > 0
-        keep = np.where(dated, keep | named, keep & named & ~summary)
-    totals = _count(raw.num_rows, columns("time", *NAME_ROLES), TOTAL)
-    # Sum pooling names models too, so within a line the counts must show that such a row is a total.
-    totals -= _count(raw.num_rows, columns("model"), _SUM) * any_has(r"[^\s-]", "business_line")
-    return raw.filter(pa.array(keep & (totals == 0)))
+def _has(text: Column, pattern: str) -> np.ndarray:
+    return flags(pc.match_substring_regex(text, pattern))

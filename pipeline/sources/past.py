@@ -31,6 +31,11 @@ _NEEDS = Needs(
     )
 )
 _BASES = ("shared", "served", "reported")
+_OWN_COLUMNS = {"origin", "counted", "online_lift_low"}  # by which the output of `show lifts` is known
+# Typical sizes that no test could measure if they were percentages: 0.08% takes over 10 million clicks.
+_BELOW_ANY_PERCENTAGE = {"online_lift": 0.08, "online_lift_se": 0.015}
+# RelaImpr is auc_delta / (AUC - 0.5), so their ratio is from 2, or in percent from 200.
+_LEAST_RATIO_IN_PERCENT = 190
 
 
 def past_fingerprint(config: Config) -> str:
@@ -70,7 +75,7 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
     import numpy as np
     import pandas as pd
 
-    from .exports import data_rows, figure_columns
+    from .exports import data_rows, figure_columns, numbered
     from .names import BLANK, read_names, within_limits
     from .standard import dated_rows
     from .times import Clock
@@ -78,7 +83,8 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
     clock = Clock(config.timezone, config.timezone, place.date_order, place.time_format)
     headers = _NEEDS.find(chunk.rows.schema.names, chunk.origin)
     numbers = [name for name in _NUMBERS if name in headers]
-    raw = data_rows(chunk.rows, headers, numbers)
+    data = data_rows(chunk.rows, headers, numbers)
+    raw = chunk.rows.filter(data)
     rows = dated_rows(raw, _NEEDS, chunk.origin, clock, day=None, exclude={}, values={})
     columns: dict[str, Any] = figure_columns(rows, numbers, place.decimal, set())
     for name in headers.keys() & _NAMES:
@@ -90,13 +96,9 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
         columns[name] = np.array(days, "datetime64[s]")[indices]
         if times.blank is not None:
             columns[name][times.blank] = np.datetime64("NaT")
-    frame = pd.DataFrame(columns).reindex(columns=[*_NAMES, *_DAYS, *_NUMBERS, "bare_online_lift"])
+    frame = pd.DataFrame(columns)
+    frame = _with_fractions(frame, chunk, place.percent).reindex(columns=[*_NAMES, *_DAYS, *_NUMBERS])
     frame["task"] = frame["task"].astype(object).fillna("ctr").str.lower()
-    if place.percent:
-        for name in {"online_lift", "online_lift_se", "relaimpr"} & headers.keys():
-            frame[name] = np.where(np.isnan(columns[f"bare_{name}"]), columns[name], columns[name] / 100)
-
-    percent = "could be a percentage or a fraction (0.02 is +2%); set percent = true or percent = false"
     for name, wrong, cause in [
         *((name, frame[name].isna(), "is blank") for name in ("business_line", "model", "baseline")),
         ("task", ~frame["task"].isin(config.all_tasks), f"is not one of {', '.join(config.all_tasks)}"),
@@ -105,7 +107,6 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
             frame["basis"].notna() & ~frame["basis"].isin(_BASES),
             f"is not one of {', '.join(_BASES)}",
         ),
-        ("online_lift", (frame["bare_online_lift"].abs() >= 1) & (place.percent is None), percent),
         ("to", pd.to_datetime(frame["to"]) < pd.to_datetime(frame["from"]), "is before its `from`"),
         ("online_lift", frame["online_lift"] <= -1, "is a fall of 100% or more"),
         ("auc_delta", frame["auc_delta"].abs() > 1, "is not a difference of two AUCs"),
@@ -115,6 +116,40 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
         if wrong.any():
             value = frame[name][wrong].iloc[0]
             raise InputError(
-                f"{chunk.origin}, column {name!r}: {'a value' if pd.isna(value) else value} {cause}"
+                f"{chunk.origin}, {numbered(np.flatnonzero(data)[wrong][:1] + 1)}, column {name!r}, {cause}",
+                None if pd.isna(value) else str(value),
             )
-    return frame.drop(columns="bare_online_lift")
+    return frame
+
+
+def _with_fractions(frame: pd.DataFrame, chunk: Chunk, percent: bool | None) -> pd.DataFrame:
+    from .percent import FRACTION, PERCENT, ambiguous, scaled
+
+    if percent is None and set(chunk.rows.schema.names) >= _OWN_COLUMNS:
+        return frame
+    scales = {}
+    for name in (name for name in ("online_lift", "online_lift_se", "relaimpr") if name in frame):
+        bare = frame[f"bare_{name}"][lambda values: values.abs() > 0]
+        if percent is not None or bare.empty:
+            in_percent = bool(percent)
+        elif name == "relaimpr":
+            in_percent = (bare / frame["auc_delta"]).abs().median() >= _LEAST_RATIO_IN_PERCENT
+        elif name == "online_lift_se" and frame["bare_online_lift"][bare.index].notna().all():
+            in_percent = scales["online_lift"] == PERCENT
+        elif bare.abs().max() < 1 and _too_small_for_percent(frame, name):
+            in_percent = False
+        elif bare.min() <= -1 and not _too_small_for_percent(frame, name):  # a rate cannot fall so far
+            in_percent = True
+        else:
+            raise ambiguous(chunk.origin, name, bare.abs().max())
+        scales[name] = PERCENT if in_percent else FRACTION
+    return frame.assign(**{name: scaled(frame, name, scale) for name, scale in scales.items()})
+
+
+def _too_small_for_percent(frame: pd.DataFrame, name: str) -> bool:
+    """Bare lifts are also judged by their errors."""
+    return any(
+        frame[f"bare_{each}"].abs()[lambda values: values > 0].median() < least
+        for each, least in _BELOW_ANY_PERCENTAGE.items()
+        if each.startswith(name) and each in frame
+    )

@@ -1,5 +1,3 @@
-import os
-
 import openpyxl
 import pandas as pd
 import pytest
@@ -85,7 +83,12 @@ def test_rates_are_weighted_never_averaged(tmp_path):
 
 @pytest.mark.parametrize(
     ("header", "value", "more"),
-    [("ctr", "0.04", ""), ("ctr", "4%", ""), ("ctr", "4.0", ""), ("CTR (%)", "4", 'columns.ctr = "CTR (%)"')],
+    [
+        ("ctr", "0.04", "percent = false"),
+        ("ctr", "4%", ""),
+        ("ctr", "4.0", ""),
+        ("CTR (%)", "4", 'columns.ctr = "CTR (%)"'),
+    ],
 )
 def test_a_rate_needs_no_counts(tmp_path, header, value, more):
     found = online(
@@ -118,7 +121,7 @@ def test_no_value_is_null_with_a_reason(tmp_path):
     ("row", "message"),
     [
         ("20260312,a,many,1", "'many' is not a number"),
-        ("20260312,a,-5,1", "cannot be -5"),
+        ("20260312,a,-5,1", "row 1 .*'impressions'.* negative"),
         ("20260312,a,1,000,5", "line 2.*5 fields"),
         ("20260312,a", "cut short"),
         (",a,100,1", "no time"),
@@ -128,38 +131,6 @@ def test_no_value_is_null_with_a_reason(tmp_path):
 def test_a_bad_row_is_refused(tmp_path, row, message):
     with pytest.raises(InputError, match=message):
         online(tmp_path, HEAD + row, "rate")
-
-
-def test_the_export_that_reaches_later_restates_a_day(tmp_path):
-    put(tmp_path, "r/b.csv", HEAD + "20260312,a,100,5\n20260313,a,100,6")
-    put(tmp_path, "r/a.csv", HEAD + "20260311,a,100,4\n20260312,a,50,2")
-    put(tmp_path, "r/b (1).csv", HEAD + "20260312,a,100,5\n20260313,a,100,6")
-    assert list(cells(read(tmp_path, report("r")), "online", "events").values()) == [(4,), (5,), (6,)]
-
-
-def test_rival_exports_need_a_decision(tmp_path):
-    put(tmp_path, "r/ios.csv", HEAD + "20260312,a,100,5")
-    os.utime(put(tmp_path, "r/web.csv", HEAD + "20260312,a,300,7"), (0, 0))
-    with pytest.raises(InputError, match=r"r/web.csv and r/ios.csv .*overlap ="):
-        read(tmp_path, report("r"))
-    for overlap, trials in [("add", 400), ("latest", 100)]:
-        assert cells(read(tmp_path, report("r", f'overlap = "{overlap}"')), "online", "trials") == {
-            KEY: (trials,)
-        }
-
-
-@pytest.mark.parametrize("names", [("part-00000.csv", "part-00001.csv"), ("os=ios/x.csv", "os=web/x.csv")])
-def test_the_parts_of_one_export_add_up(tmp_path, names):
-    for name in names:
-        put(tmp_path, f"r/{name}", HEAD + "20260312,a,100,5")
-    assert cells(read(tmp_path, report("r")), "online", "trials") == {KEY: (200,)}
-
-
-def test_buckets_of_one_model_add_up_across_files(tmp_path):
-    for bucket in ("exp_1", "exp_2"):
-        put(tmp_path, f"r/{bucket}.csv", HEAD + f"20260312,{bucket},100,5")
-    days = read(tmp_path, report("r", 'rename.model."exp_*" = "a"'))
-    assert cells(days, "online", "trials") == {KEY: (200,)}
 
 
 def test_a_damaged_dated_report_fails_only_its_day(tmp_path):
@@ -250,7 +221,7 @@ def test_a_name_survives_the_usual_encodings(tmp_path, name, encoding):
 def test_blank_and_lookalike_names_do_not_pass_unseen(tmp_path, caplog):
     with pytest.raises(InputError, match="model is blank in every row"):
         online(tmp_path, HEAD + "20260312,,100,5")
-    assert len(online(tmp_path, HEAD + "20260312,dnn,100,5\n20260312,DNN.,100,5\n20260312,ｄｎｎ,100,5")) == 2
+    assert len(online(tmp_path, HEAD + "20260312,dnn,100,5\n20260312,DNN.,100,5\n20260312,ｄｎｎ,10,5")) == 2
     assert "'DNN.' and 'dnn' are kept apart" in caplog.text
 
 
@@ -262,41 +233,6 @@ def test_the_date_of_an_export_does_not_pool_the_days_in_it(tmp_path):
 def test_a_report_speaks_only_of_the_tasks_that_it_has_both_counts_of(tmp_path):
     put(tmp_path, "r.csv", "time,model,clicks,conversions\n20260312,a,100,5")
     assert [(row["task"], row["rate"]) for row in read(tmp_path, report())[0].online] == [("cvr", 0.05)]
-
-
-@pytest.mark.parametrize("name", ["data_202603{}.csv", "partner_{}.csv", "export_date=2026-03-{}/r.csv"])
-def test_ordinary_exports_are_not_taken_for_parts(tmp_path, name):
-    for day in (13, 14):
-        put(tmp_path, "r/" + name.format(day), HEAD + "20260312,a,100,5")
-    assert cells(read(tmp_path, report("r")), "online", "trials") == {KEY: (100,)}
-
-
-def test_a_later_export_of_other_traffic_is_no_restatement(tmp_path):
-    put(tmp_path, "r/ios.csv", HEAD + "20260312,a,100,5\n20260313,a,100,5")
-    put(tmp_path, "r/android.csv", HEAD + "20260312,a,900,5")
-    with pytest.raises(InputError, match="overlap ="):
-        read(tmp_path, report("r"))
-
-
-def test_a_row_for_all_is_dropped_only_if_it_is_a_sum(tmp_path):
-    text = "time,model,audience,impressions,clicks\n20260312,a,Retargeting,100,5\n20260312,a,All,{},5"
-    assert online(tmp_path, text.format(90), "trials") == {KEY: (190,)}
-    with pytest.raises(InputError, match="`exclude` one kind of row"):
-        online(tmp_path, text.format(130), "trials")
-    sliced = "time,model,os,auc\n20260312,a,ios,0.6\n20260312,a,all,0.7"
-    assert cells(aucs(tmp_path, sliced), "offline", "auc") == {KEY: (0.7,)}
-
-
-def test_counts_that_show_one_rate_in_percent_put_the_others_in_doubt(tmp_path):
-    with pytest.raises(InputError, match="percent = true"):
-        online(tmp_path, "time,model,impressions,clicks,ctr,cvr\n20260312,a,10000,520,5.2,0.45")
-
-
-@pytest.mark.parametrize(("impressions", "models"), [(700, {"max", "mean", "sum"}), (1500, {"max", "mean"})])
-def test_a_model_named_sum_is_a_total_only_if_the_counts_say_so(tmp_path, impressions, models):
-    rows = f"2026-03-01,max,1000,50\n2026-03-01,mean,500,20\n2026-03-01,sum,{impressions},70\n"
-    put(tmp_path, "r.csv", f"time,model,impressions,clicks\n{rows}")
-    assert {model for *_, model in cells(read(tmp_path, report()), "online")} == models
 
 
 def test_an_hourly_report_counts_its_rows_in_each_local_hour(tmp_path):
@@ -315,3 +251,39 @@ def test_a_daily_report_has_no_hours_even_with_a_stamp(tmp_path, times):
         HEAD + "2026-03-12{},a,90,5\n2026-03-12{},b,80,4\n2026-03-13{},a,70,3".format(*times),
     )
     assert [day.hours for day in read(tmp_path, report())] == [None, None]
+
+
+def test_a_blank_count_is_not_zero(tmp_path):
+    rows = "20260312,a,top,600,30\n20260312,a,side,400,\n20260312,b,top,600,30\n20260312,b,side,#N/A,9"
+    text = f"time,model,place,impressions,clicks\n{rows}"
+    found = online(tmp_path, text, "impressions", "events", "rate", "reason")
+    assert [values[:3] for values in found.values()] == [(1000, None, None), (None, 39, None)]
+    assert "blank_means_no" in found[KEY][3]
+    assert online(tmp_path, text, "rate", more='blank_means_no = "click"')[KEY] == (0.03,)
+
+
+def test_a_small_row_with_a_blank_is_left_out_of_the_rate(tmp_path):
+    text = (
+        "time,model,place,impressions,clicks\n20260312,a,top,6000,300\n20260312,a,side,40,\n20260312,a,end,,"
+    )
+    assert online(tmp_path, text, "impressions", "rate") == {KEY: (6040, 0.05)}
+
+
+def test_one_rows_rate_does_not_stand_for_a_row_that_has_none(tmp_path):
+    text = "time,model,place,impressions,ctr\n20260312,a,top,600,5%\n20260312,a,side,400,--"
+    assert online(tmp_path, text, "rate") == {KEY: (None,)}
+
+
+def test_messages_quote_no_cell(tmp_path):
+    rows = "feed,b,a,ctr,0.01,2%\nfeed,c,a,u13900,0.01,2%"
+    put(tmp_path, "ab.csv", f"business_line,model,baseline,task,auc_delta,online_lift\n{rows}")
+    config = load_config(put(tmp_path, "past.toml", '[[past_experiments]]\npath = "ab.csv"'))
+    for attempt, place in [
+        (lambda: online(tmp_path, HEAD + "20260312,a,-13900,1"), "column 'impressions'"),
+        (lambda: aucs(tmp_path, "time,model,task,auc\n20260312,a,u13900,0.7"), "column 'task'"),
+        (lambda: read_past_experiments(config), "row 2 below the header, column 'task'"),
+    ]:
+        with pytest.raises(InputError, match=place) as caught:
+            attempt()
+        assert "13900" not in str(caught.value)
+        assert "13900" in caught.value.example

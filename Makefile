@@ -7,7 +7,7 @@ MIRROR = $${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2
 WITH_MIRROR = mirror=$(MIRROR); if [ -n "$$mirror" ]; then export UV_INDEX_URL="$${UV_INDEX_URL:-$$mirror}"; fi;
 INSTALL = $(WITH_MIRROR) $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c requirements.lock
 
-.PHONY: demo test lint package spark mysql peers lock
+.PHONY: demo test lint package lowest spark mysql peers lock
 
 # Options go in ARGS, as in `make demo ARGS="--port 8060"` or `make test ARGS="-k alerts"`.
 demo: .venv/has-app
@@ -25,6 +25,10 @@ lint: .venv/has-tools .venv/has-spark
 # Installs the last commit as users would, with the newest dependencies, and runs the demo.
 package: .venv/has-tools
 	@$(WITH_MIRROR) $(BIN)/pytest tests/package/check_install.py
+
+# The same with the lowest versions that pyproject.toml allows: a run on each database, and each page.
+lowest: .venv/has-tools
+	@$(WITH_MIRROR) $(BIN)/pytest tests/package/check_lowest.py
 
 # Apart, as it is a 450 MB download. Without it, `make test` skips the Spark tests.
 spark: .venv/has-spark

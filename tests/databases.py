@@ -154,6 +154,13 @@ class MySQL(Server):
     def url(self, database):
         return f"mysql+pymysql://root:{self.password}@127.0.0.1:{self.port}/{database}"
 
+    def as_new_user(self, url):
+        """A first login needs more of a driver than later ones, which the server has cached."""
+        user = f"user_{next(self.numbers)}"
+        self.execute(f"CREATE USER {user} IDENTIFIED BY '{self.password}'")
+        self.execute(f"GRANT ALL ON *.* TO {user}")
+        return url.replace("//root:", f"//{user}:")
+
     def command(self):
         return [
             require_mysql(),

@@ -4,20 +4,15 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 from urllib.parse import urljoin
 
 import pytest
 from uv import find_uv_bin
 
+from tests.package.installing import CHECKOUT, output, served_demo
 from tests.server.client import ask
 
-CHECKOUT = Path(__file__).resolve().parents[2]
 FOLDERS = ["cli", "dashboard", "migrations", "models", "pipeline"]
-
-
-def output(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
 @pytest.fixture(scope="module")
@@ -53,22 +48,11 @@ def test_every_file_is_installed_under_one_name(venv):
 
 def test_the_demo_is_served_from_a_folder_with_modules_of_the_same_names(venv, project):
     """The second install meets the first one's demo, as after an upgrade."""
-    command = [venv / "bin" / "aucwatch", "demo", "--port", "0"]
-    environment = os.environ | {"PYTHONPATH": str(project)}
-    with subprocess.Popen(command, cwd=project, env=environment, stderr=subprocess.PIPE, text=True) as demo:
-        try:
-            said = ""
-            while not (url := re.search(r"http://127.0.0.1:\d+/", said)):
-                line = demo.stderr.readline()
-                assert line, said
-                said += line
-            files = re.findall(r'(?:src|href)="(/[^"]+)"', ask(url[0]).text)
-            assert any("assets/" in file for file in files)
-            assert {ask(urljoin(url[0], file)).status for file in [*files, "healthz"]} == {200}
-            assert "Simulated data" in ask(f"{url[0]}_dash-layout").text
-        finally:
-            demo.terminate()
-    assert demo.returncode == 0
+    with served_demo(venv, project, os.environ | {"PYTHONPATH": str(project)}) as url:
+        files = re.findall(r'(?:src|href)="(/[^"]+)"', ask(url).text)
+        assert any("assets/" in file for file in files)
+        assert {ask(urljoin(url, file)).status for file in [*files, "healthz"]} == {200}
+        assert "Simulated data" in ask(f"{url}_dash-layout").text
 
 
 @pytest.mark.parametrize(("scheme", "driver"), [("postgresql", "psycopg[binary]"), ("mysql", "pymysql[rsa]")])

@@ -183,6 +183,11 @@ def figure_columns(
             numbers = parse_numbers(texts[role], mark) if role in texts else read_numbers(column, None)
         found[role] = values = numbers.cast(pa.float64()).to_numpy(zero_copy_only=False)
         signed = flags(pc.ends_with(texts[role], "%")) if role in texts else np.zeros(len(rows), bool)
+        if role in _WHOLE and role in texts and not decimal and _may_be_grouped(texts[role], mark):
+            raise InputError(
+                f"{rows.origin}, column {headers[role]!r}: {mark!r} could group thousands here, but marks"
+                ' decimals elsewhere; write all numbers one way, or set decimal = "." or decimal = ","'
+            )
         if role in counts:
             if signed.any():
                 raise InputError(
@@ -193,6 +198,12 @@ def figure_columns(
         else:
             found[f"bare_{role}"] = np.where(signed, np.nan, values)
     return found
+
+
+def _may_be_grouped(counts: Column, mark: str) -> bool:
+    """Whether counts have fractions, and all of them look like thousands, as 12.450 does."""
+    fractional = _has(counts, rf"[{mark}]0*[1-9]")
+    return bool(fractional.any() and _has(counts, rf"^[1-9]\d?\d?[{mark}]\d{{3}}$")[fractional].all())
 
 
 def data_rows(raw: pa.RecordBatch, headers: dict[str, str], figures: Sequence[str]) -> np.ndarray:

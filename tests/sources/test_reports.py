@@ -112,6 +112,11 @@ def test_an_ambiguous_report_names_the_setting(tmp_path, text, setting, rate):
     assert online(tmp_path, text, "rate", more=setting) == {KEY: (rate,)}
 
 
+def test_thousands_are_not_read_as_decimals_for_another_columns_sake(tmp_path):
+    with pytest.raises(InputError, match=r"'impressions'.*decimal ="):
+        online(tmp_path, "time;model;impressions;clicks;cvr\n20260312;a;12.450;3;4.5%", "rate")
+
+
 def test_no_value_is_null_with_a_reason(tmp_path):
     found = online(tmp_path, HEAD + "20260312,a,100,--\n20260312,b,0,0", "rate", "reason")
     assert [(rate, bool(reason)) for rate, reason in found.values()] == [(None, True)] * 2

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from ..config.sources import Scalar
-from .cells import BadValueError, Column, coded, pc, trimmed
+from .cells import BadValueError, Column, coded, is_text, pc, trimmed
+from .decimals import as_text, without_padding
 from .names import matching
 
 _YES = ("1", "true", "yes", "t", "y", "是")
@@ -19,12 +20,13 @@ def read_labels(
     labels: Column = _clean_labels(column) if positive is None else None
     if labels is None:
         column = coded(column)
-        text = trimmed(column.dictionary.cast(pa.string()))
+        text = trimmed(as_text(column.dictionary))
         if positive is None:
-            meanings = _usual_meanings(text, column.indices, event)
+            meanings = _usual_meanings(text, column, event)
         else:
             meanings: Column = pa.array(
-                matching(text, positive).astype(np.int8), mask=np.array(text.is_null())
+                matching(text if is_text(column.dictionary) else column.dictionary, positive).astype(np.int8),
+                mask=np.array(text.is_null()),
             )
         labels = meanings.take(column.indices)
     return labels.fill_null(0) if blank_means_no and labels.null_count else labels
@@ -40,17 +42,22 @@ def _clean_labels(column: Column) -> Column | None:
     return None
 
 
-def _usual_meanings(text: Column, indices: Column, event: str) -> Column:
-    text = pc.replace_substring_regex(pc.utf8_lower(text), r"^\+?(-?\d+)(?:[.,]0*)?(?:e\+?0+)?$", r"\1")
+def _usual_meanings(text: Column, column: Column, event: str) -> Column:
+    text = pc.replace_substring_regex(
+        pc.utf8_lower(without_padding(text)), r"^\+?(-?\d+)(?:[.,]0*)?(?:e\+?0+)?$", r"\1"
+    )
     yes, known = pc.is_in(text, pa.array(_YES)), pc.is_in(text, pa.array([*_YES, *_NO, None]))
     signed = pc.any(pc.equal(text, "-1")).as_py()
     if signed or not pc.all(known, min_count=0).as_py():
         # A dictionary may keep the values of excluded rows.
-        used = text.take(indices.unique().drop_null()).drop_null().to_pylist()
+        codes = column.indices.unique().drop_null()
+        used = dict(zip(text.take(codes).to_pylist(), column.dictionary.take(codes).to_pylist(), strict=True))
         fix = f"say which value means that it happened, with positive = {{ {event} = ... }}"
-        if unknown := [value for value in used if value not in _YES + _NO]:
+        if unknown := [value for value in used if value not in (*_YES, *_NO, None)]:
             counts = f"; if these are counts, the role is `{event}s`" if unknown[0].isdigit() else ""
-            raise BadValueError(f"{unknown[0][:60]!r} is not a label such as 0 or 1; {fix}{counts}")
+            raise BadValueError(
+                f"holds a value that is not a label such as 0 or 1; {fix}{counts}", example=used[unknown[0]]
+            )
         if "-1" in used and "0" in used:
             raise BadValueError(f"holds both -1 and 0; `exclude` the one that means unknown, or {fix}")
     return pc.if_else(text.is_valid(), yes.cast(pa.int8()), pa.scalar(None, pa.int8()))

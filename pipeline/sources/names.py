@@ -16,33 +16,37 @@ from ...models.figures import DayFigures
 from ..config.sources import Renaming, Scalar
 from ..errors import InputError
 from ..limits import MAX_NAME_LENGTH, MAX_SPELLINGS
-from .cells import BadValueError, Column, coded, dictionary, flags, pc
+from .cells import BadValueError, Column, coded, dictionary, flags, is_text, pc
+from .decimals import BITS, PADDED_WHOLE, as_text, common_scale, without_padding
 
 BLANK = "(blank)"
 _NO_NAME = frozenset({"", "-", "--", "\\N", "null", "NULL", "nan", "NaN"})  # "NA" and "none" may be names
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]")
 _NARROW = {code + 0xFEE0: code for code in range(128) if chr(code).isalnum()}  # from full-width letters
-_SPELLINGS = {"1": ("1", "1.0", "true"), "0": ("0", "0.0", "false")}
+_SPELLINGS = (("1", "1.0", "true"), ("0", "0.0", "false"))
 
 
 @lru_cache(maxsize=1 << 14, typed=True)
 def tidy(value: Any) -> str:
-    """One spelling for a name, whether a file stores 17, 17.0 or " 17"."""
+    """One spelling for a name, whether a file stores 17, 17.0, " 17" or "17.00"."""
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
+    if value in BITS:
+        return BITS[value]
     if isinstance(value, bool):
         return str(value).lower()
     text = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", str(value))).translate(_NARROW).split())
     if isinstance(value, float):
         text = text.removesuffix(".0")
-    return BLANK if value is None or text in _NO_NAME else text
+    return BLANK if value is None or text in _NO_NAME else re.sub(PADDED_WHOLE, r"\1\2", text)
 
 
 def read_names(column: Column) -> Column:
     column = coded(column)
     if len(column.dictionary) > MAX_SPELLINGS:
         raise BadValueError(f"has over {MAX_SPELLINGS:,} different values; is it an id?")
-    names, indices = [tidy(value) for value in column.dictionary.to_pylist()], column.indices
+    values = as_text(column.dictionary) if pa.types.is_decimal(column.dictionary.type) else column.dictionary
+    names, indices = [tidy(value) for value in values.to_pylist()], column.indices
     if indices.null_count:
         indices = indices.cast(pa.int32()).fill_null(len(names))
         names.append(BLANK)
@@ -54,7 +58,7 @@ def renamed(
 ) -> Column:
     """An exact entry wins over a pattern, and an earlier pattern over a later one."""
     rules = {tidy(key): entries for key, entries in rules.items()}
-    rules = {f"{key}.0": entries for key, entries in rules.items() if key.isdigit()} | rules
+    rules = {form: entries for key, entries in rules.items() for form in _whole_forms(key)} | rules
     patterns = [key for key in rules if set(key) & set("*?[")]
 
     def new_name(name: str, day: date) -> str:
@@ -79,10 +83,11 @@ def within_limits(names: Column, most: int) -> Column:
     names = names.dictionary_decode().dictionary_encode()
     used = names.dictionary.to_pylist()
     if len(used) > most:
-        raise BadValueError(f"has over {most:,} different values, such as {used[0][:60]!r}; is it an id?")
+        raise BadValueError(f"has over {most:,} different values; is it an id?", example=used[0])
     if long := [name for name in used if len(name) > MAX_NAME_LENGTH]:
         raise BadValueError(
-            f"{long[0][:60]!r}... is longer than {MAX_NAME_LENGTH} characters; shorten it with `rename`"
+            f"holds a name longer than {MAX_NAME_LENGTH} characters; shorten it with `rename`",
+            example=long[0],
         )
     return names
 
@@ -90,17 +95,25 @@ def within_limits(names: Column, most: int) -> Column:
 def matching(column: Column, values: Sequence[Scalar]) -> np.ndarray:
     """The rows that hold one of the values, in any letter case; 1 is also true, and `*` is a wildcard."""
     wanted = [tidy(value).lower() for value in values]
-    wanted += [form for forms in _SPELLINGS.values() if set(forms) & set(wanted) for form in forms]
+    wanted += [form for value in wanted for form in _whole_forms(value)]
+    wanted += [form for forms in _SPELLINGS if set(forms) & set(wanted) for form in forms]
     if pa.types.is_integer(column.type) and not any("*" in value for value in wanted):
         limits = np.iinfo(str(column.type))
-        numbers = [int(value) for value in wanted if re.fullmatch(r"-?\d+", value)]
+        numbers = {int(value) for value in wanted if re.fullmatch(r"-?\d+", value)}
         numbers = [number for number in numbers if limits.min <= number <= limits.max]
         if len(numbers) == 1 and not column.null_count:
             return column.to_numpy() == numbers[0]
         return flags(pc.is_in(column, pa.array(numbers + [None] * (BLANK in wanted), column.type)))
     column = coded(column)
-    wanted += [f"{value}.0" for value in wanted if value.lstrip("-").isdigit()]  # as pandas writes integers
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(column.dictionary.cast(pa.string())))
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column.dictionary)))
+    if not is_text(column.dictionary):
+        wanted += [value.rstrip("0") for value in wanted if re.fullmatch(r"-?\d+\.\d+", value)]
+    elif (numbers := [value for value in values if isinstance(value, float)]) and (
+        scale := common_scale(text)
+    ):
+        wanted += [padded for number in numbers if float(padded := f"{number:.{scale}f}") == number]
+    if any(map(_whole_forms, wanted)):
+        text = without_padding(text)
     if BLANK in wanted:
         wanted += [name.lower() for name in _NO_NAME]
     found = pc.is_in(text, pa.array(wanted, pa.string()))
@@ -109,6 +122,12 @@ def matching(column: Column, values: Sequence[Scalar]) -> np.ndarray:
             pattern = ".*".join(re.escape(piece).replace("\\ ", " ") for piece in value.split("*"))
             found = pc.or_(found, pc.match_substring_regex(text, f"^{pattern}$"))
     return flags(found.take(column.indices).fill_null(BLANK in wanted))
+
+
+def _whole_forms(name: str) -> list[str]:
+    """17 and 17.0, since pandas writes integers as floats once one is blank."""
+    whole = re.fullmatch(r"(-?\d+)(?:\.0)?", name)
+    return [whole[1], f"{whole[1]}.0"] if whole else []
 
 
 def likeness(name: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import pyarrow as pa
 
-from .cells import BadValueError, Column, decoded, first_where, flags, is_text, pc, trimmed
+from .cells import BadValueError, Column, decoded, flags, is_text, pc, trimmed
 from .vectors import holds_vectors, parse_positive_probabilities, positive_probabilities, spells_vectors
 
 _GROUPED_BY_THREE = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # the one form that both conventions can claim
@@ -53,7 +53,8 @@ def parse_numbers(text: Column, decimal: str) -> Column:
     bare = _bare(text)
     if (unreadable := flags(pc.invert(pc.match_substring_regex(bare, _pattern(decimal))))).any():
         raise BadValueError(
-            f"{first_where(text, unreadable)} is not a number with {decimal!r} as its decimal mark"
+            f"holds a value that is not a number with {decimal!r} as its decimal mark",
+            example=text.filter(unreadable)[0].as_py(),
         )
     digits = pc.replace_substring(
         pc.replace_substring_regex(bare, f"[{_OTHER[decimal]} '’]", ""), decimal, "."
@@ -93,6 +94,7 @@ def decimal_mark(
     elif example[-4] == "," and name in whole:
         return "."  # nobody counts impressions to three decimal commas
     raise BadValueError(
-        f"{example!r} in column {name!r} could be about {example[:-4]} or {example[:-4]} thousand;"
-        ' set decimal = "." or decimal = ","'
+        f"the {example[-4]!r} in the numbers of column {name!r} could be a decimal mark or mark thousands;"
+        ' set decimal = "." or decimal = ","',
+        example=example,
     )

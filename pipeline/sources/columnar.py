@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..errors import InputError
 from .cells import Column, pc
 from .columns import Kind
 from .formats import Load, Request
+from .orc_times import SparkTimes
 from .paths import File
 from .vectors import as_lists, is_spark_vector, vector_name
 
@@ -40,6 +42,7 @@ class Parquet:
             for name, kind in self.kinds.items()
             if kind == "name" and not pa.types.is_nested(self._leaves[name].field.type)
         ]
+        self._formatted = request.spelling.time_format is not None
         self._in_utc = [] if getattr(request.spelling, "naive_timezone", None) else self._hadoop_times()
 
     def _hadoop_times(self) -> list[str]:
@@ -70,9 +73,10 @@ class Parquet:
                 yield batch
 
     def extremes(self, column: str, row_groups: Iterable[int]) -> pa.Array | None:
-        """Each row group's least and greatest time, if the footer has them. Text sorts differently."""
+        """Each row group's least and greatest time, if the footer has them and its values sort as times."""
         kind = self._leaves[column].field.type if column in self._leaves else None
-        if kind is None or not (pa.types.is_temporal(kind) or kind in (pa.int32(), pa.int64(), pa.float64())):
+        in_order = () if self._formatted else (pa.int32(), pa.int64(), pa.float64())
+        if kind is None or not (pa.types.is_temporal(kind) or kind in in_order):
             return None
         schema = self.metadata.schema
         index = next(index for index in range(len(schema)) if schema.column(index).path == column)
@@ -103,11 +107,26 @@ def orc_loads(file: File, request: Request) -> Iterator[Load]:
         fields = _leaves(reader.schema, request)
         picked = request.pick([name for name, _ in fields], file.name)
         leaves = {name: leaf for name, leaf in fields if name in picked}
+        as_instants = not getattr(request.spelling, "naive_timezone", None)
+        times = SparkTimes(reader, stream, {name: leaf.field for name, leaf in leaves.items()}, as_instants)
         outer = list(dict.fromkeys(leaf.path[0] for leaf in leaves.values()))
         for index in range(reader.nstripes):
-            stripe = reader.read_stripe(index, outer)
+            stripe = times.restored(_flat(_stripe(reader, index, outer, file), leaves))
             for start in range(0, stripe.num_rows, request.batch_rows):
-                yield partial(_flat, stripe.slice(start, request.batch_rows), leaves)
+                yield partial(stripe.slice, start, request.batch_rows)
+
+
+def _stripe(reader: Any, index: int, columns: list[str], file: File) -> pa.RecordBatch:
+    try:
+        return reader.read_stripe(index, columns)
+    except pa.ArrowException as error:
+        if "Time zone file" not in str(error):
+            raise
+        raise InputError(
+            f"{file.name} was written in a time zone that tzdata lacks here, such as Java's GMT+08:00;"
+            ' write it in a named zone, or read it with engine = "spark" and a `query`',
+            example=str(error),
+        ) from None
 
 
 def _leaves(fields: Any, request: Request, outer: tuple[str, ...] = ()) -> list[tuple[str, Leaf]]:

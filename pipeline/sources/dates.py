@@ -15,6 +15,8 @@ _NAMED_MONTH = re.compile(
     r"(?:(\d{1,4})(?:st|nd|rd|th)?\W*)?([a-z]{3,9})\W*(?:(\d\d?)(?:st|nd|rd|th)?\W+)?(\d+)"
 )
 _ORDERS = ("dmy", "mdy", "ymd")
+SET_FORMAT = 'if it is one, say how it is written, as in time_format = "%y%m%d%H"'
+EPOCH = date(1970, 1, 1).toordinal()
 EARLIEST, LATEST = date(1970, 1, 1), date(2199, 12, 31)
 
 
@@ -23,7 +25,8 @@ def parse_dates(texts: Sequence[str], order: str | None, near: date | None = Non
     choices = [_readings(text, order) for text in texts]
     for text, readings in zip(texts, choices, strict=True):
         if not readings:
-            raise BadValueError(f"{text[:60]!r} is not a date" + (f" in the order {order}" if order else ""))
+            in_order = f" in the order {order}" if order else ""
+            raise BadValueError(f"holds a value that is not a date{in_order}; {SET_FORMAT}", example=text)
     orders = [name for name in _ORDERS if all(name in readings for readings in choices)]
     outcomes = {tuple(readings[name] for readings in choices) for name in orders}
     if len(outcomes) > 1 and near:
@@ -35,8 +38,9 @@ def parse_dates(texts: Sequence[str], order: str | None, near: date | None = Non
     for text, *days in zip(texts, *sorted(outcomes), strict=True):
         if len(set(days)) > 1:
             settings = " or ".join(f'"{name}"' for name in orders)
-            meanings = " or ".join(dict.fromkeys(map(str, days)))
-            raise BadValueError(f"{text!r} could be {meanings}; set date_order = {settings}")
+            raise BadValueError(
+                f"its dates can be read in more than one order; set date_order = {settings}", example=text
+            )
     raise AssertionError("outcomes that differ do so on some date")
 
 

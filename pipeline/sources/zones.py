@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 DAY = 86_400
-_STEP = 900  # clocks change on a quarter of an hour
+STEP = 900  # clocks change on a quarter of an hour
 
 
 @lru_cache(maxsize=1 << 17)
@@ -24,7 +24,7 @@ def offsets(zone: str, ticks: np.ndarray, per_second: int) -> int | np.ndarray:
     changes, values = [], [_offset(zone, first)]
     for start in range(first, last + 1, DAY):
         if (after := _offset(zone, start + DAY)) != values[-1]:
-            moments = range(start, start + DAY + 1, _STEP)
+            moments = range(start, start + DAY + 1, STEP)
             changes.append(next(moment for moment in moments if _offset(zone, moment) == after) * per_second)
             values.append(after)
     return np.array(values)[np.searchsorted(changes, ticks, side="right")] if changes else values[0]

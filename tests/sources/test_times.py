@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -16,8 +17,8 @@ zones = st.sampled_from(
 )
 
 
-def read(values, zone="UTC", naive_zone=None, order=None, near=None):
-    clock = Clock(zone, naive_zone or zone, order)
+def read(values, zone="UTC", naive_zone=None, order=None, near=None, time_format=None):
+    clock = Clock(zone, naive_zone or zone, order, time_format)
     times = clock.read(values if isinstance(values, pa.Array) else pa.array(values), near)
     indices, days, hours = clock.days_and_hours(times)
     return [
@@ -151,3 +152,133 @@ def test_one_column_may_mix_forms_and_blanks():
 def test_what_is_no_time_is_refused(values):
     with pytest.raises(BadValueError):
         read(values)
+
+
+@seeded
+@given(
+    st.lists(st.datetimes(datetime(2020, 1, 1), datetime(2032, 12, 31)), min_size=1, max_size=6),
+    st.sampled_from(["Asia/Tokyo", "America/Los_Angeles", "Etc/GMT+8", "Europe/London", "Australia/Sydney"]),
+    st.sampled_from(
+        ["%F %T.000 {zone}", "%FT%T[{zone}]", "%b %d, %Y %I:%M %p {zone}", "%F %T %Z", "%a %b %d %T %Z %Y"]
+    ),
+)
+def test_a_time_may_end_in_the_name_of_its_zone(naive, zone, form):
+    local = [moment.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)) for moment in naive]
+    texts = [moment.strftime(form.format(zone=zone)) for moment in local]
+    assert read(texts) == [(t.date(), t.hour) for t in naive]
+
+
+def test_one_column_may_name_several_zones_and_an_offset_wins():
+    texts = [
+        "2026-03-02 05:00:00 Asia/Tokyo",
+        "2026-03-01 15:00:00 EST",
+        "2026-03-02 04:00:00 +0800 CST",
+        "Sun Mar 01 2026 21:00:00 GMT+0100 (Central European Standard Time)",
+        "2026-03-01 20:00:00",
+    ]
+    assert read(texts) == [(date(2026, 3, 1), 20)] * 5
+
+
+def test_an_ambiguous_abbreviation_is_settled_only_by_the_sources_own_zone():
+    texts = ["2026-03-01 20:00:00 CST"]
+    assert read(texts, "UTC", "Asia/Shanghai") == [(date(2026, 3, 1), 12)]
+    assert read(texts, "UTC", "America/Chicago") == [(date(2026, 3, 2), 2)]
+    assert read(texts, "Asia/Shanghai") == [(date(2026, 3, 1), 20)]
+    assert read(["2026-03-01 20:00:00 PST"], "Asia/Manila") == [(date(2026, 3, 1), 20)]
+    for text in (*texts, "2026-03-01 20:00:00 IST", "2026-03-01 20:00:00 Mars/Olympus"):
+        with pytest.raises(BadValueError, match="naive_timezone"):
+            read([text], "America/New_York")
+
+
+@pytest.mark.parametrize("kind", [pa.uint16(), pa.int16(), pa.int32(), pa.float64(), pa.string()])
+def test_a_small_number_counts_days_since_1970(kind):
+    assert read(pa.array([20513, 0]).cast(kind), "America/New_York") == [(date(2026, 3, 1), None), None]
+
+
+def test_a_decimal_time_keeps_its_digits():
+    for scale in (0, 10, 18):
+        column = pa.array([Decimal(20260301), Decimal(0)], pa.decimal128(38, scale))
+        assert read(column) == [(date(2026, 3, 1), None), None]
+
+
+@seeded
+@given(
+    moments,
+    st.sampled_from(
+        [
+            "%y%m%d%H",
+            "%d%m%Y%H%M",
+            "%Y%j%H",
+            "%m/%d/%y %I:%M %p",
+            "%d/%b/%Y:%T",
+            "%A %-d. %B %Y, %Hh",
+            "%F_%H.%f",
+        ]
+    ),
+)
+def test_time_format_agrees_with_strftime(naive, time_format):
+    naive = [*naive, datetime(2026, 3, 1, 12)]
+    texts = [moment.strftime(time_format) for moment in naive]
+    expected = [(t.date(), t.hour) for t in naive]
+    assert read([*texts, " ", None], time_format=time_format) == [*expected, None, None]
+    if texts[0].isdigit():
+        for number in (int, float, lambda text: f"{int(text)}.0"):
+            assert read([*map(number, texts), number("0")], time_format=time_format) == [*expected, None]
+
+
+def test_time_format_may_give_a_date_a_zone_or_epoch_seconds():
+    assert read([260301], time_format="%y%m%d") == [(date(2026, 3, 1), None)]
+    assert read([26030100], time_format="%y%m%d%H") == [(date(2026, 3, 1), 0)]
+    assert read(["1/3/26 5 +0900"], time_format="%d/%m/%y %H %z") == [(date(2026, 2, 28), 20)]
+    assert read(["JST 260301 05"], time_format="%Z %y%m%d %H") == [(date(2026, 2, 28), 20)]
+    assert read(["1403010000"], time_format="%s") == [(date(2014, 6, 17), 13)]
+    assert read([date(2026, 3, 1)], time_format="%y%m%d") == [(date(2026, 3, 1), None)]
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        [26030100],
+        [260301],
+        [1403010000],
+        ["1403010000", "1403012300"],
+        [1903010000 + 100 * n for n in range(24)],
+    ],
+)
+def test_digits_with_two_readings_are_not_guessed(numbers):
+    with pytest.raises(BadValueError, match="time_format"):
+        read(numbers)
+
+
+def test_epoch_seconds_that_spell_a_time_by_chance_are_still_read():
+    assert read([1803081600]) == [(date(2027, 2, 20), 0)]
+    assert read([1403010000, 1403010099])[0] == (date(2014, 6, 17), 13)
+    assert read([1403010000], near=date(2014, 6, 17)) == [(date(2014, 6, 17), 13)]
+
+
+@pytest.mark.parametrize(
+    ("time_format", "cause"),
+    [
+        ("yyyyMMdd", "needs a year"),
+        ("%Y%M%d", "needs a year, a month"),
+        ("%Y%m%d%H%m", "%m twice"),
+        ("%Y%m%d%Q", "cannot use %Q"),
+        ("%Y%m%d%", "cannot use %"),
+        ("%F %I", "%I and %p"),
+        ("%y%m%d%H", "does not follow"),
+        ("%y%d%m", "does not follow"),
+    ],
+)
+def test_a_wrong_time_format_is_explained(time_format, cause):
+    with pytest.raises(BadValueError, match=cause):
+        read(["260331"], time_format=time_format)
+
+
+@pytest.mark.parametrize(
+    "cell", ["u-7734", "7734", 7734, 20267734, "7/7/2034 25:34", "7/3/2034", "2034-07-07 07:34 U7734"]
+)
+def test_a_refused_time_is_the_example_and_not_in_the_message(cell):
+    with pytest.raises(BadValueError) as refusal:
+        read([cell])
+    assert "34" not in str(refusal.value)
+    assert str(refusal.value.example) == str(cell)

@@ -18,6 +18,7 @@ from .event_index import EventIndex, KeyFilter
 from .feeds import Days, Feed
 from .formats import Request
 from .ids import read_ids
+from .label_column import LabelColumnCheck, Listing, presume_events
 from .labels import read_labels
 from .matches import UNDATED
 from .standard import Rows, dated_rows
@@ -38,6 +39,7 @@ class Events(NamedTuple):
     keys: np.ndarray
     seconds: np.ndarray  # since 1970; the start of the day if only that is known, and 0 if nothing is
     timed: bool
+    listing: Listing | None = None  # unless it is certain which rows are events
 
     def around(self, day: date, log: LabelLog, impressions: KeyFilter | None) -> Events:
         """The day's own events all stay, as its match rate counts them."""
@@ -49,7 +51,7 @@ class Events(NamedTuple):
             wanted = self.seconds < after
             wanted[impressions.candidates(self.keys)] = True
             keep &= wanted
-        return self if keep.all() else Events(self.keys[keep], self.seconds[keep], self.timed)
+        return self if keep.all() else self._replace(keys=self.keys[keep], seconds=self.seconds[keep])
 
 
 def read_events(chunk: Chunk, log: LabelLog) -> Events:
@@ -68,12 +70,18 @@ def read_events(chunk: Chunk, log: LabelLog) -> Events:
         positive = log.source.positive.get(log.event)
         rows = rows.where(rows.read("label", read_labels, log.event, positive, True).to_numpy() == 1)
     keys, named = _keys(rows, list(log.join.keys.values()))
+    listing = None
+    if "label" not in rows.columns and log.join.label is None and len(rows):
+        is_event, listing = presume_events(rows, keys, log)
+        named = is_event & named if listing.says_no else named
     if rows.times:
         seconds = log.clock.seconds(rows.times).clip(1, LAST_SECOND).astype(np.uint32)
     else:
         seconds = np.full(len(rows), _day_starts(log.clock, [chunk.day])[0] if chunk.day else 0, np.uint32)
     timed = rows.hours is not None or not len(rows)
-    return Events(keys, seconds, timed) if named is True else Events(keys[named], seconds[named], timed)
+    if named is not True:
+        keys, seconds = keys[named], seconds[named]
+    return Events(keys, seconds, timed, listing)
 
 
 def keys_of_impressions(log: LabelLog, feed: Feed, partitions: Days) -> KeyFilter:
@@ -98,6 +106,8 @@ class Attribution:
         self._begins = 0 if log.feed.dated else begins  # a dated log's files tell how far back it reaches
         self._timed = all(piece.timed for piece in pieces)
         self._undated = any(len(piece.seconds) and not piece.seconds[0] for piece in pieces)
+        listings = [piece.listing for piece in pieces if piece.listing]
+        self._label_column = LabelColumnCheck(log, listings) if listings else None
         columns = [(piece.keys, piece.seconds) for piece in pieces]
         pieces.clear()  # the index frees each piece as it takes it in
         self._index = EventIndex(columns)
@@ -107,6 +117,8 @@ class Attribution:
     def label(self, rows: Rows) -> Column:
         log, labels = self.log, np.zeros(len(rows), np.int8)
         keys, named = _keys(rows, list(log.join.keys))
+        if self._label_column:
+            self._label_column.count(rows, keys)
         candidates = self._index.filter.candidates(keys)
         if named is not True:
             candidates = candidates[np.asarray(named)[candidates]]
@@ -161,6 +173,10 @@ class Attribution:
 
     def _problem(self, day: date, rows: int, logged: int, claimed: int) -> str | None:
         log = self.log
+        if self._label_column and (
+            doubt := self._label_column.problem(day - timedelta(log.source.day_offset))
+        ):
+            return doubt
         credited, keys = self._credited[day - timedelta(log.source.day_offset)], ", ".join(log.join.keys)
         # A replay may hold an impression once for each model, but live traffic cannot.
         if getattr(log.source, "served", True) and credited > claimed * (1 + log.source.max_excluded):

@@ -215,7 +215,15 @@ def label_needs(event: str, source: SourceConfig) -> Needs:
         needs.append(Need("time", (join.time,), "other", f"Correct {setting}.time."))
     else:
         needs.append(Need("time", ("time", *_role(source, "time", "other").names)))
-    return Needs((*needs, Need("label", (event,), "name")))
+    if join.label:
+        needs.append(Need("label", (join.label,), "name", f"Correct {setting}.label."))
+    elif join.label is None:
+        past = "converted" if event == "conversion" else f"{event.removesuffix('e')}ed"
+        needs.append(Need("label", (event, f"is_{event}", f"is_{past}", f"has_{event}"), "name"))
+        # These may as well mean something else, so label_column.py judges them by the data.
+        usual = (past, f"{event}_label", "label", "target", "y", "y_true", "truth", "ground_truth", "actual")
+        needs += [Need(f"usual_label:{name}", (name,), "name") for name in usual]
+    return Needs(tuple(needs))
 
 
 def is_log(config: Config, source: SourceConfig, found: Iterable[str] | None) -> bool | None:

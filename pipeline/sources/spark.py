@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..batches import SparkPart
 from ..config import Config, SourceConfig
 from ..limits import MAX_REPORT_ROWS
-from ..spark_session import spark_session
+from ..spark_session import spark_session, use_zone
 from .feeds import Days, QueryFeed, asks_for_date
 from .paths import HIVE_DATE_KEYS
 
@@ -23,6 +23,7 @@ class SparkFeed(QueryFeed):
     def __init__(self, config: Config, source: SourceConfig) -> None:
         super().__init__(source, config.folder)
         self._config, self._table = config, source.table
+        self._zone = source.naive_timezone or source.timezone or config.timezone
         self.description = source.table or self.description
 
     @property
@@ -39,8 +40,15 @@ class SparkFeed(QueryFeed):
         query = "select * from identifier(:table)"
         for column in partitions:
             if column.name.lower() in HIVE_DATE_KEYS:
-                forms = {"date": ":date", "string": ":date, :date_digits"}.get(
-                    column.dataType, ":date_digits"
+                if column.dataType.startswith("timestamp"):
+                    return f"{query} where {column.name} >= :date and {column.name} < :next_date"
+                is_text = column.dataType.startswith(("string", "varchar", "char"))
+                forms = (
+                    ":date, :date_digits"
+                    if is_text
+                    else ":date"
+                    if column.dataType == "date"
+                    else ":date_digits"
                 )
                 return f"{query} where {column.name} in ({forms})"
         return query
@@ -51,7 +59,7 @@ class SparkFeed(QueryFeed):
         return [self._part(day, request, convert) for day in ([None] if days is None else days)]
 
     def _part(self, day: date | None, request: Request, convert: Callable[[Chunk], Any]) -> SparkPart:
-        from .spark_columns import picked_columns, with_plain_vectors
+        from .spark_columns import picked_columns
         from .streams import Chunk
 
         origin = (self._table or "the query") + (f" for {day}" if day else "")
@@ -59,10 +67,12 @@ class SparkFeed(QueryFeed):
         if day:
             bound |= {"date": str(day), "next_date": str(day + timedelta(1)), "date_digits": f"{day:%Y%m%d}"}
         with spark_session(self._config) as spark:
+            # A table's TIMESTAMP partitions are named on the cluster's own clock.
+            use_zone(spark, None if self._table else self._zone)
             frame = spark.sql(self._query, bound)
-            frame = picked_columns(frame, request, origin)
+            frame, names = picked_columns(frame, request, origin)
         # The driver reads a report whole, or enough of it to refuse it; of a log it needs only a preview.
         driver_rows = MAX_REPORT_ROWS + 1 if request.whole else request.batch_rows
         return SparkPart(
-            frame, lambda rows: convert(Chunk(with_plain_vectors(rows), origin, day)), driver_rows
+            frame, lambda rows: convert(Chunk(rows.rename_columns(names), origin, day)), driver_rows
         )

@@ -2,31 +2,26 @@
 
 from collections.abc import Iterator
 
-import pyarrow as pa
 from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.types import StructType, UserDefinedType
 
 from .formats import Request
-from .vectors import SPARK_FIELDS, as_lists, is_spark_vector, vector_name
+from .vectors import SPARK_FIELDS, vector_name
 
 
-def picked_columns(frame: DataFrame, request: Request, origin: str) -> DataFrame:
+def picked_columns(frame: DataFrame, request: Request, origin: str) -> tuple[DataFrame, list[str]]:
+    """The frame's own names are numbers, since `mapInArrow` takes a dot in a name for a nested field."""
     leaves = list(_leaves(frame.schema, request, ()))
     picked = request.pick([name for name, _ in leaves], origin)
-    return frame.select([column.alias(name) for name, column in leaves if name in picked])
-
-
-def with_plain_vectors(rows: pa.RecordBatch) -> pa.RecordBatch:
-    for index, field in enumerate(rows.schema):
-        if is_spark_vector(field.type):
-            rows = rows.set_column(index, field.name, as_lists(rows[index]))
-    return rows
+    leaves = [(name, column) for name, column in leaves if name in picked]
+    numbered = [column.alias(f"_{index}") for index, (_, column) in enumerate(leaves)]
+    return frame.select(numbered), [name for name, _ in leaves]
 
 
 def _leaves(fields: StructType, request: Request, outer: tuple[str, ...]) -> Iterator[tuple[str, Column]]:
     for field in fields:
         path, kind = (*outer, field.name), field.dataType
-        name, column = ".".join(path), functions.col(".".join(map(quoted, path)))
+        name, column = ".".join(path), functions.col(".".join(map(_quoted, path)))
         if isinstance(kind, UserDefinedType):
             kind, column = kind.sqlType(), functions.unwrap_udt(column)
         if not isinstance(kind, StructType):
@@ -39,5 +34,5 @@ def _leaves(fields: StructType, request: Request, outer: tuple[str, ...]) -> Ite
             yield from _leaves(kind, request, path)
 
 
-def quoted(identifier: str) -> str:
+def _quoted(identifier: str) -> str:
     return f"`{identifier.replace('`', '``')}`"

@@ -1,7 +1,7 @@
 """A query's rows, streamed from any SQLAlchemy database."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from itertools import islice
@@ -15,36 +15,43 @@ from sqlalchemy import exc
 from ...models.engines import resolve_url
 from ..config.sources import Input
 from ..errors import InputError
+from .cells import Column, pc
 from .formats import Request
+from .sql_errors import connection_failure, query_failure
+from .sql_zones import MYSQL, Span, enter_offset, enter_zone, spans_of
 from .streams import Chunk
 
 _ROWS_FETCHED = 100_000
 _ROWS_ALIVE = 128  # with more row objects at once, the garbage collector takes most of the time
-_EXTRAS = {"postgres": "postgres", "postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
+_PSYCOPG, _PYMYSQL = "psycopg[binary]", "pymysql[rsa]"
+_DRIVERS = {"postgres": _PSYCOPG, "postgresql": _PSYCOPG, "mysql": _PYMYSQL, "mariadb": _PYMYSQL}
+_MYSQL_TIMESTAMP, _MYSQL_BIT = 7, 16  # type codes
 
 
-def query_chunks(place: Input, folder: Path, day: date | None, request: Request) -> Iterator[Chunk]:
+def query_chunks(
+    place: Input, folder: Path, day: date | None, request: Request, zone: str | None = None
+) -> Iterator[Chunk]:
+    """`zone` is that of the source's naive times."""
     origin = f"the query for {day}" if day else "the query"
-    url = _url(place, folder)
-    try:
-        # Never committed, so a query cannot change the warehouse by accident.
-        engine = sa.create_engine(url, poolclass=sa.NullPool)
-        with engine.connect() as connection, _execute(connection, place.query or "", day) as result:
-            for rows in _batches(result, request, origin):
+    url, query = _url(place, folder), place.query or ""
+    # Never committed, so a query cannot change the warehouse by accident.
+    with _connect(url, origin) as connection:
+        try:
+            for rows in _rows(connection, query, day, zone, request, origin):
                 yield Chunk(rows, origin, day)
+        except exc.SQLAlchemyError as error:
+            raise query_failure(error, url, origin, query) from None
+
+
+def _connect(url: sa.URL, origin: str) -> sa.Connection:
+    try:
+        return sa.create_engine(url, poolclass=sa.NullPool).connect()
     except ImportError as error:
-        extra = _EXTRAS.get(url.get_backend_name())
-        fix = f"run: pip install 'aucwatch[{extra}]'" if extra else "install it"
+        package = _DRIVERS.get(url.get_backend_name(), "")
+        fix = f"run: pip install '{package}'" if package.startswith(f"{error.name}[") else "install it"
         raise InputError(f"{origin} needs the database driver {error.name}; {fix}") from None
     except exc.SQLAlchemyError as error:
-        cause = (
-            str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-        )  # the rest may quote the query
-        for secret in filter(
-            None, [url.password, *(v for k, v in url.query.items() if re.search("pass|token|key|secret", k))]
-        ):
-            cause = cause.replace(str(secret), "***")
-        raise InputError(f"{origin} failed: {cause[:300]}") from None
+        raise connection_failure(error, url, origin) from None
 
 
 def _url(place: Input, folder: Path) -> sa.URL:
@@ -61,28 +68,74 @@ def _url(place: Input, folder: Path) -> sa.URL:
         if not (path := folder / url.database).is_file():  # connecting would create it
             raise InputError(f"the database {url.database} does not exist")
         return url.set(database=str(path))
-    return resolve_url(url.render_as_string(False), folder) if url.get_backend_name() in _EXTRAS else url
+    return resolve_url(url.render_as_string(False), folder) if url.get_backend_name() in _DRIVERS else url
 
 
-def _execute(connection: sa.Connection, query: str, day: date | None) -> sa.CursorResult[Any]:
+def _rows(
+    connection: sa.Connection, query: str, day: date | None, zone: str | None, request: Request, origin: str
+) -> Iterator[pa.RecordBatch]:
+    if zone is None or enter_zone(connection, zone):
+        with _execute(connection, query, day, zone) as result:
+            yield from _batches(result, request, origin)
+        return
+    # MySQL then knows only offsets. On a day that has two, each is asked for the rows of its own hours.
+    for span in spans_of(zone, day):
+        enter_offset(connection, span.offset)
+        with _execute(connection, query, day, None) as result:
+            stamps = _mysql_columns(result, _MYSQL_TIMESTAMP)
+            time = request.needs.lenient().find(list(result.keys()), origin).get("time")
+            for rows in _batches(result, request, origin):
+                instants = _at_offset(rows, stamps, span)
+                yield instants.filter(_within(instants[time], span)) if time in stamps else instants
+        if time not in stamps:
+            return
+
+
+def _at_offset(rows: pa.RecordBatch, stamps: Collection[str], span: Span) -> pa.RecordBatch:
+    for index, name in enumerate(rows.schema.names):
+        if name in stamps:
+            in_utc = pc.subtract(rows[name].cast(pa.timestamp("us")), span.offset.utcoffset(None))
+            rows = rows.set_column(index, name, in_utc.cast(pa.timestamp("us", "UTC")))
+    return rows
+
+
+def _within(instants: Column, span: Span) -> Column:
+    """Rows with no time go with the first span."""
+    times = instants.fill_null(pa.scalar(0, instants.type))
+    return pc.and_(pc.greater_equal(times, span.start), pc.less(times, span.end))
+
+
+def _execute(
+    connection: sa.Connection, query: str, day: date | None, zone: str | None
+) -> sa.CursorResult[Any]:
     # SQLAlchemy would not see the parameter in PostgreSQL's `:date::text`.
     statement = sa.text(re.sub(r"(?<![:\w])(:(?:next_)?date)(?=::)", r"(\1)", query))
-    streaming = connection.execution_options(stream_results=True, max_row_buffer=_ROWS_FETCHED)
+    streamed = statement.execution_options(stream_results=True, max_row_buffer=_ROWS_FETCHED)
     if day is None:
-        return streaming.execute(statement)
+        return connection.execute(streamed)
     days = {"date": day, "next_date": day + timedelta(1)}
     texts = {name: str(value) for name, value in days.items()} | {"date_digits": f"{day:%Y%m%d}"}
     if connection.dialect.name != "sqlite":
         # Strictly typed databases want a date for a date column, and text for a Hive-style `dt`.
         with suppress(exc.ProgrammingError):
-            return streaming.execute(statement, texts | days)
+            return connection.execute(streamed, texts | days)
         connection.rollback()
-    return streaming.execute(statement, texts)
+        if zone:  # PostgreSQL's went with the transaction
+            enter_zone(connection, zone)
+    return connection.execute(streamed, texts)
+
+
+def _mysql_columns(result: sa.CursorResult[Any], type_code: int) -> set[str]:
+    if result.dialect.name not in MYSQL or result.cursor is None:
+        return set()
+    return {name for name, code, *_ in result.cursor.description if code == type_code}
 
 
 def _batches(result: sa.CursorResult[Any], request: Request, origin: str) -> Iterator[pa.RecordBatch]:
     names, size = list(result.keys()), min(_ROWS_FETCHED, request.batch_rows)
     picked = {name: names.index(name) for name in request.pick(names, origin)}
+    bits = _mysql_columns(result, _MYSQL_BIT) & picked.keys()
+    stamps = _mysql_columns(result, _MYSQL_TIMESTAMP) & picked.keys()
     handfuls = result.partitions(min(_ROWS_ALIVE, size))
     while True:
         columns: dict[str, list[Any]] = {name: [] for name in picked}
@@ -92,6 +145,10 @@ def _batches(result: sa.CursorResult[Any], request: Request, origin: str) -> Ite
                 columns[name] += by_column[index]
         if not any(columns.values()):
             return
+        for name in bits:
+            columns[name] = [int.from_bytes(v) if isinstance(v, bytes) else v for v in columns[name]]
+        for name in stamps:  # MySQL's zero for "no time" comes as text
+            columns[name] = [None if isinstance(value, str) else value for value in columns[name]]
         yield pa.record_batch({name: _array(values) for name, values in columns.items()})
 
 

@@ -1,8 +1,12 @@
 """On a real local cluster with two executor processes."""
 
+import json
 import os
 import signal
+import subprocess
+import sys
 import threading
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +18,7 @@ from aucwatch.pipeline.spark_session import spark_session
 
 from tests.command import aucwatch, show
 from tests.needs import require
+from tests.sources.reading import assert_measures, impressions, read
 
 CLUSTER = """
 [spark]
@@ -138,8 +143,14 @@ def test_a_report_is_read_whole(spark, folder):
 @pytest.mark.parametrize(
     ("query", "words"),
     [
-        ("select * from nowhere", "Spark failed: [TABLE_OR_VIEW_NOT_FOUND]"),
-        ("select * except (click), 'maybe' as click from parquet.`{}/logs` where dt = :date", "'maybe'"),
+        ("select * from nowhere", "Spark failed: [TABLE_OR_VIEW_NOT_FOUND] `nowhere`"),
+        ("select modle, 'S3CRET' from range(1)", "[UNRESOLVED_COLUMN.WITH_SUGGESTION] `modle`"),
+        ("select * from range(1) where 1 'S3CRET'", "[PARSE_SYNTAX_ERROR]"),
+        (
+            "select * except (p_a), double('S3CRET' || user) p_a from parquet.`{}/logs` where dt = :date",
+            "[CAST_INVALID_INPUT]",
+        ),
+        ("select * except (click), 'S3CRET' as click from parquet.`{}/logs` where dt = :date", "not a label"),
     ],
 )
 def test_a_failure_is_one_line_that_names_the_cause(spark, folder, query, words):
@@ -147,3 +158,75 @@ def test_a_failure_is_one_line_that_names_the_cause(spark, folder, query, words)
     result = aucwatch("run", "--date", "2026-03-01", config=config, status=1)
     assert words in result.stderr
     assert "Traceback" not in result.stderr
+    assert "S3CRET" not in result.stderr
+
+
+ROWS = impressions(400, days=2)
+# ORC records the zone of the JVM that writes, which can be changed only where the driver is the executor.
+ORC_WRITER = """
+import json, sys
+from pyspark.sql import SparkSession
+spark = SparkSession.builder.master("local[1]").config("spark.ui.enabled", False).getOrCreate()
+zones = spark._jvm.java.util.TimeZone
+for codec, zone in json.loads(sys.argv[1]).items():
+    zones.setDefault(zones.getTimeZone(zone))
+    spark.read.parquet("parquet").write.orc(codec, compression=codec)
+"""
+
+
+def typed_frame(spark):
+    from pyspark.ml.linalg import Vectors
+
+    rows = [
+        (row.time.to_pydatetime(), row.business_line, row.model, row.click, row.request_id % 5 == 0, vector)
+        for row in ROWS.itertuples()
+        for vector in [Vectors.dense([1 - row.pctr, row.pctr])]
+    ]
+    rows[::2] = [(*row[:-1], Vectors.sparse(2, [0, 1], list(row[-1]))) for row in rows[::2]]
+    rows.append((*rows[0][:4], True, None))
+    frame = spark.createDataFrame(rows, ["time", "business_line", "model", "click", "bot", "probability"])
+    decimals = {name: frame[name].cast("decimal(38, 10)") for name in ("click", "bot")}
+    return frame.withColumns(decimals).coalesce(1)
+
+
+def assert_typed_rows(folder, place, score="probability", zone="Asia/Shanghai", last=date(2026, 3, 14)):
+    toml = f'timezone = "{zone}"\n[[offline]]\n{place}\nscores.ctr = "{score}"\nexclude.bot = 1'
+    days = read(folder, toml, date(2026, 3, 12), last)
+    assert_measures(days, ROWS[ROWS["request_id"] % 5 > 0], zone)
+
+
+def test_sparks_own_types_are_read_from_its_files(spark, tmp_path):
+    frame = typed_frame(spark)
+    frame.write.parquet(f"{tmp_path}/parquet")
+    assert_typed_rows(tmp_path, 'path = "parquet"', "probability.values")
+    frame.withColumn("probability", frame["probability"].cast("string")).write.csv(
+        f"{tmp_path}/csv", header=True
+    )
+    assert_typed_rows(tmp_path, 'path = "csv"')
+    wall = "to_timestamp_ntz(convert_timezone(current_timezone(), 'Asia/Shanghai', time)) as time"
+    frame.selectExpr(wall, "* except (time)").write.orc(f"{tmp_path}/naive")
+    assert_typed_rows(tmp_path, 'path = "naive"')
+    zones = {
+        "zstd": "UTC",
+        "snappy": "America/Los_Angeles",
+        "zlib": "PRC",
+        "lz4": "Asia/Tokyo",
+        "none": "CET",
+    }
+    subprocess.run([sys.executable, "-c", ORC_WRITER, json.dumps(zones)], cwd=tmp_path, check=True)
+    for codec in zones:
+        assert_typed_rows(tmp_path, f'path = "{codec}"')
+
+
+def test_a_table_may_be_partitioned_by_timestamp_and_hold_vectors(spark, tmp_path):
+    frame = typed_frame(spark).selectExpr("*", "date_trunc('day', time) + interval 3 hours as dt")
+    frame.write.partitionBy("dt").option("path", f"{tmp_path}/timed").saveAsTable("timed")
+    assert_typed_rows(
+        tmp_path, 'engine = "spark"\ntable = "timed"', "probability.values", "UTC", date(2026, 3, 13)
+    )
+
+
+def test_a_query_cuts_days_in_the_sources_zone(spark, tmp_path):
+    typed_frame(spark).createOrReplaceTempView("typed")
+    query = "select * except (time) from typed where time >= :date and time < :next_date"
+    assert_typed_rows(tmp_path, f'engine = "spark"\nquery = "{query}"')

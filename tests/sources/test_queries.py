@@ -1,3 +1,5 @@
+import re
+import sys
 from datetime import date
 
 import pytest
@@ -93,3 +95,61 @@ def test_an_at_sign_in_a_password_is_refused_before_connecting(tmp_path):
 def test_literals_in_a_query_are_not_recorded(tmp_path, warehouse):
     (reading,) = source_of(tmp_path, queried(warehouse, "select * from remote('s3cret')")).readings()
     assert reading.inputs == ["select * from remote('...')"]
+
+
+@pytest.fixture(params=["postgresql", "mariadb", "mysql"])
+def server_url(request):
+    """These servers run nine hours ahead of UTC, and MySQL's and MariaDB's have no time zone tables."""
+    return request.getfixturevalue(request.param).new_database()
+
+
+def execute(url, *statements):
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        for statement in statements:
+            connection.exec_driver_sql(statement)
+
+
+def test_decimal_and_bit_columns_are_compared_by_value(tmp_path, server_url):
+    fill(server_url)
+    execute(
+        server_url,
+        "alter table log add bot bit(1), add clicked bit(1), add line decimal(20, 10)",
+        "update log set bot = case when mod(request_id, 5) = 0 then b'1' else b'0' end,"
+        " clicked = case when click = 1 then b'1' else b'0' end,"
+        " line = case when business_line = 'ads' then 0 else 10 end",
+    )
+    settings = """
+        exclude = { bot = 1 }
+        columns = { click = "clicked", business_line = "line" }
+        rename.business_line = { 0 = "ads", 10 = "feed" }
+    """
+    days = read(tmp_path, queried(server_url, "select * from log", settings))
+    assert_measures(days, ROWS[ROWS["request_id"] % 5 > 0])
+
+
+def test_a_failure_keeps_identifiers_and_no_literal_or_value(tmp_path, store_url):
+    fill(store_url)
+    on_postgres = store_url.startswith("postgres")
+    for query, cause in [
+        ("select * from log where model 'S3CRET' 'S3CRET'", "syntax error"),
+        ("select * from lgo where model = 'S3CRET'", "no such table: lgo"),
+        ("select modle, 'S3CRET' from log", "no such column: modle"),
+        ("select lowre('S3CRET')", "no such function: lowre"),
+        ("select * from log where model = ' :S3CRET'", "are bound"),
+        *[
+            ('select * from log where model = \\"S3CRET\\"', "no such column"),
+            ("select cast(business_line as int) from log", "wrong type"),
+            ("select current_setting(business_line) from log", "UndefinedObject"),
+        ]
+        * on_postgres,
+    ]:
+        with pytest.raises(InputError, match=cause) as failure:
+            read(tmp_path, queried(store_url, query))
+        assert not re.search("S3CRET|feed|ads", str(failure.value))
+        assert failure.value.example
+
+
+def test_a_missing_driver_is_named_as_pip_knows_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(InputError, match=r"pip install 'psycopg\[binary\]'"):
+        read(tmp_path, queried(f"postgresql://me@/db?host={tmp_path}", "select 1"))

@@ -17,7 +17,7 @@ CENSUS = "census"  # the key of its note
 
 class Example(NamedTuple):
     origin: str
-    value: object
+    fault: str  # "a blank", say; never the value, since the column may be mapped wrongly
 
 
 @dataclass
@@ -47,8 +47,9 @@ class Census:
         self._groups_per_day[group.layout, group.day] += 1
         if self._groups_per_day[group.layout, group.day] > MAX_GROUPS_PER_DAY:
             raise InputError(
-                f"{group.day} has over {MAX_GROUPS_PER_DAY:,} pairs of business line and model, such as "
-                f"{group.business_line!r} and {group.model!r}. Is an id mapped as one of them in `columns`?"
+                f"{group.day} has over {MAX_GROUPS_PER_DAY:,} pairs of business line and model. "
+                "Is an id mapped as one of them in `columns`?",
+                example=f"{group.business_line} / {group.model}",
             )
 
     def add_slice_values(self, name: str, values: Iterable[str]) -> None:

@@ -77,8 +77,14 @@ def _deal_groups(
         at_fault, first = np.unique(piles[faulty], return_index=True)
         for pile, row in zip(at_fault.tolist(), faulty[first].tolist(), strict=True):
             if (where := (key_of(pile)[0], name)) not in census.examples:
-                census.examples[where] = Example(batch.origin, batch.rows[name][row].as_py())
+                census.examples[where] = Example(batch.origin, _fault(batch.rows[name][row].as_py()))
     return parcels
+
+
+def _fault(value: float | None) -> str:
+    if value is None or np.isnan(value):
+        return "a blank"
+    return "an infinite number" if np.isinf(value) else "a negative number"
 
 
 def _parts_of(names: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,10 @@ from ..config.load import checked_config
 from ..errors import ConfigError, InputError
 from ..sources.columns import listed, log_needs, with_models_of
 from ..sources.formats import BATCH_ROWS
+from ..sources.lists import in_slices, unnested
+from ..sources.positions import row_after
 from ..sources.standard import standardiser
+from ..sources.streams import Chunk
 from .engine import summarise
 
 _ORIGIN = "the table"
@@ -60,9 +63,18 @@ def evaluate(
     columns = {name: found.index(name) for name in convert.needs.pick(found, _ORIGIN)}
 
     def part(start: int) -> Iterator[Batch]:
-        yield convert(pa.record_batch({name: _cells(table, index, start) for name, index in columns.items()}))
+        raw = pa.record_batch({name: _cells(table, index, start) for name, index in columns.items()})
+        for offset, rows in in_slices(unnested(raw, convert.needs.spellings), BATCH_ROWS):
+            with Chunk(rows, _ORIGIN, None, row_after(start + offset)).locating():
+                batch = convert(rows)
+            yield batch
 
-    days = summarise([partial(part, start) for start in range(0, len(table), BATCH_ROWS)], config, source)
+    try:
+        days = summarise([partial(part, start) for start in range(0, len(table), BATCH_ROWS)], config, source)
+    except InputError as error:
+        if error.example is not None:  # nothing is stored or sent here
+            error.add_note(f"For example: {error.example[:200]!r}")
+        raise
     if problems := [problem for day in days for problem in day.problems]:
         raise InputError("\n".join(problems[:3]))
     rows = [row | {"day": day.day if timed else None} for day in days for row in getattr(day, show)]

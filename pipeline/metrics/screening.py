@@ -60,13 +60,12 @@ def _cause(group: Group, field: str, source: SourceConfig, census: Census) -> st
     example = census.examples.get((group, field))
     if example is None:
         return f"Some of the input has no column {column!r}; add it, or correct its name in the config."
-    value = "a blank" if example.value is None else repr(example.value)
     fix = (
         f'If blank means no {name}, set blank_means_no = ["{name}"]; or'
         if kind == "label"
         else "Mend them, or"
     )
     return (
-        f"In {example.origin}, column {column!r} holds {value}, for example. "
+        f"In {example.origin}, column {column!r} holds {example.fault}, for example. "
         f"{fix} raise max_excluded (now {source.max_excluded:g}) to leave such rows out."
     )

@@ -39,6 +39,10 @@ def is_text(column: Column) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 
 
+def is_list(column: Column) -> bool:
+    return isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
 def decoded(column: Column) -> Column:
     """Plain values, with the rarer kinds of text as strings."""
     if pa.types.is_dictionary(column.type):
@@ -47,7 +51,7 @@ def decoded(column: Column) -> Column:
     if pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_string_view(kind):
         return column.cast(pa.string())
     if pa.types.is_nested(kind):
-        raise BadValueError(f"holds {kind}, not single values")
+        raise BadValueError(f"holds {'lists' if is_list(column) else 'objects'}, not single values")
     return column
 
 

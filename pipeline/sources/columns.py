@@ -17,12 +17,22 @@ AnySource = TypeVar("AnySource", bound=SourceConfig)
 
 _USUAL_TIMES = ("timestamp", "date", "day", "dt")
 _MOST_LISTED = 40
+_NOT_LISTED = (
+    " The input's own names may be data, so only `check` lists them. If a text file has no header row,"
+    " name its columns with `header`."
+)
 
 
 @lru_cache(maxsize=1 << 12)
 def plain(name: str) -> str:
     """A column's name, less the differences of case, width and spacing that saving a file brings."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip("\ufeff \t\r\n").casefold())
+
+
+def unqualified(name: str) -> str:
+    """Less the table's name that Hive puts before a column's, as in `t.click`."""
+    table, _, column = name.partition(".")
+    return column if column and table.isidentifier() and "." not in column else name
 
 
 @dataclass(frozen=True)
@@ -42,54 +52,116 @@ class Needs:
     one_of: tuple[
         tuple[tuple[str, ...], str], ...
     ] = ()  # optional roles of which one must exist, and the fix
+    strict: "Needs | None" = None  # what lenient needs were made from
 
     @property
     def spellings(self) -> frozenset[str]:
         return frozenset(plain(name) for need in self.needs for name in need.names)
 
     def lenient(self) -> "Needs":
-        return Needs(tuple(replace(need, fix=None) for need in self.needs), self.supplied)
+        return Needs(
+            tuple(replace(need, fix=None) for need in self.needs), self.supplied, strict=self.strict or self
+        )
 
     def supplying(self, names: Iterable[str]) -> "Needs":
         return replace(self, supplied=tuple(dict.fromkeys((*self.supplied, *names))))
 
-    def find(self, found: Sequence[str], origin: str) -> dict[str, str]:
-        """Role -> column."""
+    def find(
+        self, found: Sequence[str], origin: str, nameable: Sequence[str] | None = None
+    ) -> dict[str, str]:
+        """Role -> column. `nameable` is for names that may be data: an error lists only those."""
         try:
             return _find(self, tuple(found))
+        except _AbsentError as absent:
+            raise absent.explained(origin, found, found if nameable is None else nameable) from None
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
 
-    def pick(self, found: Sequence[str], origin: str) -> dict[str, Kind]:
-        """The columns to read."""
-        roles, kinds = self.find(found, origin), dict[str, Kind]()
+    def pick(
+        self, found: Sequence[str], origin: str, nameable: Sequence[str] | None = None
+    ) -> dict[str, Kind]:
+        """The columns to read. `items.click` may lie within `items`, which only reading that will show."""
+        within = {
+            name: outer
+            for need in self.needs
+            for name in need.names
+            for outer in (found if "." in name and plain(name) not in map(plain, found) else ())
+            if outer and plain(name).startswith(f"{plain(outer)}.")
+        }
+        roles = self.find([*found, *within], origin, found if nameable is None else nameable)
+        kinds = dict[str, Kind]()
         for need in self.needs:
-            if (column := roles.get(need.role)) is not None and column in found:
+            if (column := roles.get(need.role)) in within:
+                kinds[within[column]] = "other"
+            elif column is not None and column in found:
                 kinds[column] = need.kind if kinds.get(column, need.kind) == need.kind else "other"
         return kinds
 
 
+class _AbsentError(Exception):
+    def __init__(self, name: str | None, fix: str) -> None:
+        """`name` is None if any of several columns would do."""
+        self.name, self.fix = name, fix
+
+    def explained(self, origin: str, found: Sequence[str], nameable: Sequence[str]) -> InputError:
+        example = listed(found) if set(found) - set(nameable) else None
+        headerless = "" if nameable or not found else _NOT_LISTED
+        if self.name is None:
+            columns = f"; the columns are {listed(nameable)}" if nameable else "."
+            return InputError(f"{origin}: {self.fix}{columns}{headerless}", example)
+        nearest = get_close_matches(self.name, nameable, n=1, cutoff=0.75)
+        hint = f" (is it {nearest[0]!r}?)" if nearest else ""
+        among = f" among {listed(nameable)}" if nameable else ""
+        return InputError(f"{origin}: no column {self.name!r}{hint}{among}. {self.fix}{headerless}", example)
+
+
 @lru_cache(maxsize=256)
 def _find(needs: Needs, found: tuple[str, ...]) -> dict[str, str]:
+    return _roles(needs, found, qualified=_is_qualified(needs.strict or needs, found, needs.supplied))
+
+
+def _is_qualified(needs: Needs, found: tuple[str, ...], supplied: tuple[str, ...]) -> bool:
+    """Whether `t.click` serves for `click`.
+
+    A nested field is written the same way, and `item.weight` is no row's weight. So it serves only in an
+    input that lacks a required column otherwise, and in which several needed names are written so.
+    """
+    if (
+        sum(
+            name != unqualified(name) and not needs.spellings.isdisjoint((name, unqualified(name)))
+            for name in map(plain, found)
+        )
+        < 2
+    ):
+        return False
+    try:
+        _roles(needs.supplying(supplied), found, qualified=False)
+    except _AbsentError:
+        return True
+    return False
+
+
+def _roles(needs: Needs, found: tuple[str, ...], *, qualified: bool) -> dict[str, str]:
     roles = {}
     for need in needs.needs:
         for name in need.names:
             matches = [column for column in found if column == name]
             matches = matches or [column for column in found if plain(column) == plain(name)]
+            if qualified and not matches:
+                matches = [column for column in found if unqualified(plain(column)) == plain(name)]
             matches = matches or [column for column in needs.supplied if plain(column) == plain(name)][:1]
             if len(matches) > 1:
-                raise InputError(f"{len(matches)} columns are called {name!r}; keep one")
+                fix = "keep one" if len(set(map(plain, matches))) == 1 else "name one in full"
+                raise InputError(f"{len(matches)} columns are called {name!r}; {fix}")
             if matches:
                 roles[need.role] = matches[0]
                 break
         else:
             if need.fix:
-                nearest = get_close_matches(need.names[0], found, n=1, cutoff=0.75)
-                hint = f" (is it {nearest[0]!r}?)" if nearest else ""
-                raise InputError(f"no column {need.names[0]!r}{hint} among {listed(found)}. {need.fix}")
+                raise _AbsentError(need.names[0], need.fix)
     for choices, fix in needs.one_of:
         if not roles.keys() & set(choices):
-            raise InputError(f"{fix}; the columns are {listed(found)}")
+            raise _AbsentError(None, fix)
     return roles
 
 
@@ -239,6 +311,8 @@ def is_log(config: Config, source: SourceConfig, found: Iterable[str] | None) ->
     if found is None:
         return None
     names = {plain(name) for name in found}
+    if all("." in name for name in names):
+        names = set(map(unqualified, names))
     return bool(names & set(events)) and "impressions" not in names
 
 
@@ -253,6 +327,7 @@ def with_models_of(source: AnySource, found: Iterable[str]) -> AnySource:
         return source
     found = list(dict.fromkeys(found))
     known, scores = {plain(name) for name in found}, dict(source.scores)
+    known |= set(map(unqualified, known))
     for task, given in source.scores.items():
         if isinstance(given, dict):
             scores[task] = {model: name for model, name in given.items() if plain(name) in known} or given

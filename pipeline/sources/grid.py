@@ -1,61 +1,45 @@
-"""Find the table in a sheet or a text file: its encoding, its separator and its header row."""
+"""Find the table in a sheet or a text file: its separator and its header row."""
 
-import codecs
 import csv
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-import charset_normalizer
 import pyarrow as pa
 
 from ..config.sources import Spelling
 from ..errors import InputError
-from ..limits import MAX_REPORT_ROWS
 from .cells import TOTAL
-from .columns import plain
+from .columns import plain, unqualified
+from .positions import Cell
 
+Row = Sequence[str]
+
+ROWS_SEARCHED = 10_000  # for the header; ad platforms list a report's every filter above it
+_ROWS_AROUND = 20  # on either side of the likeliest line, which show the separator and the usual width
 _SEPARATORS = ",\t;|\x01"
-_USUAL_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
-_ROWS_SEARCHED = 40
+_CELL_BREAK = re.compile(f'["{_SEPARATORS}]')
 _NOTE = re.compile(r"[#`*©].*|\D.*[\s:：。].*|[^\x00-\x7f]+", re.DOTALL)
+_VALUE = re.compile(
+    r"[\W_]*\d[\W\d_TZ]*|.+@.+\..+"
+)  # a number, a time or an address, and so no column's name
 
 
 @dataclass(frozen=True)
 class TextLayout:
-    encoding: str
     separator: str
     names: list[str]
-    preamble: str  # all before the first row of data
+    header_lines: int  # all before the first row of data
+    is_header: bool  # whether `names` surely are names, and not the first row of a file that has none
 
 
-def decode(data: bytes, spelling: Spelling, origin: str) -> tuple[str, str]:
-    """The text, and its encoding."""
-    encoding = spelling.encoding
-    if encoding is None:
-        matches = charset_normalizer.from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=1)
-        # The library ranks by how natural a text looks, which says little of a table of names.
-        best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-        encoding = best.encoding if best else "utf_8"
-    encoding = codecs.lookup(encoding).name
-    try:
-        if (text := data.decode(encoding)).count("\0", 0, 1000) * 4 > min(len(text), 1000):
-            raise UnicodeError
-        return text, encoding
-    except UnicodeError:
-        raise InputError(
-            f'{origin} is damaged, or is not {encoding} text; if so, set encoding = "..."'
-        ) from None
-
-
-def text_layout(head: bytes, spelling: Spelling, spellings: frozenset[str], origin: str) -> TextLayout:
-    """`spellings` are the column names being looked for."""
-    text, encoding = decode(head, spelling, origin)
-    lines = list(islice(io.StringIO(text, newline=""), _ROWS_SEARCHED))
-    if lines and len(spellings.intersection(map(plain, re.split(f'["{_SEPARATORS}]', lines[0])))) > 2:
-        lines = lines[:2]  # plainly the header
+def text_layout(head: bytes, spelling: Spelling, spellings: frozenset[str]) -> TextLayout:
+    """`head` is UTF-8, and `spellings` are the column names being looked for."""
+    lines = _first_lines(head)
+    likeliest, hits = (0, 0) if spelling.header else _likeliest_line(lines, spelling, spellings)
+    skipped = likeliest - _ROWS_AROUND if likeliest > 2 * _ROWS_AROUND else 0
+    lines = lines[skipped : 2 if not likeliest and hits > 2 else likeliest + 2 * _ROWS_AROUND]
     candidates = []
     for separator in (
         spelling.separator or [s for s in _SEPARATORS if any(s in line for line in lines)] or ","
@@ -67,56 +51,98 @@ def text_layout(head: bytes, spelling: Spelling, spellings: frozenset[str], orig
     _, separator, names, line_count = max(candidates, key=lambda candidate: candidate[0])
     if spelling.header:
         names, line_count = spelling.header, 0
-    # Some programs end every row but the header with a separator.
     following = next(_reader(lines[line_count:], separator), [])
+    surely = bool(spelling.header) or is_header(names, following, spellings)
+    # Some programs end every row but the header with a separator.
     names = [name.strip() for name in names] + [""] * (len(following) == len(names) + 1 and not following[-1])
-    return TextLayout(encoding, separator, names, "".join(lines[:line_count]))
+    return TextLayout(separator, names, skipped + line_count, surely)
 
 
-def header_row(rows: Sequence[Sequence[str]], spellings: frozenset[str]) -> tuple[int, tuple[int, int]]:
+def may_lie_deeper(head: bytes, spelling: Spelling, spellings: frozenset[str]) -> bool:
+    """Whether `head` may be all preamble: no line of it names more than a column or two."""
+    return not spelling.header and _likeliest_line(_first_lines(head), spelling, spellings)[1] < 2
+
+
+def _first_lines(head: bytes) -> list[str]:
+    lines = islice(re.finditer(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", head), ROWS_SEARCHED)
+    return [line[0].decode(errors="replace") for line in lines]
+
+
+def _likeliest_line(lines: Sequence[str], spelling: Spelling, spellings: frozenset[str]) -> tuple[int, int]:
+    """The first line with most of the names, and how many it has."""
+
+    def hits(line: str) -> int:
+        return _hits(_CELL_BREAK.split(line.replace(spelling.separator or ",", ",")), spellings)
+
+    if lines and (first := hits(lines[0])) > 2:
+        return 0, first  # plainly the header
+    counts = [hits(line) for line in lines] or [0]
+    return (counts.index(max(counts)) if max(counts) > 1 else 0), max(counts)
+
+
+def _hits(row: Row, spellings: frozenset[str]) -> int:
+    names = [plain(cell) for cell in row if not cell[:1].isdigit() or cell in spellings]
+    return len(spellings.intersection(name if name in spellings else unqualified(name) for name in names))
+
+
+def header_row(rows: Sequence[Row], spellings: frozenset[str]) -> tuple[int, tuple[int, int]]:
     """Which row names the columns, and how well: by the names it has, then by its width."""
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    hits = [len(spellings.intersection(map(plain, row))) for row in rows]
+    hits = [_hits(row, spellings) for row in rows]
     usual = sorted(widths)[len(widths) * 3 // 4]
     index = max(range(len(rows)), key=lambda i: (hits[i] > 1 or widths[i] * 2 > usual, hits[i]))
     return index, (hits[index], widths[index])
 
 
-def is_remark(cells: Sequence[str]) -> bool:
+def is_header(names: Row, following: Row, spellings: frozenset[str]) -> bool:
+    """A row of data may hold a column's name by chance, such as the event `click`, so one proves little."""
+
+    def has_values(row: Row) -> bool:
+        return any(_VALUE.fullmatch(cell.strip()) for cell in row)
+
+    return not has_values(names) and _hits(names, spellings) > (0 if has_values(following) else 1)
+
+
+def is_remark(cells: Row) -> bool:
     """Whether a row of the wrong width is empty, a total or a note, as opposed to damaged data."""
     filled = [cell.strip() for cell in cells if cell.strip(" \t\x1a")]
     return not filled or bool(TOTAL.fullmatch(filled[0]) or (len(filled) == 1 and _NOTE.fullmatch(filled[0])))
 
 
-def text_table(data: bytes, spelling: Spelling, spellings: frozenset[str], origin: str) -> pa.RecordBatch:
-    layout = text_layout(data, spelling, spellings, origin)
-    reader = _reader(
-        io.StringIO(data.decode(layout.encoding)[len(layout.preamble) :], newline=""), layout.separator
+def numbered_rows(lines: Iterable[str], separator: str, *, first: int = 1) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the line on which it starts."""
+    reader, start = _reader(lines, separator), first
+    for row in reader:
+        yield start, row
+        start = first + reader.line_num
+
+
+def position_among(
+    rows: Iterable[tuple[int, Row]], names: Row, describe: Callable[[int], str], cell: Cell
+) -> str | None:
+    index, text = names.index(cell.column), cell.value.strip()
+    numbers = (
+        number
+        for number, row in rows
+        if any(found.strip() == text for found in row[index : index + 1]) and any(row)
     )
-    width, rows = len(layout.names), []
-    filled_width = max((index + 1 for index, name in enumerate(layout.names) if name), default=0)
-    for row in islice(reader, MAX_REPORT_ROWS + 1):
-        if len(row) == width or (len(row) >= filled_width and not any(row[width:])):
-            rows.append(row)
-        elif not is_remark(row):
-            line = reader.line_num + len(layout.preamble.splitlines())
-            raise wrong_width(f"{origin}, line {line}", len(row), width, layout.separator.join(row))
-    return table_of(layout.names, rows)
+    return next(map(describe, numbers), None)
 
 
-def table_of(names: Sequence[str], rows: Sequence[Sequence[str]]) -> pa.RecordBatch:
+def table_of(names: Row, rows: Iterable[Row]) -> pa.RecordBatch:
     rows = [row for row in rows if any(row) and row != names]
     cells = islice(zip_longest(names, *rows, fillvalue=""), len(names))
     columns = [pa.array(column[1:], pa.string()) for column in cells]
     return pa.RecordBatch.from_arrays(columns, names=list(names))
 
 
-def wrong_width(origin: str, found: int, expected: int, text: str) -> InputError:
+def wrong_width(origin: str, row: Row, layout: TextLayout) -> InputError:
+    found, expected = len(row), len(layout.names)
     cause = (
         "is the file cut short?" if found < expected else "does a value hold the separator without quotes?"
     )
     return InputError(
-        f"{origin}: the row {text[:80]!r} has {found} fields and the header {expected}; {cause}"
+        f"{origin}: the row has {found} fields and the header {expected}; {cause}", layout.separator.join(row)
     )
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from .cells import BadValueError, Column, decoded, first_where, flags, is_text, pc
+from .cells import BadValueError, Column, decoded, flags, is_text, pc
 
-_LOST_DIGITS = "which has lost digits; export the ids as text or as integers"
+_LOST_DIGITS = "holds a floating-point id, which has lost digits; export the ids as text or as integers"
 _NO_ID = ["", "-", "--", "\\n", "null", "none", "nan", "n/a", "<na>", "#n/a"]
 _LONGEST_BLANK = max(map(len, _NO_ID))
 
@@ -33,7 +33,7 @@ def _from_floats(column: Column) -> Column:
     blank = np.isnan(numbers)
     exact = (np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) & (numbers == np.floor(numbers))
     if not (exact | blank).all():
-        raise BadValueError(f"holds the floating-point id {numbers[~exact & ~blank][0]}, {_LOST_DIGITS}")
+        raise BadValueError(_LOST_DIGITS, example=float(numbers[~exact & ~blank][0]))
     return pa.array(np.where(blank, 0, numbers).astype(np.int64), mask=blank)
 
 
@@ -60,5 +60,5 @@ def _from_printed_floats(text: Column, *, exponents: bool) -> Column:
     if not (exponents or pc.ends_with(text, ".0").true_count):
         return text
     if (rounded := flags(pc.match_substring_regex(text, r"(?i)^-?(\d\.\d+e\+\d\d|\d{17,}\.0)$"))).any():
-        raise BadValueError(f"holds the id {first_where(text, rounded)}, {_LOST_DIGITS}")
+        raise BadValueError(_LOST_DIGITS, example=text.filter(rounded)[0].as_py())
     return pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1")

@@ -1,8 +1,8 @@
-"""Text logs, cut into blocks of whole rows that can be parsed side by side; and CSV's parser."""
+"""A CSV log's blocks -> Arrow tables."""
 
-import codecs
-import csv
-from collections.abc import Callable, Iterator
+import io
+import logging
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
 from typing import Any, Literal
@@ -11,96 +11,103 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from ..errors import InputError
-from ..limits import MAX_LINE_BYTES
+from .blocks import Block
 from .cells import TOTAL, pc
 from .columns import Kind
-from .grid import TextLayout, is_remark, wrong_width
-
-Parser = Callable[[bytes], pa.Table]
+from .grid import Row, TextLayout, is_remark, numbered_rows, position_among, wrong_width
+from .positions import Cell
 
 _NAMES = pa.dictionary(pa.int32(), pa.string())
+_TRAILING_BYTES = 64  # of blank lines, after a file's last row
 
 
-def in_utf8(stream: Any, encoding: str) -> Any:
-    return (
-        stream
-        if codecs.lookup(encoding).name == "utf-8"
-        else pa.transcoding_input_stream(stream, encoding, "utf-8")
-    )
-
-
-def blocks(stream: Any, size: int, origin: str, *, quoted: bool) -> Iterator[bytes]:
-    """The first block is small, so that a look at the first rows is cheap."""
-    rest, wanted = b"", min(size, 1 << 20)
-    while more := stream.read(wanted):
-        block, wanted = rest + more, size
-        end = _last_row_end(block, quoted)
-        rest = block[end:]
-        if len(rest) > MAX_LINE_BYTES:
-            raise InputError(f"{origin} has a line of over {MAX_LINE_BYTES >> 20} MB; is it a text file?")
-        if end:
-            yield block[:end]
-    if rest.strip():
-        yield rest + b"\n"
-
-
-def _last_row_end(block: bytes, quoted: bool) -> int:
-    """A line break after an odd number of quotes is inside a value."""
-    end = last = block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1
-    quotes = block.count(b'"', 0, end) if quoted and b'"' in block else 0
-    while quotes % 2 and end:
-        earlier = block.rfind(b"\n", 0, block.rfind(b'"', 0, end)) + 1
-        quotes -= block.count(b'"', earlier, end)
-        end = earlier
-    return end or last
-
-
-def csv_parser(layout: TextLayout, kinds: dict[str, Kind], origin: str) -> Parser:
+class CsvParser:
     """Every column is read as text: its role, not its first rows, decides what it holds."""
-    numbers = {name: str(layout.names.index(name)) for name in kinds}
-    types = {numbers[name]: _NAMES if kind == "name" else pa.string() for name, kind in kinds.items()}
-    columns = [str(index) for index in range(len(layout.names))]
 
-    def parse(block: bytes) -> pa.Table:
+    def __init__(
+        self, layout: TextLayout, kinds: dict[str, Kind], origin: str, max_short_rows: float
+    ) -> None:
+        self._layout, self._names, self._origin, self._max_short_rows = (
+            layout,
+            list(kinds),
+            origin,
+            max_short_rows,
+        )
+        self._types = {
+            str(layout.names.index(name)): _NAMES if kind == "name" else pa.string()
+            for name, kind in kinds.items()
+        }
+
+    def parse(self, block: Block) -> pa.Table:
         """Hive quotes nothing, so a value that starts with a quote would swallow the rows after it."""
-        lines = block.count(b"\n") if b'"' in block and layout.separator in "\t\x01" else 0
-        if not lines or block.count(layout.separator.encode()) != lines * (len(columns) - 1):
-            return without_filler(read(block, '"'))
+        data, separator = block.data, self._layout.separator
+        lines = data.count(b"\n") + (data[-1:] != b"\n") if separator in "\t\x01" and b'"' in data else 0
+        if not lines or data.count(separator.encode()) != lines * (len(self._layout.names) - 1):
+            return without_filler(self._read(block, '"', self._max_short_rows))
         with suppress(InputError, pa.ArrowInvalid):
-            if (table := read(block, '"')).num_rows == lines:
+            if (table := self._read(block, '"', 0)).num_rows == lines:
                 return without_filler(table)
-        return without_filler(read(block, False))
+        return without_filler(self._read(block, False, 0))
 
-    def read(block: bytes, quote: Any) -> pa.Table:
-        damaged = []
+    def position(self, block: Block, cell: Cell) -> str | None:
+        whole = ((line, row) for line, row in self._rows(block) if len(row) == len(self._layout.names))
+        return position_among(whole, self._layout.names, block.line, cell)
 
-        def on_wrong_width(row: Any) -> Literal["skip", "error"]:
-            if is_remark(next(csv.reader([row.text], delimiter=layout.separator), [])):
+    def _read(self, block: Block, quote: Any, max_short_rows: float) -> pa.Table:
+        """Nothing shows which cell a short row lacks, so it is left out, as other bad rows are."""
+        layout, misfits = self._layout, []
+
+        def on_wrong_width(found: Any) -> Literal["skip", "error"]:
+            _, row = next(numbered_rows([found.text], layout.separator), (0, []))
+            if is_remark(row):
                 return "skip"
-            damaged.append(wrong_width(origin, row.actual_columns, row.expected_columns, row.text))
-            return "error"
+            misfits.append(row)
+            # A row that spans lines has an unclosed quote, and stands for many.
+            is_cut = "\n" in found.text or (block.is_last and _ends_with(block, found.text))
+            return "error" if is_cut or found.actual_columns > found.expected_columns else "skip"
 
+        columns = [str(index) for index in range(len(layout.names))]
         try:
             table = arrow_csv.read_csv(
-                pa.BufferReader(block),  # pyright: ignore[reportArgumentType]
-                arrow_csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=columns),
+                pa.BufferReader(block.data),  # pyright: ignore[reportArgumentType]
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=len(block.data) + 1, column_names=columns
+                ),
                 arrow_csv.ParseOptions(
                     delimiter=layout.separator,
                     quote_char=quote,
                     newlines_in_values=True,
                     invalid_row_handler=on_wrong_width,
                 ),
-                arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
+                arrow_csv.ConvertOptions(column_types=self._types, include_columns=list(self._types)),
             )
         except pa.ArrowInvalid as error:
-            if "UTF8" in str(error):
-                raise InputError(
-                    f'{origin} is damaged, or is not UTF-8 text; if so, set encoding = "..."'
-                ) from None
-            raise damaged[0] if damaged else error from None
-        return table.rename_columns(list(kinds))
+            if "invalid UTF8" in str(error):
+                raise UnicodeError from None
+            raise self._refusal(block, misfits[-1]) if misfits else error from None
+        rows = table.num_rows + len(misfits)
+        if len(misfits) > max_short_rows * rows:
+            raise self._refusal(block, misfits[0])
+        if misfits:
+            message = "%s: some rows have too few fields (%d of %d); they are left out"
+            logging.getLogger("aucwatch").warning(message, self._origin, len(misfits), rows)
+        return table.rename_columns(self._names)
 
-    return parse
+    def _rows(self, block: Block) -> Iterator[tuple[int, Row]]:
+        return numbered_rows(
+            io.StringIO(block.data.decode(errors="replace"), newline=""), self._layout.separator
+        )
+
+    def _refusal(self, block: Block, misfit: Row) -> InputError:
+        line = next((line for line, row in self._rows(block) if row == misfit), None)
+        return wrong_width(
+            f"{self._origin}, {block.line(line)}" if line else self._origin, misfit, self._layout
+        )
+
+
+def _ends_with(block: Block, line: str) -> bool:
+    ending = line.encode()
+    return block.data[-len(ending) - _TRAILING_BYTES :].rstrip(b"\r\n\x1a").endswith(ending)
 
 
 def without_filler(table: Any) -> Any:

@@ -2,23 +2,44 @@
 
 import io
 import zipfile
+from collections.abc import Iterator
 from datetime import date
+from functools import partial
+from itertools import islice
 from typing import Any
 
-import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ..config.sources import Spelling
 from ..errors import InputError
 from ..limits import MAX_REPORT_BYTES
 from .columns import listed
-from .grid import header_row, table_of
+from .compression import all_of
+from .formats import Load, Request
+from .grid import ROWS_SEARCHED, header_row, is_header, position_among, table_of
+from .lines import without_filler
+from .paths import File
+from .positions import PlacedLoad
 
-_ROWS_SEARCHED = 40
+Sheet = list[tuple[int, list[str]]]  # the rows that are not empty, with their numbers
 
 
-def sheet_table(data: bytes, spelling: Spelling, spellings: frozenset[str], origin: str) -> pa.RecordBatch:
-    """The sheet that has most of the columns being looked for."""
+def sheet_loads(file: File, request: Request) -> Iterator[Load]:
+    spellings = request.needs.spellings
+    (_, header), *rows = _from_header(
+        _sheets(all_of(file), request.spelling, file.name), spellings, file.name
+    )
+    names = [name.strip() for name in header]
+    surely = is_header(names, rows[0][1] if rows else [], spellings)
+    picked = request.pick(names, file.name, names if surely else ())
+    table = table_of(names, (row for _, row in rows))
+    yield PlacedLoad(
+        lambda: table if request.whole else without_filler(table.select(list(picked))),
+        partial(position_among, rows, names, "row {}".format),
+    )
+
+
+def _sheets(data: bytes, spelling: Spelling, origin: str) -> dict[str, Sheet]:
     try:
         if data.startswith(b"PK") and _unpacked_size(data) > MAX_REPORT_BYTES:
             raise InputError(
@@ -29,31 +50,39 @@ def sheet_table(data: bytes, spelling: Spelling, spellings: frozenset[str], orig
             raise InputError(f"{origin} has no sheet {spelling.sheet!r}, only {listed(workbook.sheet_names)}")
         merges = b"opendocument" not in data[:200]
         names = [spelling.sheet] if spelling.sheet else workbook.sheet_names
-        sheets = {name: _cells(workbook.get_sheet_by_name(name, load_merged_cells=merges)) for name in names}
+        return {name: _cells(workbook.get_sheet_by_name(name, load_merged_cells=merges)) for name in names}
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{origin} is damaged or is not a workbook: {error}") from None
-    headers = {name: header_row(rows[:_ROWS_SEARCHED], spellings) for name, rows in sheets.items() if rows}
+        raise InputError(f"{origin} is damaged or is not a workbook", example=str(error)) from None
+
+
+def _from_header(sheets: dict[str, Sheet], spellings: frozenset[str], origin: str) -> Sheet:
+    """The sheet that has most of the columns being looked for, from its header down."""
+    headers = {
+        name: header_row([row for _, row in islice(rows, ROWS_SEARCHED)], spellings)
+        for name, rows in sheets.items()
+        if rows
+    }
     if not headers:
         raise InputError(f"{origin} is empty")
     best = max(headers, key=lambda name: headers[name][1])
     index, (hits, _) = headers[best]
     if len(rivals := [name for name, (_, merit) in headers.items() if hits and merit[0] == hits]) > 1:
         raise InputError(f'{origin}: the sheets {listed(rivals)} could each be meant; set sheet = "..."')
-    return table_of([name.strip() for name in sheets[best][index]], sheets[best][index + 1 :])
+    return sheets[best][index:]
 
 
 def _unpacked_size(data: bytes) -> int:
     return sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
 
 
-def _cells(sheet: Any) -> list[list[str]]:
+def _cells(sheet: Any) -> Sheet:
     rows = [[_as_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     # A date or a line merged down over several rows belongs to each of them.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]
-    return [row for row in rows if any(row)]
+    return [(number, row) for number, row in enumerate(rows, 1) if any(row)]
 
 
 def _as_text(cell: Any) -> str:

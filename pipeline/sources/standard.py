@@ -1,5 +1,6 @@
 """A raw batch -> a checked `Batch`. No files are touched, so executors and `evaluate` use this too."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,15 +13,18 @@ import pyarrow as pa
 from ..batches import Batch
 from ..config import Config, SourceConfig
 from ..config.sources import Input, Scalar
-from ..errors import InputError
 from ..limits import MAX_GROUPS_PER_DAY, MAX_SLICE_VALUES
 from .cells import BadValueError, Column, constant, dictionary
 from .columns import Needs, log_needs
 from .ids import read_ids
 from .labels import read_labels
+from .lists import by_item, unnested
 from .names import matching, read_names, renamed, within_limits
 from .numbers import read_numbers
+from .positions import CellError
 from .times import Clock, Times
+
+_QUOTED = re.compile(r"'(.*)'")
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,13 @@ class Rows:
 def naming(origin: str, column: str) -> Iterator[None]:
     try:
         yield
-    except (BadValueError, pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
-        raise InputError(f"{origin}, column {column!r}: {error}") from None
+    except BadValueError as error:
+        raise CellError(origin, column, str(error), error.example) from None
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+        # Arrow's own words may quote the value.
+        quoted = _QUOTED.search(str(error))
+        cause = "holds a value of a kind that cannot be read in this role"
+        raise CellError(origin, column, cause, quoted[1] if quoted else str(error)) from None
 
 
 def clock_of(config: Config, source: SourceConfig, place: Input | None = None) -> Clock:
@@ -83,7 +92,9 @@ def dated_rows(
     on_timeless: Callable[[int], None] | None = None,
 ) -> Rows:
     """`day` is the path's or query's. Rows with no time are refused, unless `on_timeless` counts them."""
+    raw = unnested(raw, needs.spellings)
     headers = needs.find(raw.schema.names, origin)
+    raw = by_item(raw, headers, origin)
     columns = {
         role: raw[name] if name in raw.schema.names else constant(values[name], raw.num_rows)
         for role, name in headers.items()
@@ -95,16 +106,15 @@ def dated_rows(
     if "time" not in headers or not len(rows):
         return rows
     times: Times = rows.read("time", clock.read, day)
+    written = rows.columns["time"]
     indices, days, hours = clock.days_and_hours(times)
     rest = {role: column for role, column in rows.columns.items() if role != "time"}
     rows = Rows(rest, headers, origin, indices, days, hours, times)
     if times.blank is None:
         return rows
     if on_timeless is None:
-        blanks = np.count_nonzero(times.blank)
-        raise InputError(
-            f"{origin}, column {headers['time']!r}: {blanks:,} of {len(rows):,} rows have no time"
-        )
+        cause = f"{np.count_nonzero(times.blank):,} of {len(rows):,} rows have no time"
+        raise CellError(origin, headers["time"], cause, written[int(times.blank.argmax())].as_py() or "")
     on_timeless(int(times.blank.sum()))
     return rows.where(~times.blank)
 

@@ -1,20 +1,24 @@
 """Files -> shares of work of a good size for a thread: large files are split, and small ones joined."""
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby, islice
 from typing import TypeVar
 
 import pyarrow as pa
 
 from ..errors import InputError
 from .columnar import Parquet
-from .formats import BATCH_ROWS, Request, finished, format_of, loads, reading
+from .formats import BATCH_ROWS, Load, Request, finished, format_of, loads, reading
+from .lists import in_slices
 from .paths import File
+from .positions import Cell, CellError, PlacedLoad, Position, row_after
 
 Result = TypeVar("Result")
 Stream = Callable[[], Iterator[Result]]
@@ -31,6 +35,36 @@ class Chunk:
     rows: pa.RecordBatch
     origin: str
     day: date | None  # of the path or query
+    position: Position | None = None
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Adds the line or row to an error about one of these cells."""
+        try:
+            yield
+        except CellError as error:
+            raise error.located(self.rows, self.position) if self.position else error from None
+
+
+def converted(convert: Callable[[Chunk], Result], chunk: Chunk) -> Result:
+    with chunk.locating():
+        return convert(chunk)
+
+
+def placed(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """One input's chunks, in order. Those that cannot say where a cell lies are placed by counting rows."""
+    rows_before = 0
+    for chunk in chunks:
+        yield chunk if chunk.position else replace(chunk, position=row_after(rows_before))
+        rows_before += chunk.rows.num_rows
+
+
+def file_chunks(file: File, request: Request) -> Iterator[Chunk]:
+    return placed(_chunk(file, load) for load in loads(file, request))
+
+
+def _chunk(file: File, load: Load, position: Position | None = None) -> Chunk:
+    return Chunk(load(), file.name, file.day, load.position if isinstance(load, PlacedLoad) else position)
 
 
 def file_streams(
@@ -39,6 +73,7 @@ def file_streams(
     convert: Callable[[Chunk], Result],
     may_hold: MayHold | None = None,
 ) -> list[Stream[Result]]:
+    convert = partial(converted, convert)
     small = [file for file in files if file.size <= _SMALL_FILE_BYTES]
     large = [file for file in files if file.size > _SMALL_FILE_BYTES]
     streams: list[Stream[Result]] = []
@@ -73,28 +108,49 @@ def _bundles(sized: Iterable[tuple[Result, int]], enough: int) -> Iterator[list[
 
 
 def _parquet_chunks(parquet: Parquet, row_groups: Sequence[int], request: Request) -> Iterator[Chunk]:
-    file = parquet.file
+    file, rows_before = parquet.file, 0
+
+    def position(before: int, cell: Cell) -> str | None:
+        """Among the file's rows, of which these row groups are only some."""
+        sizes = [
+            parquet.metadata.row_group(group).num_rows for group in range(parquet.metadata.num_row_groups)
+        ]
+        ends = list(accumulate(sizes[group] for group in row_groups))
+        holder = row_groups[bisect_right(ends, before + cell.row)]
+        passed_over = sum(sizes[group] for group in range(holder) if group not in row_groups)
+        return row_after(passed_over + before)(cell)
+
     with reading(file):
         for batch in parquet.batches(row_groups):
-            yield Chunk(finished(file, request, lambda batch=batch: batch), file.name, file.day)
+            for start, rows in in_slices(batch, BATCH_ROWS):
+                load = partial(finished, file, request, lambda rows=rows: rows)
+                yield _chunk(file, load, partial(position, rows_before + start))
+            rows_before += batch.num_rows
 
 
 def _chunks(file: File, request: Request, may_hold: MayHold | None) -> Iterator[Chunk]:
-    if may_hold and file.size and format_of(file) == "parquet":
+    if file.size and format_of(file) == "parquet":
         with reading(file):
             parquet = Parquet(file, request.of(file))
             return _parquet_chunks(parquet, parquet.row_groups(may_hold), request)
-    return (Chunk(load(), file.name, file.day) for load in loads(file, request))
+    return file_chunks(file, request)
 
 
 def _in_parallel(
     file: File, request: Request, convert: Callable[[Chunk], Result], threads: int
 ) -> Iterator[Result]:
     """A text file is read and unpacked in order, but its blocks can be parsed side by side."""
+
+    def position(index: int, cell: Cell) -> str | None:
+        return row_after(sum(load().num_rows for load in islice(loads(file, request), index)))(cell)
+
+    def work(index: int, load: Load) -> Result:
+        return convert(_chunk(file, load, partial(position, index)))
+
     with ThreadPoolExecutor(threads) as pool:
         pending = deque()
-        for load in loads(file, request):
-            pending.append(pool.submit(lambda load=load: convert(Chunk(load(), file.name, file.day))))
+        for index, load in enumerate(loads(file, request)):
+            pending.append(pool.submit(work, index, load))
             if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:

@@ -30,7 +30,13 @@ def test_too_many_blank_scores_cost_only_that_group_its_offline_figures(log):
     assert [row["model"] for row in figures.offline] == ["din"]
     assert [row["trials"] for row in figures.online] == [500, 500]
     (problem,) = figures.problems
-    for words in ("feed / dnn / ctr", "6 of 500", "log.csv", "'score' holds inf", "max_excluded"):
+    for words in (
+        "feed / dnn / ctr",
+        "6 of 500",
+        "log.csv",
+        "'score' holds an infinite number",
+        "max_excluded",
+    ):
         assert words in problem
 
 

@@ -1,4 +1,5 @@
 import bz2
+import csv
 import gzip
 import io
 import json
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from aucwatch.pipeline.errors import InputError
-from aucwatch.pipeline.sources import formats, streams
+from aucwatch.pipeline.sources import blocks, streams
 from pyarrow import orc
 
 from tests.sources.reading import assert_measures, cells, impressions, put, read, scored, source_of
@@ -39,6 +40,20 @@ FILES = {
     "log.tsv": CSV.replace(",", "\t").encode(),
     "windows.txt": CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "german.csv": CSV.replace(",", ";").replace(".", ",").encode("utf-8-sig"),
+    "no_bom.csv": CSV.encode("utf-16-le"),
+    "preamble.csv": ("Report\n\nDate,1/2/26\n" + "Filter,Equals: shop\n" * 4000 + CSV).encode(),
+    "hive.tsv": ROWS.add_prefix("t.").to_csv(index=False, sep="\t").encode(),
+    "spark.csv": ROWS.assign(title=['5" tall, "red"', 'a "b",\nc', 'size 7"'] * 200)
+    .to_csv(index=False, doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL)
+    .encode(),
+    "backslashes.csv": ROWS.assign(folder=["C:\\a,b\\", '{"a": "\\"b\\""}'] * 300)
+    .to_csv(index=False)
+    .encode(),
+    "wrapped.json": json.dumps({"timestamp": 1, "errors": [], "data": RECORDS}).encode(),
+    "pretty.json": json.dumps(
+        {"code": 0, "data": {"fields": [{"name": "x"}], "list": RECORDS}}, indent=2
+    ).encode(),
+    "jq.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
     "mac.csv": CSV.replace("\n", "\r").encode(),
     "titled.csv": f"曝光日志\n\n{CSV.replace('model', ' MODEL')},,,,,,\n合计,,,,,9,\n".encode("gbk"),
     "joined.csv": (ROWS[:300].to_csv(index=False) + ROWS[300:].to_csv(index=False)).encode(),
@@ -71,8 +86,8 @@ def test_every_format_gives_the_same_figures(tmp_path, monkeypatch, gauc, name, 
     if split:
         monkeypatch.setattr(streams, "_SMALL_FILE_BYTES", 0)
         monkeypatch.setattr(streams, "BATCH_ROWS", 200)
-        monkeypatch.setattr(formats, "_BLOCK_BYTES", 7001)
-        monkeypatch.setattr(formats, "_HEAD_BYTES", 1024)
+        monkeypatch.setattr(blocks, "_BLOCK_BYTES", 7001)
+        monkeypatch.setattr(blocks, "_HEAD_BYTES", 1024)
     put(tmp_path, name, FILES[name])
     days = read(tmp_path, scored(name))
     assert_measures(days, ROWS)
@@ -111,7 +126,7 @@ def test_many_small_files_are_joined_yet_a_bad_one_is_named(tmp_path):
         put(tmp_path, f"log/part-{index}.parquet", ROWS[index::30])
     assert_measures(read(tmp_path, scored("log")), ROWS)
     put(tmp_path, "log/part-17.parquet", ROWS[17::30].assign(click=2))
-    with pytest.raises(InputError, match=r"^log/part-17.parquet, column 'click'"):
+    with pytest.raises(InputError, match=r"^log/part-17.parquet, row 1, column 'click'"):
         read(tmp_path, scored("log"))
 
 
@@ -158,11 +173,10 @@ def test_the_timestamps_that_spark_and_hive_write_are_utc(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("log.csv", CSV.encode("utf-16-le"), "encoding ="),
         ("log.csv", CSV.replace("request_id", "click"), "2 columns are called 'click'"),
-        ("log.parquet", ROWS.assign(click=[[1]] * len(ROWS)), "column 'click': holds list"),
+        ("log.parquet", ROWS.assign(model=[["a"]] * len(ROWS)), "column 'model': holds lists"),
     ],
-    ids=["UTF-16 with no BOM", "a column twice", "a list"],
+    ids=["a column twice", "a list"],
 )
 def test_an_unusable_file_is_explained(tmp_path, name, content, message):
     put(tmp_path, name, content)
@@ -181,7 +195,7 @@ def test_a_quote_in_unquoted_tab_separated_text_swallows_no_rows(tmp_path):
 
 
 def test_an_optional_json_key_in_a_later_block_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "_BLOCK_BYTES", 5000)
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 5000)
     put(tmp_path, "log.jsonl", JSONL + json.dumps(RECORDS[0] | {"conversion": 1}))
     (part,) = source_of(tmp_path, scored("log.jsonl")).readings()[0].parts(lambda _day: True)
     assert list(part())[-1].rows["label:conversion"][-1].as_py() == 1

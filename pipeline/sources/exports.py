@@ -17,6 +17,7 @@ from .cells import TOTAL, BadValueError, Column, constant, decoded, flags, is_te
 from .columns import Needs, plain
 from .names import matching, read_names
 from .numbers import decimal_mark, parse_numbers, read_numbers
+from .positions import CellError
 from .standard import Rows, clock_of, dated_rows, naming, with_names
 from .streams import Chunk
 from .times import Clock
@@ -86,11 +87,8 @@ class _Table:
         frame |= figure_columns(rows, self.figures, self.source.decimal, self.counts, percentages)
         for role in self.figures:
             if (wrong := np.isinf(frame[role]) | (frame[role] < 0)).any():
-                raise InputError(
-                    f"{origin}, {numbered(frame['row'][wrong][:1])}, column {self.headers[role]!r}:"
-                    f" {role} cannot be negative or infinite",
-                    f"{frame[role][wrong][0]:g}",
-                )
+                cell = rows.columns[role][int(wrong.argmax())].as_py()
+                raise CellError(origin, self.headers[role], f"{role} cannot be negative or infinite", cell)
         return pd.DataFrame(frame).fillna({f"{event}s": 0 for event in self.source.blank_means_no})
 
     def _dated(self, wanted: np.ndarray) -> tuple[Rows, dict[str, Any]]:

@@ -50,16 +50,17 @@ def read_past_experiments(config: Config) -> pd.DataFrame:
     """A column that a file lacks is missing values, except that `task` is ctr."""
     import pandas as pd
 
-    from .formats import Request, loads
-    from .streams import Chunk
+    from .formats import Request
+    from .streams import file_chunks
 
     frames = []
     for feed in _feeds(config):
         if not (files := feed.files(None)):
             raise InputError(f"past_experiments: no file matches {feed.description}")
         for file in files:
-            for load in loads(file, Request(_NEEDS, feed.place, whole=True)):
-                frames.append(_frame(Chunk(load(), file.name, None), feed.place, config))
+            for chunk in file_chunks(file, Request(_NEEDS, feed.place, whole=True)):
+                with chunk.locating():
+                    frames.append(_frame(chunk, feed.place, config))
     rows = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
     rows = rows.reindex(columns=[*_NAMES, *_DAYS, *_NUMBERS]).drop_duplicates(ignore_index=True)
     return rows.astype(

@@ -17,13 +17,13 @@ from ..metrics.reported import reported_figures
 from .columns import Needs, report_needs
 from .exports import export_frame, numbered
 from .feeds import FileFeed
-from .formats import PART_FILE, Request, loads
+from .formats import PART_FILE, Request
 from .overlap import from_latest_exports
 from .paths import File
 from .percent import with_fractions
 from .reading import Reading, Wanted
 from .repeats import original_name, without_repeats
-from .streams import Chunk
+from .streams import Chunk, file_chunks
 from .totals import without_totals
 
 Failures = dict[date, InputError]
@@ -86,7 +86,9 @@ def _read_exports(reading: Reading, needs: Needs) -> tuple[list[pd.DataFrame], F
                 f"{chunk.origin}: over {MAX_REPORT_ROWS:,} rows is too many for a report; sum it by day,"
                 " or if it has a row per impression, give `scores` or name its `click` column"
             )
-        return export_frame(chunk, needs, config, source).assign(
+        with chunk.locating():
+            frame = export_frame(chunk, needs, config, source)
+        return frame.assign(
             export=_export_of(file) if file else "",
             original=original_name(file.name) if file else "",
             exported=chunk.day or date.min,
@@ -100,10 +102,10 @@ def _read_exports(reading: Reading, needs: Needs) -> tuple[list[pd.DataFrame], F
     for file in feed.files(reading.partitions):
         try:
             tables, own = [], []
-            for load in loads(file, request):
-                if len(frame := tidied(Chunk(table := load(), file.name, file.day), file)):
+            for chunk in file_chunks(file, request):
+                if len(frame := tidied(chunk, file)):
                     own.append(frame.assign(row=frame["row"] + sum(map(len, tables))))
-                tables.append(table)
+                tables.append(chunk.rows)
         except InputError as error:
             if total > MAX_REPORT_ROWS:
                 raise

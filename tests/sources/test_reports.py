@@ -125,8 +125,8 @@ def test_no_value_is_null_with_a_reason(tmp_path):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("20260312,a,many,1", "'many' is not a number"),
-        ("20260312,a,-5,1", "row 1 .*'impressions'.* negative"),
+        ("20260312,a,many,1", "line 2, column 'impressions'.* not a number"),
+        ("20260312,a,-5,1", "line 2, column 'impressions'.* negative"),
         ("20260312,a,1,000,5", "line 2.*5 fields"),
         ("20260312,a", "cut short"),
         (",a,100,1", "no time"),

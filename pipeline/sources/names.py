@@ -111,7 +111,8 @@ def matching(column: Column, values: Sequence[Scalar]) -> np.ndarray:
     elif (numbers := [value for value in values if isinstance(value, float)]) and (
         scale := common_scale(text)
     ):
-        wanted += [padded for number in numbers if float(padded := f"{number:.{scale}f}") == number]
+        padded = [f"{number:.{scale}f}" for number in numbers if round(number, scale) == number]
+        wanted += [number.replace(".", mark) for number in padded for mark in ".,"]
     if any(map(_whole_forms, wanted)):
         text = without_padding(text)
     if BLANK in wanted:

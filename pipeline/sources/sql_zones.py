@@ -15,6 +15,7 @@ from sqlalchemy import exc
 from .zones import STEP
 
 MYSQL = ("mysql", "mariadb")
+_SET_ON_MYSQL = "set time_zone = :zone"
 
 
 class Span(NamedTuple):
@@ -31,13 +32,15 @@ def enter_zone(connection: sa.Connection, zone: str) -> bool:
         # For this transaction only, since a pooler hands the session on to others.
         _attempt(connection, "select set_config('TimeZone', :zone, true)", zone)
     elif connection.dialect.name in MYSQL:
-        return _attempt(connection, "set time_zone = :zone", zone) or _is_in(connection, zone)
+        if _attempt(connection, _SET_ON_MYSQL, zone) or _is_in(connection, zone):
+            return True
+        return not _attempt(connection, _SET_ON_MYSQL, "+00:00")  # a mere lookalike of MySQL may refuse
     return True
 
 
 def enter_offset(connection: sa.Connection, offset: timezone) -> None:
     digits = f"{datetime.now(offset):%z}"
-    connection.execute(sa.text("set time_zone = :zone"), {"zone": f"{digits[:3]}:{digits[3:]}"})
+    connection.execute(sa.text(_SET_ON_MYSQL), {"zone": f"{digits[:3]}:{digits[3:]}"})
 
 
 def spans_of(zone: str, day: date | None) -> list[Span]:
@@ -71,5 +74,8 @@ def _is_in(connection: sa.Connection, zone: str) -> bool:
     """Whether the session's clock agrees with the zone's in every week of the past year."""
     now = datetime.now(UTC).replace(microsecond=0)
     moments = [now - timedelta(weeks=weeks) for weeks in range(53)]
-    shown = connection.execute(sa.select(*(sa.func.from_unixtime(int(each.timestamp())) for each in moments)))
-    return list(shown.one()) == [each.astimezone(ZoneInfo(zone)).replace(tzinfo=None) for each in moments]
+    asked = sa.select(*(sa.func.from_unixtime(int(each.timestamp())) for each in moments))
+    with suppress(exc.DBAPIError):
+        shown = list(connection.execute(asked).one())
+        return shown == [each.astimezone(ZoneInfo(zone)).replace(tzinfo=None) for each in moments]
+    return False

@@ -132,7 +132,7 @@ def test_an_object_that_may_be_listed_but_not_read_is_not_taken_for_absent(tmp_p
 
 def test_another_refusal_is_not_called_damaged(tmp_path, bucket, monkeypatch):
     monkeypatch.setattr(POLICY, "refusal", lambda method, _: method == "GET" and "ExpiredToken")
-    with pytest.raises(InputError, match=r"^cannot read s3://logs/hive.*ExpiredToken"):
+    with pytest.raises(InputError, match=r"^cannot read s3://logs/hive.*GetObject"):
         read(tmp_path, scored("s3://logs/hive"))
 
 

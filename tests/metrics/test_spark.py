@@ -226,6 +226,13 @@ def test_a_table_may_be_partitioned_by_timestamp_and_hold_vectors(spark, tmp_pat
     )
 
 
+def test_a_query_may_give_a_row_per_request(spark, tmp_path):
+    typed_frame(spark).createOrReplaceTempView("typed")
+    query = "select time, business_line, model, bot, array(struct(click, probability)) items from typed"
+    place = f'engine = "spark"\nquery = "{query} where bot = 0"\ncolumns.click = "items.click"'
+    assert_typed_rows(tmp_path, place, "items.probability")
+
+
 def test_a_query_cuts_days_in_the_sources_zone(spark, tmp_path):
     typed_frame(spark).createOrReplaceTempView("typed")
     query = "select * except (time) from typed where time >= :date and time < :next_date"

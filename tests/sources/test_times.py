@@ -10,6 +10,9 @@ from aucwatch.pipeline.sources.times import Clock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.sources.reading import assert_measures, impressions, put, scored
+from tests.sources.reading import read as read_source
+
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 moments = st.lists(st.datetimes(datetime(2001, 1, 1), datetime(2032, 12, 31)), min_size=1, max_size=6)
 zones = st.sampled_from(
@@ -282,3 +285,14 @@ def test_a_refused_time_is_the_example_and_not_in_the_message(cell):
         read([cell])
     assert "34" not in str(refusal.value)
     assert str(refusal.value.example) == str(cell)
+
+
+def test_row_groups_are_not_skipped_by_digits_that_start_with_the_day(tmp_path):
+    rows = impressions(days=3).assign(time=lambda rows: rows["time"] + timedelta(18))
+    written = rows.assign(time=rows["time"].dt.strftime("%d%m%Y%H").astype(int))
+    first = rows["time"] < "2026-03-30 12:00Z"
+    put(tmp_path, "2026-03-30.parquet", written[first])
+    put(tmp_path, "2026-03-31.parquet", written[~first & (rows.index % 2 == 0)])
+    put(tmp_path, "2026-04-01.parquet", written[~first & (rows.index % 2 == 1)])
+    toml = scored("{date}.parquet", 'time_format = "%d%m%Y%H"\nnearby_days = 2')
+    assert_measures(read_source(tmp_path, toml), rows)

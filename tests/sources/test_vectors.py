@@ -74,3 +74,14 @@ def test_every_form_of_a_pair_is_read_and_blanks_stay_blank(column):
 def test_other_vectors_are_refused(column, cause):
     with pytest.raises(BadValueError, match=cause):
         read_numbers(column, None)
+
+
+@pytest.mark.parametrize("name", ["log.parquet", "log.orc"])
+def test_each_item_of_a_request_may_hold_a_vector(tmp_path, name):
+    rows = ROWS.assign(business_line="feed", model="a")
+    items = [{"click": row.click, "p": [1 - row.pctr, row.pctr]} for row in rows.itertuples()]
+    table = pa.table(rows[["time", "business_line", "model"]][::3].reset_index(drop=True))
+    table = table.append_column("items", [[items[start : start + 3] for start in range(0, len(items), 3)]])
+    orc.write_table(table, tmp_path / name) if name.endswith("orc") else put(tmp_path, name, table)
+    toml = scored(name, 'columns.click = "items.click"').replace('"pctr"', '"items.p"')
+    assert_measures(read(tmp_path, toml), rows)

@@ -1,9 +1,12 @@
 """User ids and join keys, with every digit kept."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 
 from .cells import BadValueError, Column, decoded, flags, is_text, pc
+from .decimals import as_text, without_padding
 
 _LOST_DIGITS = "holds a floating-point id, which has lost digits; export the ids as text or as integers"
 _NO_ID = ["", "-", "--", "\\n", "null", "none", "nan", "n/a", "<na>", "#n/a"]
@@ -22,6 +25,10 @@ def read_ids(column: Column) -> Column:
     if pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind):
         return _from_text(column.cast(pa.binary()).view(pa.string()), binary=True)
     column = decoded(column)
+    if pa.types.is_decimal(column.type):
+        with suppress(pa.ArrowInvalid):  # a fraction, or too many digits
+            return column.cast(pa.int64())
+        return as_text(column)
     if pa.types.is_floating(column.type):
         return _from_floats(column)
     return _from_text(column if is_text(column) else column.cast(pa.string()))
@@ -50,6 +57,8 @@ def _from_text(text: Column, *, binary: bool = False) -> Column:
         text = pc.ascii_trim_whitespace(text)
     if lowest <= ord(".") and not binary and (octets == ord(".")).any():
         text = _from_printed_floats(text, exponents=bool((octets == ord("+")).any()))
+        if pc.ends_with(text, "00").true_count and pc.match_substring(text, ".00").true_count:
+            text = without_padding(text)
     short = np.flatnonzero(pc.binary_length(text).fill_null(0).to_numpy() <= _LONGEST_BLANK)
     blank = np.zeros(len(text), bool)
     blank[short] = flags(pc.is_in(pc.ascii_lower(text.take(short)), pa.array(_NO_ID, text.type)))

@@ -2,9 +2,11 @@
 
 from decimal import Decimal
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
+from tests.sources.reading import assert_measures, impressions, put, read, scored
 from tests.sources.test_roles import standard
 
 
@@ -64,3 +66,20 @@ def test_a_stored_decimal_is_named_as_a_float_is_and_a_version_as_written():
     rename = {"rename": {"model": {"1.1": "old"}}}
     assert standard(rename, model=["1.1", "1.10", "2.0"])["model"] == ["old", "1.10", "2.0"]
     assert standard({"rename": {"model": {"17.0": "a"}}}, model=decimals("17", scale=1))["model"] == ["a"]
+
+
+def test_decimal_ids_are_the_integers_and_keep_every_digit():
+    long, longer = "1234567890123456789", "12345678901234567890123"
+    assert standard(user=decimals(long, "0", None))["user"] == [int(long), 0, None]
+    assert standard(user=decimals(longer, "10", scale=1))["user"] == [longer, "10"]
+    assert standard(user=[f"{long}.00", "0E-10", "1.10", "a.00"])["user"] == [long, "0", "1.10", "a.00"]
+
+
+@pytest.mark.parametrize("name", ["clicks.parquet", "clicks.csv"])
+def test_decimal_keys_join_integer_ones(tmp_path, name):
+    rows = impressions()
+    put(tmp_path, "log.parquet", rows.drop(columns="click"))
+    keys = [Decimal(f"{key}.000") for key in rows[rows["click"] == 1]["request_id"]]
+    put(tmp_path, name, pd.DataFrame({"request_id": keys}))
+    join = f'join.click = {{ path = "{name}", on = "request_id" }}'
+    assert_measures(read(tmp_path, scored("log.parquet", join)), rows)

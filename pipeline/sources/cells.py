@@ -89,8 +89,3 @@ def trimmed(text: Column) -> Column:
 
 def flags(mask: Column) -> np.ndarray:
     return mask.fill_null(False).to_numpy(zero_copy_only=False)
-
-
-def first_where(column: Column, mask: Any) -> str:
-    """An example for a message."""
-    return repr(str(column.filter(mask)[0].as_py())[:60])

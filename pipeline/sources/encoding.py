@@ -1,8 +1,7 @@
 """Bytes -> text."""
 
 import codecs
-import re
-from collections.abc import Iterable
+from functools import lru_cache
 from itertools import filterfalse, islice
 from typing import NamedTuple
 
@@ -12,7 +11,9 @@ from ..errors import InputError
 from .cells import TOTAL
 
 _LINES_SAMPLED = 2000
-_PUNCTUATION = re.compile(rb"[\x00-\x2f\x3a-\x3f]")  # no encoding but UTF-16 has these inside a letter
+_WIDE_BYTES_SAMPLED = 4096
+# Only UTF-16 and UTF-32 have these bytes inside a letter.
+_PUNCTUATION_TO_SPACES = bytes.maketrans(bytes([*range(0x30), *range(0x3A, 0x40)]), b" " * 0x36)
 # On simulated reports with a few names each, chardet's wrong answers seldom passed these.
 _LEAST_CONFIDENCE = 0.02
 _SURE = 0.4  # the best confidence, times its lead over the next reading's
@@ -29,11 +30,15 @@ class Encoding(NamedTuple):
         return data.decode(self.name, "strict" if self.sure else "replace").encode()
 
 
-def encoding_of(data: bytes, spellings: Iterable[str]) -> Encoding | None:
+def encoding_of(data: bytes, spellings: frozenset[str]) -> Encoding | None:
     """None for ASCII, which most encodings share. `spellings` are the column names being looked for."""
     if data.isascii() and not is_wide(data):
         return None
-    sample = _words(data)
+    return _detected(_words(data), spellings)
+
+
+@lru_cache(maxsize=64)  # a day's part files have the same few names
+def _detected(sample: bytes, spellings: frozenset[str]) -> Encoding:
     guesses = chardet.detect_all(
         sample,
         ignore_threshold=True,
@@ -60,9 +65,11 @@ def _is_sure(best: str, confidence: float, rival: float, sample: bytes) -> bool:
 def _words(data: bytes) -> bytes:
     """Each word that is not ASCII, once: chardet judges prose, and a table is mostly digits and repeats."""
     if is_wide(data):
-        return data
+        return data[:_WIDE_BYTES_SAMPLED]
     lines = b"\n".join(islice(filterfalse(bytes.isascii, data.splitlines()), _LINES_SAMPLED))
-    return b"\n".join(dict.fromkeys(filterfalse(bytes.isascii, _PUNCTUATION.split(lines))))
+    return b"\n".join(
+        dict.fromkeys(filterfalse(bytes.isascii, lines.translate(_PUNCTUATION_TO_SPACES).split()))
+    )
 
 
 def is_wide(data: bytes) -> bool:

@@ -20,6 +20,7 @@ ROWS_SEARCHED = 10_000  # for the header; ad platforms list a report's every fil
 _ROWS_AROUND = 20  # on either side of the likeliest line, which show the separator and the usual width
 _SEPARATORS = ",\t;|\x01"
 _CELL_BREAK = re.compile(f'["{_SEPARATORS}]')
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NOTE = re.compile(r"[#`*©].*|\D.*[\s:：。].*|[^\x00-\x7f]+", re.DOTALL)
 _VALUE = re.compile(
     r"[\W_]*\d[\W\d_TZ]*|.+@.+\..+"
@@ -36,10 +37,11 @@ class TextLayout:
 
 def text_layout(head: bytes, spelling: Spelling, spellings: frozenset[str]) -> TextLayout:
     """`head` is UTF-8, and `spellings` are the column names being looked for."""
-    lines = _first_lines(head)
-    likeliest, hits = (0, 0) if spelling.header else _likeliest_line(lines, spelling, spellings)
+    likeliest = _likeliest_line(head, spelling, spellings) or 0
     skipped = likeliest - _ROWS_AROUND if likeliest > 2 * _ROWS_AROUND else 0
-    lines = lines[skipped : 2 if not likeliest and hits > 2 else likeliest + 2 * _ROWS_AROUND]
+    lines = list(islice(_lines(head), skipped, likeliest + 2 * _ROWS_AROUND))
+    if lines and _hits(_cells(lines[0], spelling), spellings) > 2:
+        lines = lines[:2]  # plainly the header
     candidates = []
     for separator in (
         spelling.separator or [s for s in _SEPARATORS if any(s in line for line in lines)] or ","
@@ -59,25 +61,34 @@ def text_layout(head: bytes, spelling: Spelling, spellings: frozenset[str]) -> T
 
 
 def may_lie_deeper(head: bytes, spelling: Spelling, spellings: frozenset[str]) -> bool:
-    """Whether `head` may be all preamble: no line of it names more than a column or two."""
-    return not spelling.header and _likeliest_line(_first_lines(head), spelling, spellings)[1] < 2
+    """Whether `head` may be all preamble."""
+    return _likeliest_line(head, spelling, spellings) is None
 
 
-def _first_lines(head: bytes) -> list[str]:
-    lines = islice(re.finditer(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", head), ROWS_SEARCHED)
-    return [line[0].decode(errors="replace") for line in lines]
+def _lines(head: bytes) -> Iterator[str]:
+    return (line[0].decode(errors="replace") for line in _LINE.finditer(head))
 
 
-def _likeliest_line(lines: Sequence[str], spelling: Spelling, spellings: frozenset[str]) -> tuple[int, int]:
-    """The first line with most of the names, and how many it has."""
+def _cells(line: str, spelling: Spelling) -> list[str]:
+    """Roughly, and whatever the separator."""
+    return _CELL_BREAK.split(line.replace(spelling.separator or ",", ","))
 
-    def hits(line: str) -> int:
-        return _hits(_CELL_BREAK.split(line.replace(spelling.separator or ",", ",")), spellings)
 
-    if lines and (first := hits(lines[0])) > 2:
-        return 0, first  # plainly the header
-    counts = [hits(line) for line in lines] or [0]
-    return (counts.index(max(counts)) if max(counts) > 1 else 0), max(counts)
+def _likeliest_line(head: bytes, spelling: Spelling, spellings: frozenset[str]) -> int | None:
+    """The first line with most of the names, if it has several."""
+    rows = (_cells(line, spelling) for line in islice(_lines(head), ROWS_SEARCHED))
+    first = next(rows, [])
+    counts = [_hits(first, spellings)]
+    last = _cells(head.rstrip().rpartition(b"\n")[2].decode(errors="replace"), spelling)
+    # Most files start with their header, and a label log's may have only one needed name.
+    if (
+        spelling.header
+        or counts[0] > 2
+        or (counts[0] and len(first) == len(last) and all(map(str.strip, first)))
+    ):
+        return 0
+    counts += (_hits(row, spellings) for row in rows)
+    return counts.index(max(counts)) if max(counts) > 1 else None
 
 
 def _hits(row: Row, spellings: frozenset[str]) -> int:

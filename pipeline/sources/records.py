@@ -116,7 +116,7 @@ def _unwrapped(outer: dict[str, Any], spellings: Collection[str], origin: str) -
         for name, array in arrays.items()
     }
     best = max(merits.values())
-    if hits([own]) > max(best[0], 1):  # a wrapper often has the time of its export
+    if hits([own]) > best[0]:
         return outer
     rivals = [name for name in merits if merits[name] == best]
     if len(rivals) > 1 and best[1]:

@@ -88,7 +88,8 @@ def _json_lines(text: TextFile, request: Request) -> Iterator[Load]:
             kinds = request.pick(list(paths), origin, records.field_names(sample))
             parse = records.json_parser(sample, {name: paths[name] for name in kinds}, kinds, origin)
             roles = request.needs.lenient().find(list(paths), origin)
-            absent = [f'"{need.names[0]}"'.encode() for need in request.needs.needs if need.role not in roles]
+            optional = (need.names[0] for need in request.needs.needs if not (need.fix or need.role in roles))
+            absent = [f'"{name.rpartition(".")[2]}"'.encode() for name in optional]
         load = partial(_readable, partial(parse, block), block, request, origin)
         yield PlacedLoad(load, partial(records.line_position, block))
 

@@ -192,3 +192,10 @@ def test_hive_names_from_two_tables_serve_unless_both_have_one(tmp_path):
 def test_a_nested_field_does_not_take_an_optional_role(tmp_path):
     put(tmp_path, "log.csv", ROWS.assign(**{"item.weight": ROWS["request_id"] % 7, "item.conversion": "x"}))
     assert_measures(read(tmp_path, scored("log.csv")), ROWS)
+
+
+def test_a_lone_json_record_with_an_empty_list_is_no_wrapper(tmp_path):
+    put(tmp_path, "log.csv", ROWS.drop(columns="click"))
+    put(tmp_path, "clicks.jsonl", '{"request_id": 1007, "tags": []}\n')
+    days = read(tmp_path, scored("log.csv", 'join.click = { path = "clicks.jsonl", on = "request_id" }'))
+    assert sum(events for (events,) in cells(days, "online", "events").values()) == 1

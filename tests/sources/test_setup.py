@@ -1,3 +1,8 @@
+import os
+import resource
+import signal
+import subprocess
+import sys
 import tomllib
 
 import pandas as pd
@@ -149,3 +154,30 @@ def test_check_tries_every_source_and_fails_if_one_does(tmp_path):
     errors = aucwatch("check", config=config, status=1).stderr
     assert "blank_means_no" in errors
     assert "no file matches typo.csv" in errors
+
+
+def test_a_config_that_cannot_be_written_whole_is_not_left_behind(tmp_path):
+    def fill_the_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    put(tmp_path, "log.csv", ROWS)
+    command = [sys.executable, "-B", "-m", "aucwatch.cli", "init", "log.csv"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=fill_the_disk)
+    assert (result.returncode, result.stderr) == (1, "error: cannot write aucwatch.toml: File too large\n")
+    assert not (tmp_path / "aucwatch.toml").exists()
+
+
+def test_a_file_whose_name_is_not_utf8_leaves_no_config(tmp_path):
+    put(tmp_path, os.fsdecode(b"in/caf\xe9.csv"), ROWS)
+    config = tmp_path / "aucwatch.toml"
+    assert "rename" in aucwatch("init", tmp_path / "in", config=config, status=2).stderr
+    assert not config.exists()
+
+
+def test_a_bad_cell_is_shown_on_the_terminal_and_kept_out_of_the_config(tmp_path):
+    put(tmp_path, "log.csv", ROWS.assign(click=ROWS["click"].astype(str).where(ROWS.index != 7, "555-0142")))
+    config = tmp_path / "aucwatch.toml"
+    assert "555-0142" in aucwatch("init", tmp_path / "log.csv", config=config).stderr
+    assert "555-0142" not in config.read_text()
+    assert "555-0142" in aucwatch("check", config=config, status=1).stderr

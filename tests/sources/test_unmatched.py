@@ -147,9 +147,10 @@ def test_entries_that_match_or_may_yet(tmp_path, entry):
 
 
 def test_a_score_column_that_no_file_has(tmp_path):
-    put(tmp_path, "log.csv", impressions().drop(columns="model"))
+    put(tmp_path, "log.csv", impressions().drop(columns="model").assign(pctr_dien=0.5))
     settings = '[[offline]]\npath = "log.csv"\nscores.ctr = { dnn = "pctr", din = "pctr_din" }'
-    (warning,) = said_by_both(put(tmp_path, "aucwatch.toml", settings))
+    (warning,) = said_by_both(config := put(tmp_path, "aucwatch.toml", settings))
+    assert "did you mean 'pctr_dien'?" in aucwatch("check", config=config).stdout
     assert "'din' has had no ctr scores; is there a column 'pctr_din'" in warning
 
 

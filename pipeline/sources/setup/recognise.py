@@ -1,208 +1,152 @@
 """From a file's first rows, guess what kind of input it is and which column plays which role."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from datetime import date
 
-import numpy as np
-import pyarrow as pa
+from ..cells import TOTAL
+from .classes import is_predicted_class, possible_scores, separation
+from .guess import Guess
+from .sampled_column import SampledColumn
+from .score_columns import named_scores, take_scores
+from .time_column import take_time
+from .vocabulary import EVENTS, LOOSE_WORDS, SCORE, WORDS, words_of
 
-from ..cells import TOTAL, BadValueError, Column, decoded, is_text, pc, trimmed
-from ..columns import listed, plain
-from ..labels import read_labels
-from ..numbers import read_numbers
-from ..times import Clock
-from .vocabulary import SCORE, SCORE_WORDS, WORDS, task_of_score, word
-
-_FEW_NAMES = 50
-_LOOSE_WORDS = {
-    "channel",
-    "campaign",
-    "line",
-    "group",
-    "version",
-    "bucket",
-    "label",
-    "y",
-    "target",
-    "results",
-}
+_USER = re.compile(r"(?:^|_)(?:user|usr|member|visitor|customer)_?(?:id|key|no|hash|uuid|idx)$|用户.*id")
+_AUC = re.compile(r"^(?!.*(?:(?:^|_)pr|_se$|std|train|delta))(?:.*_)?auc(?:_.*)?$")
 
 
-@dataclass
-class Guess:
-    kind: str  # one of `draft.SECTIONS`, "label log" or "unknown"
-    found: list[str]
-    columns: dict[str, str] = field(default_factory=dict)
-    settings: dict[str, Any] = field(default_factory=dict)
-    doubts: dict[str, list[str]] = field(default_factory=dict)  # by the setting that they concern
-    spare: list[str] = field(default_factory=list)  # columns of a few names, which no role took
-    slices: list[str] = field(default_factory=list)
-    keys: list[str] = field(default_factory=list)
-    lines: list[str] = field(default_factory=list)
-    zone: str | None = None
-
-    def doubt(self, setting: str, text: str) -> None:
-        self.doubts.setdefault(setting, []).append(text)
-
-
-def recognise(rows: pa.RecordBatch, *, dated: bool) -> Guess:
-    names = [name for name in dict.fromkeys(rows.schema.names) if name]
-    values = {name: rows.column(rows.schema.names.index(name)) for name in names}
-    values = {name: decoded(column) for name, column in values.items() if not pa.types.is_nested(column.type)}
-    guess = Guess("unknown", names)
-
-    def free() -> list[str]:
-        return [name for name in values if name not in guess.columns.values()]
-
-    def named(role: str) -> list[str]:
-        return [name for known in WORDS[role] for name in free() if word(name) == known]
-
-    def take(*roles: str, fits: Callable[[Column], bool] = lambda _column: True) -> bool:
-        for role in roles:
-            if choices := [name for name in named(role) if fits(values[name])]:
-                guess.columns[role] = choices[0]
-                if plain(choices[0]) != role and len(choices) > 1:
-                    guess.doubt("columns", f"{role} could also be {listed(choices[1:])}")
-                elif word(choices[0]) in _LOOSE_WORDS:
-                    guess.doubt("columns", f"is {choices[0]} the {role.replace('_', ' ')}?")
-        return bool(guess.columns.keys() & set(roles))
-
-    if {"auc_delta", "online_lift"} <= set(map(plain, names)):
-        return Guess("past experiments", names)
-    take("time", "business_line", "model")
-    if "time" not in guess.columns and (
-        times := [name for name in free() if _holds_times(name, values[name])]
-    ):
-        if not dated:
-            guess.columns["time"] = times[0]
-        guess.doubt("columns", f"is {times[0]} the time of each row?")
-    guess.keys = named("key")[:1] + named("item")[:1]
-    counted = any((_numbers(values[name]) > 1).any() for name in named("impressions") + named("clicks"))
-    # A log of orders may say of each row that it is one.
-    only_events = bool(named("key")) and not any(
-        _is_label(values[name]) and len(_distinct(values[name])) > 1
-        for name in named("click") + named("conversion")
-    )
-    if take("auc", "gauc"):
-        guess.kind = "AUC table"
-        take("task", "auc_se", "rows", "positives", "logloss")
-    elif only_events and not named("model") and not any(SCORE.search(word(name)) for name in free()):
-        guess.kind = "label log"
-    elif not counted and take("click", "conversion", fits=lambda c: _is_label(c) or len(_distinct(c)) == 2):
-        _name_positives(guess, values)
-        take("user", "weight")
-        guess.kind = (
-            "scored log" if _take_scores(guess, {name: values[name] for name in free()}) else "raw log"
-        )
-    elif take("impressions", "clicks", "conversions", "ctr", "cvr", "ctcvr"):
-        guess.kind = "report"
-    elif named("key"):
-        take("user", "weight")
-        unlabelled = _take_scores(guess, {name: values[name] for name in free() if SCORE.search(word(name))})
-        guess.kind = "scored log" if unlabelled else "label log"
-    guess.slices = named("slice") if guess.kind == "scored log" else []
-    guess.spare = [name for name in free() if _holds_names(values[name]) and name not in named("slice")]
+def recognise(guess: Guess, path_day: date | None) -> Guess:
+    """Completes a guess that has only its sample."""
+    if {"auc_delta", "online_lift"} <= {column.words[0] for column in guess.free()}:
+        guess.kind = "past experiments"
+        return guess
+    # A `line` or a `group` with many values numbers rows or queries.
+    guess.take("business_line", "model", fits=lambda c: c.words[-1] not in LOOSE_WORDS or c.has_few_values)
+    guess.keys = [column.name for column in (*guess.named("key", "row")[:1], *guess.named("item")[:1])]
+    guess.kind = _kind_by_names(guess) or _log_by_values(guess) or "unknown"
+    take_time(guess, path_day, row_level=guess.kind.endswith(" log"))
+    if guess.kind == "report" or (guess.kind == "unknown" and (guess.has_dates or path_day)):
+        _counts_by_values(guess)
+    slices = guess.named("slice")
+    guess.slices = [column.name for column in slices] if guess.kind == "scored log" else []
+    guess.spare = [column.name for column in guess.free() if column.holds_names and column not in slices]
     if line := guess.columns.get("business_line"):
-        guess.lines = [name for name in _distinct(values[line]) if not TOTAL.fullmatch(name)]
-    if time := guess.columns.get("time"):
-        guess.zone = getattr(values[time].type, "tz", None)
+        guess.lines = [name for name in guess.sample[line].distinct if not TOTAL.fullmatch(name)]
     return guess
 
 
-def _name_positives(guess: Guess, values: dict[str, Column]) -> None:
-    for event in ("click", "conversion"):
-        if event in guess.columns and not _is_label(column := values[guess.columns[event]]):
-            counts = Counter(trimmed(column.cast(pa.string())).drop_null().to_pylist())
-            likelier = min(counts, key=lambda value: (word(value) not in WORDS[event], counts[value]))
-            guess.settings.setdefault("positive", {})[event] = likelier
-            guess.doubt("positive", f"does {likelier} mean a {event}?")
+def _kind_by_names(guess: Guess) -> str | None:
+    scores = named_scores(guess)
+    if _take_auc(guess):
+        guess.take("task", "auc_se", "rows", "positives", "logloss")
+        return "AUC table"
+    varying = [column for column in guess.named(*EVENTS) if column.is_label and column.is_binary]
+    # A log of orders may say of each row that it is one.
+    if guess.named("key") and not (varying or guess.named("model") or scores):
+        return "label log"
+    counted = {
+        role for role in ("impressions", "clicks") if any((c.counts > 1).any() for c in guess.named(role))
+    }
+    # Beside a score, counts are features, unless the clicks are counted out of those impressions.
+    has_own_label = any(not column.is_named("clicks", "conversions") for column in varying)
+    is_log = not counted or (scores and (has_own_label or "impressions" not in counted))
+    if is_log and _take_labels(guess, any_values=bool(scores)):
+        return _log(guess)
+    if scores and not counted and not guess.named("key") and (kind := _log_by_values(guess)):
+        return kind
+    if guess.take("impressions", "clicks", "conversions", "ctr", "cvr", "ctcvr"):
+        return "report"
+    if guess.named("key"):
+        return _log(guess) if scores else "label log"
+    return None
 
 
-def _take_scores(guess: Guess, values: dict[str, Column]) -> bool:
-    numbers = {name: found for name, column in values.items() if len(found := _numbers(column))}
-    scores = [name for name in numbers if SCORE.search(word(name)) or word(name) in ("ctr", "cvr", "ctcvr")]
-    if not scores:
-        scores = [
-            name
-            for name, found in numbers.items()
-            if (found % 1).any() and 0 <= found.min() <= found.max() <= 1
-        ]
-        if not scores and "model" not in guess.columns:  # without one, it could not be an online log
-            scores = [name for name, found in numbers.items() if (found % 1).any()]
-        if scores:
-            guess.doubt("scores", f"no column is named like a score, so check {listed(scores)}")
-    by_task: dict[str, Any] = {}
-    for task in dict.fromkeys(map(task_of_score, scores)):
-        columns = [name for name in scores if task_of_score(name) == task]
-        models = {SCORE_WORDS.sub("", name).strip("_-. "): name for name in columns}
-        if "" in models or (len(columns) == 1 and "model" in guess.columns):
-            by_task[task] = chosen = next(
-                (name for name in columns if word(name) == f"p{task}"), models.get("", columns[0])
-            )
-            if len(columns) > 1:
-                guess.doubt(
-                    "scores", f"the {task} score could also be {listed([c for c in columns if c != chosen])}"
-                )
-        else:
-            by_task[task] = _pattern(models, guess.found) or models
-    if (
-        "ctr" in by_task
-        and "click" not in guess.columns
-        and "conversion" in guess.columns
-        and len(by_task) == 1
-    ):
-        by_task = {"ctcvr": by_task["ctr"]}
-        guess.doubt("scores", "there are conversions but no clicks, so the task is taken to be ctcvr")
-    if by_task:
-        guess.settings["scores"] = by_task
-    return bool(by_task)
+def _take_auc(guess: Guess) -> bool:
+    found = [column for column in guess.free() if column.matches(_AUC)]
+    if not guess.take("auc", "gauc") and found:
+        guess.take_by_values("auc", *found)
+    return guess.take("auc", "gauc")
 
 
-def _pattern(models: dict[str, str], found: list[str]) -> str | None:
-    """`p_{model}`, if it matches just these columns. It then finds later models too."""
-    patterns = {name.replace(model, "{model}") for model, name in models.items()}
-    if len(patterns) > 1 or (pattern := patterns.pop()) == "{model}" or pattern.count("{model}") > 1:
+def _take_labels(guess: Guess, *, any_values: bool) -> bool:
+    def is_label(column: SampledColumn) -> bool:
+        return column.is_label or column.is_binary
+
+    # Some libraries call their predicted class `label`.
+    guess.take(
+        *EVENTS,
+        fits=lambda c: is_label(c) and not (c.words[-1] in LOOSE_WORDS and is_predicted_class(c, guess)),
+    )
+    if not guess.take(*EVENTS, fits=is_label) and any_values:
+        # A run then asks which of its values mean a click.
+        guess.take("click", fits=lambda column: not column.has_fractions)
+    return bool(guess.columns.keys() & set(EVENTS))
+
+
+def _log_by_values(guess: Guess) -> str | None:
+    """The label is the column of two values that the scores foretell best, short of perfectly."""
+    named = [column for column in named_scores(guess) if len(column.numbers) and not column.is_label]
+    if not (scores := named or [column for column in possible_scores(guess) if column.is_probability]):
         return None
-    before, _, after = pattern.lower().partition("{model}")
-    matches = [name for name in found if name.lower().startswith(before) and name.lower().endswith(after)]
-    return pattern if len(matches) == len(models) else None
+
+    may_be_words = bool(named_scores(guess))  # with no such name about, two words are more likely a slice
+    labels = [
+        column
+        for column in guess.free()
+        if column.is_binary
+        and (column.is_label or may_be_words)
+        and not (
+            column.has_fractions or column.is_id or column.matches(SCORE) or column.is_named("slice", "time")
+        )
+    ]
+    foretold = {column: max(separation(column, score) for score in scores) for column in labels}
+    labels = sorted(
+        (column for column in labels if foretold[column] < 1), key=lambda column: -foretold[column]
+    )
+    if labels:
+        guess.take_by_values("click", *labels)
+    elif not any(column.has_fractions for column in named) or guess.named("ctr", "cvr"):
+        return None
+    guess.by_values_alone = not (labels and named)
+    return _log(guess)
 
 
-def _distinct(column: Column) -> list[str]:
-    return trimmed(column.cast(pa.string())).drop_null().unique().to_pylist()
+def _log(guess: Guess) -> str:
+    for event in guess.columns.keys() & set(EVENTS):
+        _name_positive(guess, event)
+    if not guess.take("user") and (users := [column for column in guess.free() if column.matches(_USER)]):
+        guess.take_by_values("user", *users)
+    guess.take("weight")
+    return "scored log" if take_scores(guess) else "raw log"
 
 
-def _numbers(column: Column) -> np.ndarray:
-    try:
-        numbers = read_numbers(column, None).to_numpy(zero_copy_only=False)
-    except (BadValueError, pa.ArrowException):
-        return np.empty(0)
-    return numbers[np.isfinite(numbers)]
+def _name_positive(guess: Guess, event: str) -> None:
+    column = guess.sample[guess.columns[event]]
+    if column.is_binary and not column.is_label:
+        counts = column.text.value_counts()
+        likelier = min(
+            column.distinct, key=lambda value: (words_of(value)[0] not in WORDS[event], counts[value])
+        )
+        guess.settings.setdefault("positive", {})[event] = likelier
+        guess.doubt("positive", f"does {likelier} mean a {event}?")
 
 
-def _is_label(column: Column) -> bool:
-    try:
-        read_labels(column, "", None, blank_means_no=False)
-    except (BadValueError, pa.ArrowException):
-        return False
-    return True
-
-
-def _holds_times(name: str, column: Column) -> bool:
-    if pa.types.is_temporal(column.type):
-        return True
-    if len(_numbers(column)) and not re.search("time|date|day|_at$|ts$|时间|日期", word(name)):
-        return False  # ids are as large as epoch times
-    try:
-        return Clock("UTC", "UTC", "dmy").read(column[:1]).blank is None
-    except (BadValueError, pa.ArrowException):
-        return False
-
-
-def _holds_names(column: Column) -> bool:
-    if not is_text(column) or not 0 < len(names := _distinct(column)) <= _FEW_NAMES:
-        return False
-    return bool(pc.all(pc.match_substring_regex(pa.array(names), r"\p{L}")).as_py())
+def _counts_by_values(guess: Guess) -> None:
+    """Impressions are the largest counts, and clicks the largest that stay within them."""
+    if guess.columns.keys() & {"ctr", "cvr", "ctcvr"} and "impressions" not in guess.columns:
+        return
+    counts = [c for c in guess.free() if c.counts.nunique() > 1 and not c.is_id and not c.is_named("slice")]
+    counts.sort(key=lambda column: -column.counts.sum())
+    taken = {role: [guess.sample[name]] for role, name in guess.columns.items()}
+    for impressions in taken.get("impressions", counts):
+        within = [
+            column
+            for column in taken.get("clicks", counts)
+            if column is not impressions and not (column.counts - impressions.counts > 0).any()
+        ]
+        if within and "ctr" not in taken and "conversions" not in taken:
+            for role, choices in (("impressions", [impressions]), ("clicks", within)):
+                if role not in taken:
+                    guess.take_by_values(role, *choices)
+            guess.by_values_alone, guess.kind = guess.kind == "unknown", "report"
+            return

@@ -1,24 +1,23 @@
 """Sort the files under some paths into sources."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-
-from ...config.sources import Input
+from ...config.sources import Input, Spelling
 from ...errors import ConfigError, InputError
-from ..columns import Need, Needs, listed
-from ..formats import Request, columns_of, loads
+from ..columns import listed
 from ..paths import File, Files
-from .recognise import Guess, recognise
-from .templates import shape, template, with_date
-from .vocabulary import WORDS
+from .guess import Guess
+from .recognise import recognise
+from .sample import sample_of
+from .templates import date_in, shape, template, with_date
 
-_ROWS_SAMPLED = 5000
 _MOST_SHAPES = 300
+_UNDECODED = re.compile("[\udc80-\udcff]")  # as Python keeps the bytes of a name that is not UTF-8
 
 
 @dataclass
@@ -28,7 +27,7 @@ class Found:
     files: list[File]
 
 
-def survey(paths: Sequence[str], folder: Path) -> tuple[list[Found], list[str]]:
+def survey(paths: Sequence[str], folder: Path) -> tuple[list[Found], list[InputError]]:
     """The sources, with paths as seen from `folder`, and why any other files were passed over."""
     shapes: defaultdict[tuple[str, str], list[File]] = defaultdict(list)
     for path in paths:
@@ -50,10 +49,10 @@ def survey(paths: Sequence[str], folder: Path) -> tuple[list[Found], list[str]]:
         try:
             guess = _recognise(files)
         except InputError as error:
-            passed_over.append(str(error))
+            passed_over.append(error)
             continue
         if guess.kind == "unknown":
-            passed_over.append(f"{files[-1].name}: no label, count, rate or AUC among {listed(guess.found)}")
+            passed_over.append(unrecognised(files[-1].name, guess))
             continue
         name = files[-1].name
         likeness = (
@@ -62,28 +61,22 @@ def survey(paths: Sequence[str], folder: Path) -> tuple[list[Found], list[str]]:
             name.count("/"),
             Path(name).suffix,
             repr(guess.columns),
-            repr(guess.settings),
+            repr({key: value for key, value in guess.settings.items() if key not in Spelling.model_fields}),
         )
         alike[likeness].append(Found(template([file.name for file in files]), guess, files))
     everything = {file.name for files in shapes.values() for file in files}
     return [found for group in alike.values() for found in _joined(group, everything, folder)], passed_over
 
 
+def unrecognised(path: str, guess: Guess) -> InputError:
+    return InputError(f"{path}: no label, count, rate or AUC among {listed(list(guess.sample))}")
+
+
 def _recognise(files: list[File]) -> Guess:
-    known = Needs(tuple(Need(word, (word,)) for words in WORDS.values() for word in words))
     file = next((file for file in reversed(files) if file.size), files[-1])
-    request = Request(known, Input(), batch_rows=_ROWS_SAMPLED)
-    found = columns_of(file, request)
-    every = Needs(tuple(Need(name, (name,)) for name in found if name and found.count(name) == 1))
-    load = next(loads(file, replace(request, needs=every)), None)
-    rows = load().slice(0, _ROWS_SAMPLED) if load else pa.record_batch({name: pa.nulls(0) for name in found})
-    # The date in a path is `{date}`, which needs no column.
-    dates = [
-        name
-        for name, value in file.fields
-        if file.day and value.replace("-", "") in f"{file.day:%Y%m%d}" and name not in found
-    ]
-    return recognise(rows.drop_columns(dates), dated=with_date(file.name) != file.name)
+    if _UNDECODED.search(file.name):
+        raise InputError(f"{file.name!a}: a config cannot hold a name that is not UTF-8; rename the file")
+    return recognise(sample_of(file), date_in(file.name))
 
 
 def _joined(group: list[Found], everything: set[str], folder: Path) -> list[Found]:
@@ -96,5 +89,6 @@ def _joined(group: list[Found], everything: set[str], folder: Path) -> list[Foun
         matched & everything != own or ("*" in path and not matched <= everything and "{date" not in path)
     ):
         return group
-    group[0].guess.lines = list(dict.fromkeys(line for found in group for line in found.guess.lines))
-    return [Found(path, group[0].guess, files)]
+    guess = min((found.guess for found in group), key=lambda guess: len(guess.undecided))
+    guess.lines = list(dict.fromkeys(line for found in group for line in found.guess.lines))
+    return [Found(path, guess, files)]

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
 from itertools import takewhile
 
 from ..formats import PART_FILE
@@ -27,6 +29,14 @@ def with_date(path: str) -> str:
         return "{date}" if form == "%Y-%m-%d" else f"{{date:{form}}}"
 
     return _DATE.sub(placeholder, path)
+
+
+def date_in(path: str) -> date | None:
+    """The one that becomes `{date}`."""
+    for match in list(_DATE.finditer(path))[-1:]:
+        with suppress(ValueError):
+            return date.fromisoformat(re.sub(r"\D", "", match[0])[:8])
+    return None
 
 
 def shape(path: str) -> str:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from difflib import get_close_matches
 
 from ....models.figures import DayFigures
 from ...config import Config, OfflineSource, SourceConfig
 from ...errors import AucwatchError, InputError, with_example
+from ..columns import log_needs, plain
 from ..feeds import FileFeed
+from ..formats import Request
 from ..matches import match_rates
 from ..reading import Progress, Reading
 from ..source import QUERY_LOOKBACK_DAYS, Source, open_source
@@ -105,6 +108,7 @@ def _read(trial: Trial, readings: list[Reading], day: date | None, progress: Pro
     if trial.days and min(trial.days) >= source.config.today():
         trial.notes.append("a run takes only days before today, and there are none yet")
     _note_joins(trial)
+    _note_misspelled_scores(trial, reading)
 
 
 def _kind(source: SourceConfig, row_level: bool) -> str:
@@ -125,3 +129,16 @@ def _note_joins(trial: Trial) -> None:
         trial.notes.append(
             f"join.{event}: {rates[day][event]:.1%} of the events of {day} match {scope}{advice}"
         )
+
+
+def _note_misspelled_scores(trial: Trial, reading: Reading) -> None:
+    """Models come and go, so a run accepts a file that lacks one's column."""
+    source, feed = trial.source.source, trial.source.feed
+    scores = source.scores.values() if isinstance(source, OfflineSource) else ()
+    if wanted := [column for given in scores if isinstance(given, dict) for column in given.values()]:
+        request = Request(log_needs(trial.source.config, source, dated=feed.dated), source)
+        found = {plain(name): name for name in feed.columns(reading.partitions, request, most_files=1)}
+        unused = [found[name] for name in found.keys() - map(plain, wanted)]
+        for column in wanted:
+            if plain(column) not in found and (nearest := get_close_matches(column, unused, n=1)):
+                trial.notes.append(f"scores: no column {column!r}; did you mean {nearest[0]!r}?")

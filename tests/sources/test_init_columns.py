@@ -224,6 +224,11 @@ def test_a_report_with_a_total_that_is_wider_than_its_header(tmp_path):
     assert_counts(init(tmp_path, text.replace("\n", "\n,,4820,122,Totale\n", 1), "r.csv"))
 
 
+def test_a_reports_model_is_told_from_its_other_text(tmp_path):
+    lines = report("Day CampaignName Impressions Clicks", ["2026-03-13", "2026-03-14"]).splitlines()
+    assert_counts(init(tmp_path, "Status," + "\nActive,".join(lines) + "\n", "r.csv"))
+
+
 def test_days_that_follow_each_other_settle_the_date_order(tmp_path):
     config = init(tmp_path, report("Day Name Impressions Clicks", ["03/04/2026", "03/05/2026"]), "r.csv")
     assert "CHECK: with this, Day runs from 2026-03-04 to 2026-03-05" in config.read_text()

@@ -9,7 +9,7 @@ from ...config.write import toml
 from ..columns import listed, plain
 from .guess import Guess
 from .survey import Found
-from .vocabulary import EVENTS
+from .vocabulary import EVENTS, MODEL
 
 
 def join_labels(found: list[Found]) -> list[Found]:
@@ -75,9 +75,11 @@ def fill_gaps(source: Found, lines: set[str]) -> None:
     scores = guess.settings.get("scores", {}).values()
     per_model = bool(scores) and all(isinstance(given, dict) or "{model}" in given for given in scores)
     lacking = [role for role in ("model", "business_line")[per_model:] if role not in guess.columns]
-    if lacking[:1] == ["model"] and len(guess.spare) == 1 and not guess.kind.endswith(" log"):
-        guess.columns[lacking.pop(0)] = guess.spare[0]
-        guess.doubt("columns", f"is {guess.spare.pop()} the model?")
+    models = [name for name in guess.spare if guess.sample[name].matches(MODEL)] or guess.spare
+    if lacking[:1] == ["model"] and len(models) == 1 and not guess.kind.endswith(" log"):
+        guess.columns[lacking.pop(0)] = models[0]
+        guess.doubt("columns", f"is {models[0]} the model?")
+        guess.spare.remove(models[0])
     pieces = source.path.split("/")
     wildcard = next(
         (index for index, piece in enumerate(pieces) if piece.count("*") == 1 and "=" not in piece), None

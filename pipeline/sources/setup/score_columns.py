@@ -111,9 +111,10 @@ def _of_task(guess: Guess, task: str, columns: list[SampledColumn], positives: l
     models = {model_of(column): column.name for column in columns}
     names_no_model = "model" in guess.columns or columns[0] in positives or columns[0].name in models
     if len(models) == len(columns) and "" not in models and not (lone and names_no_model):
-        if not lone:
+        pattern = _pattern(models, list(guess.sample))
+        if not lone and not (pattern and all(column.is_probability for column in columns)):
             guess.doubt("scores", f"is each of {names_of(columns)} the score of a model?")
-        return _pattern(models, list(guess.sample)) or models
+        return pattern or models
     chosen = max(
         columns,
         key=lambda column: (

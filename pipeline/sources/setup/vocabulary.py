@@ -62,6 +62,7 @@ LOOSE_WORDS = frozenset(
 )
 
 ID = re.compile(r"(?:^|_)(?:[ug]?u?id|key|no|index|idx|hash|phone|unnamed.*)$|[^a-z]id$|编号")
+MODEL = re.compile("model|variant|experiment|campaign|ad_?(?:group|set)|模型|实验")
 TIME = re.compile("time|date|day|hour|_at$|ts$|时间|日期")
 SCORE = re.compile(
     r"^p_|^p\d?$|^p(?:ctr|cvr|ctcvr)|^y_?hat|score|pred|prob(?!lem)|logit|^decision"

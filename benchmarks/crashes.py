@@ -48,7 +48,7 @@ online = [{{ path = "report.csv" }}]
 notify = [{{ url = "json://127.0.0.1:{port}/" }}]
 """
 # These tell how the result was reached, which a kill may change.
-BOOKKEEPING = {"runs", "leases", "store_state", "source_reads", "fingerprint", "attempts"}
+BOOKKEEPING = {"runs", "leases", "store_state", "source_reads", "fingerprint", "manifest", "attempts"}
 FIGURES = ("offline_metrics", "offline_slices", "offline_curves", "online_metrics", "source_days")
 
 Contents = dict[str, list[dict[str, Any]]]

@@ -26,6 +26,10 @@ def run(
     first: FromOption = None,
     last: ToOption = None,
     force: Annotated[bool, typer.Option("--force", help="Read days again even if nothing changed.")] = False,
+    accept: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="Replace this source's days even if their input has shrunk."),
+    ] = None,
     fail_on_alert: Annotated[
         bool, typer.Option("--fail-on-alert", help="Exit with 3 if an alert is firing.")
     ] = False,
@@ -37,7 +41,7 @@ def run(
     from ..pipeline import run as daily
 
     with sigterm_as_interrupt(), progress_bars() as progress:
-        result = daily.run(settings, first=first, last=last, force=force, progress=progress)
+        result = daily.run(settings, first=first, last=last, force=force, accept=accept, progress=progress)
     if result.firing:
         log.info("Alerts firing: %d. `aucwatch show alerts` lists them.", result.firing)
     if result.failures:

@@ -32,6 +32,8 @@ TONES = {
     "resolved": "good",
     "failed": "bad",
     "partial": "warn",
+    "provisional": "warn",
+    "shrunk": "warn",
     "ok": "good",
     "kept": "good",
     "sent": "good",

@@ -20,7 +20,7 @@ from .visit import Visit
 
 METRICS = {"auc": "AUC", "gauc": "GAUC", "ne": "NE"}
 
-_DAILY = ("day", "model", "provisional", "partial")
+_DAILY = ("day", "model", "provisional", "partial", "earlier_settings")
 _OFFLINE = (*_DAILY, "source", "basis", *METRICS, *(f"{metric}_se" for metric in METRICS))
 _ONLINE = (*_DAILY, "trials", "rate", "rate_se")
 

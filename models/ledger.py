@@ -4,23 +4,34 @@ from collections.abc import Collection, Iterable
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from .figures import Row
-from .tables.ledger import Run, SourceDay, SourceRead
+from .tables.ledger import KnownSource, Run, SourceDay, SourceRead
 
 
 class StoredDay(NamedTuple):
-    hours: list[Any] | None
-    partial: bool
-    fingerprint: str | None
-    digest: str | None
+    """A row of `source_days`, whose table describes the fields."""
+
     read_on: date
+    hours: list[Any] | None = None
+    partial: bool = False
+    fingerprint: str | None = None
+    digest: str | None = None
     label_matches: dict[str, Any] | None = None
+    manifest: dict[str, Any] | None = None
+    kept: str | None = None
+    unlabelled: list[str] | None = None
 
     @property
     def had_problems(self) -> bool:
         return self.digest is None
+
+
+class SourceRecord(NamedTuple):
+    side: str
+    place: str | None
+    day_offset: int | None
 
 
 def utc_now() -> datetime:
@@ -33,20 +44,54 @@ def stored_days(conn: Connection, source: str) -> dict[date, StoredDay]:
     return {day: StoredDay(*rest) for day, *rest in rows}
 
 
+def update_day(conn: Connection, source: str, day: date, **fields: Any) -> None:
+    """For what changes while the day's figures stand."""
+    conn.execute(update(SourceDay).where(SourceDay.source == source, SourceDay.day == day).values(fields))
+
+
 def unsettled_days(conn: Connection) -> list[tuple[str, date, date]]:
     """The source, day and day of reading, where the input may have changed unnoticed since."""
     rows = select(SourceDay.source, SourceDay.day, SourceDay.read_on).where(SourceDay.fingerprint.is_(None))
     return sorted((source, day, read_on) for source, day, read_on in conn.execute(rows))
 
 
+def unlabelled_days(conn: Connection) -> list[tuple[str, date, list[str]]]:
+    """The source, day and tasks, where a label log lacks days."""
+    rows = select(SourceDay.source, SourceDay.day, SourceDay.unlabelled)
+    found = conn.execute(rows.where(SourceDay.unlabelled.is_not(None)))
+    return sorted((source, day, tasks or []) for source, day, tasks in found)
+
+
 def stored_sources(conn: Connection) -> set[str]:
     return set(conn.scalars(select(SourceDay.source).union(select(Run.source))))
 
 
-def note_read(conn: Connection, source: str, day: date, fingerprint: str | None, read_on: date) -> None:
-    """The day was read again, and its figures stand."""
-    this_day = update(SourceDay).where(SourceDay.source == source, SourceDay.day == day)
-    conn.execute(this_day.values(fingerprint=fingerprint, read_on=read_on))
+def sources_with_days(conn: Connection) -> dict[str, SourceRecord]:
+    has_days = select(SourceDay.source).where(SourceDay.source == KnownSource.source).exists()
+    rows = conn.execute(select(KnownSource.__table__).where(has_days))
+    return {source: SourceRecord(*rest) for source, *rest in rows}
+
+
+def source_records(conn: Connection) -> dict[str, SourceRecord]:
+    return {source: SourceRecord(*rest) for source, *rest in conn.execute(select(KnownSource.__table__))}
+
+
+def record_source(conn: Connection, source: str, record: SourceRecord) -> None:
+    conn.execute(delete(KnownSource).where(KnownSource.source == source))
+    conn.execute(insert(KnownSource).values(source=source, **record._asdict()))
+
+
+def latest_runs(conn: Connection, source: str) -> dict[date | None, tuple[str, str | None]]:
+    """The status and message of each day's latest record."""
+    latest = select(func.max(Run.id).label("id")).where(Run.source == source).group_by(Run.day).subquery()
+    rows = conn.execute(select(Run.day, Run.status, Run.error).join(latest, Run.id == latest.c.id))
+    return {day: (status, error) for day, status, error in rows}
+
+
+def latest_inputs(conn: Connection, source: str) -> list[str]:
+    """Those of the last day that was stored."""
+    rows = select(Run.inputs).where(Run.source == source, Run.status == "ok", Run.inputs.is_not(None))
+    return conn.scalar(rows.order_by(Run.id.desc()).limit(1)) or []
 
 
 def days_held(conn: Connection, source: str) -> dict[str, set[date]]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, inspect, text
 from .errors import StoreError, StoreUnavailableError
 from .tables import Base
 
-REVISION = "0001"  # the newest in migrations/versions, kept here so that Alembic is rarely imported
+REVISION = "0002"  # the newest in migrations/versions, kept here so that Alembic is rarely imported
 VERSION_TABLE = "aucwatch_version"
 _POSTGRES_LOCK = int.from_bytes(b"aucwatch")
 _MYSQL_LOCK = "LEFT(CONCAT('aucwatch.', DATABASE()), 64)"  # a lock's name is server-wide, and this short

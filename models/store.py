@@ -1,10 +1,11 @@
 """The store: its connections, transactions and lease."""
 
 import logging
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 from uuid import uuid4
@@ -122,10 +123,21 @@ class Store:
 
     def _migrate(self) -> None:
         with self.read() as conn:
-            if schema.stored_revision(conn) == schema.REVISION:
+            if (revision := schema.stored_revision(conn)) == schema.REVISION:
                 return
         with self._connect(writing=True) as conn:
             schema.migrate(conn)
+        if revision and self.file:
+            self._vacuum()
+
+    def _vacuum(self) -> None:
+        """SQLite keeps overwritten text in its free pages, and a migration may have removed a leak."""
+        with closing(self.engine.raw_connection()) as connection:  # outside any transaction
+            try:
+                for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+                    connection.cursor().execute(statement)
+            except sqlite3.Error as error:
+                log.warning("store %s: upgraded, but not compacted (%s); run VACUUM on it", self, error)
 
     @contextmanager
     def _connect(self, *, writing: bool) -> Iterator[Connection]:

@@ -7,36 +7,34 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, tuple_, up
 
 from .bulk import insert_rows
 from .figures import DayFigures, GroupKey, group_of
+from .ledger import StoredDay
 from .tables import Base
 from .tables.ledger import AnalysisDue, SourceDay
 
 # The lists of a `DayFigures`, and where they go.
-_TABLES = {
+FIGURE_TABLES = {
     "offline": Base.metadata.tables["offline_metrics"],
     "slices": Base.metadata.tables["offline_slices"],
     "pairs": Base.metadata.tables["offline_pairs"],
     "curves": Base.metadata.tables["offline_curves"],
     "online": Base.metadata.tables["online_metrics"],
 }
-_HEADLINES = (_TABLES["offline"], _TABLES["online"])
+_HEADLINES = (FIGURE_TABLES["offline"], FIGURE_TABLES["online"])
 
 
 def replace_day(
     conn: Connection,
     source: str,
     figures: DayFigures,
+    record: StoredDay | None = None,
     *,
-    partial: bool = False,
     provisional: Collection[str] = (),
-    fingerprint: str | None = None,
-    digest: str | None = None,
-    read_on: date | None = None,
 ) -> None:
     """Puts `figures` in place of what the source had that day. `provisional` names tasks.
 
     A failed group keeps those of its old figures that have no successor.
     """
-    day = figures.day
+    day, record = figures.day, record or StoredDay(figures.day)
     lines = {row["business_line"] for row in (*figures.offline, *figures.online)}
     this_day = (SourceDay.source == source, SourceDay.day == day)
     if conn.execute(delete(SourceDay).where(*this_day)).rowcount:
@@ -44,24 +42,11 @@ def replace_day(
             lines |= _delete_groups(conn, source, figures)
         else:
             lines |= _delete_days(conn, source, day, day)
-    for name, table in _TABLES.items():
+    for name, table in FIGURE_TABLES.items():
         for flag in (False, True):
             rows = [row for row in getattr(figures, name) if (row["task"] in provisional) == flag]
-            insert_rows(conn, table, rows, source=source, day=day, partial=partial, provisional=flag)
-    conn.execute(
-        insert(SourceDay),
-        {
-            "source": source,
-            "day": day,
-            "rows": figures.rows,
-            "hours": figures.hours,
-            "partial": partial,
-            "fingerprint": fingerprint,
-            "digest": digest,
-            "read_on": read_on or day,
-            "label_matches": figures.label_matches,
-        },
-    )
+            insert_rows(conn, table, rows, source=source, day=day, partial=record.partial, provisional=flag)
+    conn.execute(insert(SourceDay), {"source": source, "day": day, "rows": figures.rows} | record._asdict())
     mark_analysis_due(conn, lines)
 
 
@@ -69,7 +54,7 @@ def rival_claims(conn: Connection, source: str, figures: DayFigures) -> dict[Gro
     """(line, model, task) -> another source of equal rank that already gives that online figure."""
     if not figures.online:
         return {}
-    online = _TABLES["online"].c
+    online = FIGURE_TABLES["online"].c
     others = select(online.business_line, online.model, online.task, online.source).where(
         online.day == figures.day, online.source != source, online.served == figures.online[0]["served"]
     )
@@ -88,6 +73,22 @@ def set_provisional(conn: Connection, task: str, first: date, stale: Collection[
             if lines := set(conn.scalars(select(table.c.business_line).where(*wrong).distinct())):
                 conn.execute(update(table).where(*wrong).values(provisional=flag))
                 mark_analysis_due(conn, lines)
+
+
+def earlier_settings(conn: Connection, source: str) -> dict[date, str]:
+    marked = {}
+    for table in _HEADLINES:
+        days = select(table.c.day, table.c.earlier_settings).where(table.c.source == source)
+        marked.update(conn.execute(days.where(table.c.earlier_settings.is_not(None)).distinct()).all())
+    return marked
+
+
+def flag_day(conn: Connection, source: str, day: date, **flags: object) -> None:
+    """Sets `partial` or `earlier_settings` on all of a day's figures."""
+    for table in _HEADLINES:
+        this_day = (table.c.source == source, table.c.day == day)
+        mark_analysis_due(conn, set(conn.scalars(select(table.c.business_line).where(*this_day).distinct())))
+        conn.execute(update(table).where(*this_day).values(flags))
 
 
 def delete_days(conn: Connection, source: str, first: date, last: date) -> None:
@@ -110,7 +111,7 @@ def clear_analysis_due(conn: Connection) -> None:
 
 def _delete_days(conn: Connection, source: str, first: date, last: date) -> set[str]:
     lines: set[str] = set()
-    for table in _TABLES.values():
+    for table in FIGURE_TABLES.values():
         these = (table.c.source == source, table.c.day.between(first, last))
         if table in _HEADLINES:
             lines.update(conn.scalars(select(table.c.business_line).where(*these).distinct()))
@@ -123,7 +124,7 @@ def _delete_groups(conn: Connection, source: str, figures: DayFigures) -> set[st
     lines: set[str] = set()
     offline = set(figures.failed) - set(map(group_of, figures.offline))
     online = set(figures.failed) - set(map(group_of, figures.online))
-    for name, table in _TABLES.items():
+    for name, table in FIGURE_TABLES.items():
         spared = online if name == "online" else offline
         keys = ["business_line", "task", "model", *["other"] * (name == "pairs")]
         this_day = (table.c.source == source, table.c.day == figures.day)

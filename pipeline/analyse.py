@@ -36,7 +36,7 @@ def analyse(conn: Connection, config: Config, today: date, problems: Sequence[So
         else due
     )
     if lines is None or lines:
-        with _isolated(conn, "tracking", failures):
+        with _isolated(conn, config, "tracking", failures):
             from .analyse_tracking import update_tracking
 
             update_tracking(conn, config, lines=lines)
@@ -46,7 +46,7 @@ def analyse(conn: Connection, config: Config, today: date, problems: Sequence[So
         return update_alerts(conn, config, today=today, lines=lines, source_problems=[*problems, *own])
 
     lines = None if _has_changed(conn, "alerts_settings", digest(settings, config.alerts)) else due
-    with _isolated(conn, "alerts", failures):
+    with _isolated(conn, config, "alerts", failures):
         changes = judge(lines)
     if changes is None:
         changes = judge(set())  # the sources' alerts, and the one about this failure
@@ -58,7 +58,7 @@ def analyse(conn: Connection, config: Config, today: date, problems: Sequence[So
 
 
 @contextmanager
-def _isolated(conn: Connection, step: str, failures: list[str]) -> Iterator[None]:
+def _isolated(conn: Connection, config: Config, step: str, failures: list[str]) -> Iterator[None]:
     """A step that fails, say on a bad file of past experiments, is undone; the next run redoes it all."""
     try:
         with conn.begin_nested():
@@ -67,18 +67,19 @@ def _isolated(conn: Connection, step: str, failures: list[str]) -> Iterator[None
         raise  # for the store to retry or explain
     except Exception as error:
         state.put(conn, f"{step}_settings", "")
-        failures.append(f"{step}: {describe_failure(error)}")
+        failures.append(f"{step}: {config.without_secrets(describe_failure(error))}")
 
 
 def _mature(conn: Connection, config: Config, today: date) -> None:
-    """Files are known not to have changed, but a query's day is final only once it was read mature."""
-    unsettled, due = ledger.unsettled_days(conn), []
+    """A query's day is final only once it was read mature, and a joined one once its label log is whole."""
+    unsettled, unlabelled, due = ledger.unsettled_days(conn), ledger.unlabelled_days(conn), []
     for task, first in config.first_provisional_days(today).items():
         stale = [
             (source, day)
             for source, day, read_on in unsettled
             if day < first and read_on - day <= today - first
         ]
+        stale += [(source, day) for source, day, tasks in unlabelled if task in tasks and day < first]
         due.append((task, first, stale))
     if _has_changed(conn, "provisional_from", digest(due)):  # saves a scan of all figures
         for task, first, stale in due:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
     from pyspark.sql import DataFrame
 
@@ -32,9 +33,8 @@ class Batch:
 
     rows: pa.RecordBatch
     origin: str  # the file or query, for messages
-    tallies: Counter[Any] = field(
-        default_factory=Counter
-    )  # the source's own counts, which the engine adds up
+    tallies: Counter[Any] = field(default_factory=Counter)  # the source's counts, which the engine adds up
+    times: np.ndarray | None = None  # each row's exact time, in the input's own unit
 
 
 # A share of the input that one thread can read alone. Batches of up to a million rows work best.

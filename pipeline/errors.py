@@ -1,5 +1,8 @@
 """Failures that users can mend. The command prints their message, never a traceback."""
 
+from collections.abc import Iterable
+from datetime import date
+
 
 class AucwatchError(Exception):
     """A day, a source or the store failed; the message names the cause and the fix."""
@@ -19,6 +22,14 @@ class InputError(AucwatchError, ValueError):
     def __init__(self, message: str, example: str | None = None) -> None:
         super().__init__(message)
         self.example = example
+
+
+class DaysError(InputError):
+    """Only these days are at fault, of those that were read together."""
+
+    def __init__(self, message: str, days: Iterable[date]) -> None:
+        super().__init__(message)
+        self.days = frozenset(days)
 
 
 def with_example(error: Exception) -> str:

@@ -1,6 +1,8 @@
 """The daily job: ingest, analyse, alert."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, time
 from threading import Event
 from zoneinfo import ZoneInfo
@@ -13,9 +15,11 @@ from ..models.series import stored_series
 from .alerts.delivery import deliver
 from .analyse import analyse
 from .config import Config
-from .ingest import ingest
-from .job import Job, Progress, RunResult, SourceOutcome, Stopped, describe_days
-from .problems import current_problems, save_problems
+from .config.base import suggest
+from .errors import ConfigError
+from .job import Job, Progress, RunResult, SourceOutcome, Stopped, describe_days, succession
+from .job.ingest import ingest
+from .job.problems import current_problems, save_problems
 from .stores import open_store
 from .unmatched import unmatched_names
 
@@ -30,15 +34,19 @@ def run(
     first: date | None = None,
     last: date | None = None,
     force: bool = False,
+    accept: str | None = None,
     today: date | None = None,
     progress: Progress | None = None,
     stop: Event | None = None,
 ) -> RunResult:
     """Without dates, takes every day before today that is new or has changed.
 
-    `today` replays a run made at the end of that day. Setting `stop` ends the run with `Stopped`.
+    `accept` names a source whose days are replaced even if their input has shrunk. `today` replays a run
+    made at the end of that day. Setting `stop` ends the run with `Stopped`.
     """
     config.require_sources()
+    if accept is not None and accept not in (names := [source.name for source in config.sources]):
+        raise ConfigError(f"there is no source {accept!r} to accept; {suggest(accept, names)}")
     stop = stop or Event()
 
     def pause(seconds: float) -> None:
@@ -50,9 +58,13 @@ def run(
         if progress:
             progress(stage, done)
 
-    with open_store(config) as store, store.lease(pause) as waited:
+    with _secrets_hidden(config), open_store(config) as store, store.lease(pause) as waited:
         clock = datetime.combine(today, time.max) if today else datetime.now(ZoneInfo(config.timezone))
-        job = Job(config, clock.replace(tzinfo=None), first, last, force, report, follows_another=waited)
+        job = Job(
+            config, clock.replace(tzinfo=None), first, last, force, report, accept, follows_another=waited
+        )
+        if not store.reading(lambda conn: succession.is_up_to_date(conn, config)):
+            store.writing(lambda conn: succession.follow_config(conn, config))
         outcomes, failures = {}, []
         for source in config.sources:
             outcomes[source.name] = ingest(store, job, source)
@@ -71,11 +83,26 @@ def run(
             log.error("%s", error)
         for warning in unmatched_names(config, store.reading(stored_series)):
             log.warning("%s", warning)
-        undelivered = deliver(store, config)
+        undelivered = deliver(store, config, pause)
         stored = {name: sorted(outcome.stored) for name, outcome in outcomes.items()}
         return RunResult(
             stored, failures + errors, awaited, missing, undelivered, store.reading(count_firing)
         )
+
+
+@contextmanager
+def _secrets_hidden(config: Config) -> Iterator[None]:
+    def hide(record: logging.LogRecord) -> bool:
+        record.msg, record.args = config.without_secrets(record.getMessage()), None
+        if record.exc_info:
+            record.exc_text = config.without_secrets(logging.Formatter().formatException(record.exc_info))
+        return True
+
+    log.addFilter(hide)
+    try:
+        yield
+    finally:
+        log.removeFilter(hide)
 
 
 def _report(job: Job, name: str, outcome: SourceOutcome) -> list[str]:

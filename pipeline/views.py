@@ -38,12 +38,15 @@ class Selection:
 
 def offline(conn: Connection, selection: Selection) -> pd.DataFrame:
     rows = reads.offline(conn, columns=_readable(OfflineMetric), **asdict(selection))
+    rows["reason"] = _with_earlier_settings(rows["reason"], rows["earlier_settings"])
     return _led_by(rows, ["day", "source", "basis", "business_line", "model", "task"], _OFFLINE_KEY)
 
 
 def slices(conn: Connection, selection: Selection) -> pd.DataFrame:
     days = reads.offline(
-        conn, columns=[*_OFFLINE_KEY, "basis", "provisional", "partial"], **asdict(selection)
+        conn,
+        columns=[*_OFFLINE_KEY, "basis", "provisional", "partial", "earlier_settings"],
+        **asdict(selection),
     )
     rows = reads.slices(conn, **asdict(selection)).merge(days, on=_OFFLINE_KEY)
     leading = ["day", "source", "basis", "business_line", "model", "task", "slice", "value"]
@@ -59,7 +62,7 @@ def pairs(conn: Connection, selection: Selection) -> pd.DataFrame:
 def online(conn: Connection, selection: Selection, tasks: dict[str, Task]) -> pd.DataFrame:
     """A row per day, line and model, with each event's count and each task's rate."""
     figures = ["impressions", "trials", "events", "rate", "reason"]
-    columns = [*_KEY, "task", "served", *figures, "provisional", "partial"]
+    columns = [*_KEY, "task", "served", *figures, "provisional", "partial", "earlier_settings"]
     rows = reads.online(
         conn, columns=columns, every_source=selection.source is not None, **asdict(selection) | {"task": None}
     )
@@ -86,7 +89,11 @@ def online(conn: Connection, selection: Selection, tasks: dict[str, Task]) -> pd
     table = pd.DataFrame(fields).groupby(keys).first().join(pd.DataFrame(flags).groupby(keys).any())
     undefined = rows[rows["rate"].isna()].dropna(subset="reason").sort_values("task")
     reasons = undefined.assign(reason=undefined["task"].astype(str) + ": " + undefined["reason"].astype(str))
-    return table.join(reasons.groupby(_KEY)["reason"].agg("; ".join)).reset_index()
+    table = table.join(reasons.groupby(_KEY)["reason"].agg("; ".join))
+    table["earlier_settings"] = rows["earlier_settings"].groupby(keys).first()
+    return table.assign(
+        reason=_with_earlier_settings(table["reason"], table["earlier_settings"])
+    ).reset_index()
 
 
 def runs(conn: Connection, selection: Selection) -> pd.DataFrame:
@@ -123,6 +130,13 @@ def view(
         "runs": lambda: runs(conn, selection),
     }
     return views[what]()
+
+
+def _with_earlier_settings(reasons: pd.Series, settings: pd.Series) -> pd.Series:
+    if settings.isna().all():
+        return reasons
+    notes = ("measured before a change of " + settings.dropna().astype(str)).reindex(reasons.index)
+    return (reasons.dropna().astype(str) + "; " + notes).fillna(notes).fillna(reasons)
 
 
 def _readable(table: type[OfflineMetric | OfflinePair]) -> list[str]:

@@ -6,10 +6,10 @@ from aucwatch.cli.app import app
 from typer.testing import CliRunner
 
 
-def aucwatch(*arguments, config=None, status=0):
+def aucwatch(*arguments, config=None, status=0, typed=None):
     """Checks the exit status (unless that is None), and returns `stdout`, `stderr` and `exit_code`."""
     words = [*arguments, *(["--config", config] if config else [])]
-    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    result = CliRunner().invoke(app, list(map(str, words)), input=typed, catch_exceptions=False)
     assert status in (None, result.exit_code), result.output
     return result
 

@@ -120,6 +120,8 @@ def _panel_traces(panel: Panel, strokes: Mapping[str, Stroke], first: date, last
         margin = Z * rows[f"{name}_se"].to_numpy(float)
         low, high = np.maximum(value - margin, 0), np.minimum(value + margin, panel.ceiling)
     remark = np.full(len(rows), "", dtype=object)
+    if "earlier_settings" in rows:
+        remark[rows["earlier_settings"].notna().to_numpy()] = ", under earlier settings"
     for flag in ("provisional", "partial"):
         if flag in rows:
             remark[rows[flag].to_numpy(bool)] = f", {flag}"
@@ -182,7 +184,7 @@ def _band(x: np.ndarray, low: np.ndarray, high: np.ndarray, stroke: Stroke) -> l
 
 
 def _dots(x: np.ndarray, y: np.ndarray, unsettled: np.ndarray, stroke: Stroke, *, every: bool) -> list[Trace]:
-    """A day between two gaps has no line to show it, and a provisional or partial day is hollow."""
+    """A day between two gaps has no line to show it, and a day with a remark is hollow."""
     dotted = unsettled | every
     dotted[[run[0] for run in _stretches(x) if len(run) == 1]] = True
     if not dotted.any():

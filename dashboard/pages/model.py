@@ -128,6 +128,10 @@ def _caveats(own: Row) -> list[Child]:
         "provisional": "Labels for this day are still arriving, so these figures will change.",
         "partial": "The log covers only part of this day.",
     }
+    if changed := own["earlier_settings"]:
+        caveats["earlier_settings"] = (
+            f"This day was measured before a change of {changed}, and was not redone."
+        )
     if own["auc"] is not None and own["auc_se"] is None and own["basis"] != "reported":
         caveats["auc"] = "One class has too few users to give this AUC an interval, so it may be far off."
     return [callout(words) for field, words in caveats.items() if own[field] is not False]

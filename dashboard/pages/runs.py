@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from ...models import catalog, reads, state
 from ...pipeline import views
+from ...pipeline.job.plan import NEEDS_ACCEPTING
 from .. import filters, formats
 from ..components import Child, heading, status
 from ..filters import Period
@@ -17,7 +18,7 @@ from ..table import state as state_column
 from ..visit import Visit
 
 _STRIP_DAYS = 90
-_TROUBLE = ("failed", "partial")
+_TROUBLE = ("failed", "shrunk", "provisional", "partial")
 
 
 def render(visit: Visit) -> list[Child]:
@@ -77,9 +78,11 @@ def _read_days(conn: Connection, first: date, last: date) -> pd.DataFrame:
     dated = views.runs(conn, views.Selection(first=first, last=last))
     runs = pd.concat([dated, catalog.runs_without_a_day(conn)], ignore_index=True)
     runs["attempts"] = runs.groupby(keys, dropna=False).cumcount() + 1
-    stored = reads.source_days(conn, first=first, last=last, columns=[*keys, "rows", "partial"])
+    stored = reads.source_days(conn, first=first, last=last, columns=[*keys, "rows", "partial", "kept"])
     days = runs.drop_duplicates(keys, keep="last").drop(columns="rows").merge(stored, on=keys, how="outer")
+    days = days[days["status"] != "cleared"].copy()
     recorded = days["status"].fillna("ok")
+    recorded = recorded.mask((recorded == "kept") & days["kept"].isin(NEEDS_ACCEPTING), "shrunk")
     days["status"] = recorded.mask((recorded == "ok") & days["partial"].eq(True), "partial")
     days["seconds"] = (days["finished"] - days["started"]).dt.total_seconds()
     days["inputs"] = [", ".join(inputs) if isinstance(inputs, list) else None for inputs in days["inputs"]]
@@ -118,12 +121,13 @@ def _sources_card(visit: Visit, sources: list[str], days: pd.DataFrame, period: 
         visit,
         "sources",
         "Sources",
-        "A bar per day: green is stored, striped is partial, red has failed, and a stub has no data.",
+        "A bar per day: green is stored, striped needs a look, red has failed, and a stub has no data.",
         summary,
         [
             Column("source", "Source", style="name"),
             Column("newest", "Newest day", formats.day, "minor", age),
             number("failed", "Failed", formats.count, style="minor"),
+            number("shrunk", "Shrunk", formats.count, style="minor"),
             number("partial", "Partial", formats.count, style="minor"),
             Column(
                 "days",
@@ -154,7 +158,7 @@ def _days_card(visit: Visit, days: pd.DataFrame) -> Child:
         visit,
         "days",
         "Days",
-        "The latest attempt at each day; a partial day lacks some hours, and is left out of verdicts.",
+        "The latest attempt at each day; a partial day lacks many rows, and is left out of verdicts.",
         days,
         [
             Column("day", "Day", lambda day: formats.day(day) if day else "Any day"),

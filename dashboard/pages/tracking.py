@@ -161,7 +161,8 @@ def _daily_card(
     what = " above ".join(filter(None, [origin, None if history.online.empty else rate_name(subject.task)]))
     return card(
         "Day by day",
-        f"{what}, with 95% intervals; ▲ marks a launch, ◆ an alert and ○ a provisional or partial day.",
+        f"{what}, with 95% intervals; ▲ marks a launch, ◆ an alert and ○ a day that is provisional, partial"
+        " or from earlier settings.",
         filters.model_chips(visit, history.drawable(source), strokes, subject.colour),
         chart("daily", series_figure(panels, strokes, first, last, marks(experiments, raised, last))),
     )

@@ -55,6 +55,7 @@ class OfflineMetric(_DailyKey, _Headline, Base):
     ne_buckets: Mapped[bytes | None]
     provisional: Mapped[bool]
     partial: Mapped[bool]
+    earlier_settings: Mapped[str | None]  # those that have changed since, and could not be applied
 
 
 class OfflineSlice(_DailyKey, _Headline, Base):
@@ -116,3 +117,4 @@ class OnlineMetric(_DailyKey, Base):
     reason: Mapped[str | None]
     provisional: Mapped[bool]
     partial: Mapped[bool]
+    earlier_settings: Mapped[str | None]  # those that have changed since, and could not be applied

@@ -8,6 +8,17 @@ from sqlalchemy.orm import Mapped, mapped_column
 from .base import Base, Label, Name
 
 
+class KnownSource(Base):
+    """What the stored days of a source were last read from, so that they can follow a change of its name."""
+
+    __tablename__ = "sources"
+
+    source: Mapped[Label] = mapped_column(primary_key=True)
+    side: Mapped[Label]  # offline or online
+    place: Mapped[Label | None]  # a digest of the path, or of the database and query; null until a run
+    day_offset: Mapped[int | None]
+
+
 class SourceDay(Base):
     """A day of a source that has figures in the store."""
 
@@ -18,10 +29,13 @@ class SourceDay(Base):
     rows: Mapped[int]
     hours: Mapped[list[Any] | None]  # rows in each local hour, where rows have times
     partial: Mapped[bool]
-    fingerprint: Mapped[str | None]  # of the input; null when the day must be read again
+    fingerprint: Mapped[str | None]  # of the input as last read; null when it must be read again
     digest: Mapped[Label | None]  # of the figures, to skip writing the same; null if some failed
     read_on: Mapped[date]
     label_matches: Mapped[dict[str, Any] | None]
+    manifest: Mapped[dict[str, Any] | None]  # the settings and input behind the figures
+    kept: Mapped[Label | None]  # why the figures stay although the input has changed
+    unlabelled: Mapped[list[Any] | None]  # tasks that stay provisional, as their label log lacks days
 
 
 class SourceRead(Base):

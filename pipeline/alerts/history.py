@@ -14,12 +14,13 @@ from .windows import Flags, Floats
 _KEY = ["business_line", "task", "day", "model", "source"]
 OFFLINE_COLUMNS = [
     *_KEY,
-    *("basis", "partial", "rows", "positives", "auc", "auc_se", "gauc", "gauc_se"),
+    *("basis", "partial", "provisional", "rows", "positives", "auc", "auc_se", "gauc", "gauc_se"),
     *("calibration", "mean_score", "min_score", "max_score", "sampling_rate"),
 ]
 ONLINE_COLUMNS = [
     *_KEY,
-    *("served", "partial", "impressions", "trials", "events", "rate", "rate_se", "rate_buckets"),
+    *("served", "partial", "provisional"),
+    *("impressions", "trials", "events", "rate", "rate_se", "rate_buckets"),
 ]
 PAIR_COLUMNS = [*_KEY, "other", "auc_delta_se"]
 

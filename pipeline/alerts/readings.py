@@ -64,7 +64,7 @@ def untrusted(feed: Feed, volume: Floats, maturity: int) -> Flags:
     week = trailing(flat, cells, cells - cells % volume.shape[1], WEEK)
     # A quiet weekday is as thin as it was last week; a lasting cut in traffic is usual after four days.
     usual = np.fmin(median(week)[0], week[:, -1]).reshape(volume.shape)
-    return feed["partial"] | (volume < THIN * usual) | _immature(feed, maturity)
+    return feed["partial"] | feed["provisional"] | (volume < THIN * usual) | _immature(feed, maturity)
 
 
 def lost_events(feed: Feed, maturity: int) -> Flags:

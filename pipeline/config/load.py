@@ -6,27 +6,25 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from ..errors import ConfigError
 from .root import Config
+from .variables import hide_variables
 
 Location = tuple[str | int, ...]
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
-_SHORTEST_SECRET = 4  # hiding shorter values would garble messages
 
 
 def load_config(path: Path) -> Config:
-    used: dict[str, str] = {}
+    used: dict[str, SecretStr] = {}
     try:
-        return checked_config(_expand(_read(path), (), used) | {"folder": path.resolve().parent})
+        document = _expand(_read(path), (), used)
+        return checked_config(document | {"folder": path.resolve().parent, "variables": used})
     except ConfigError as error:
-        message = str(error)
-    for name, value in used.items():
-        if len(value) >= _SHORTEST_SECRET:
-            message = message.replace(repr(value)[1:-1], value).replace(value, f"${{{name}}}")
+        message = hide_variables(str(error), used)
     raise ConfigError(f"{path}: {message}") from None
 
 
@@ -54,10 +52,12 @@ def _read(path: Path) -> dict[str, Any]:
         raise ConfigError(f"not valid TOML: {error}{hint}") from None
     if "folder" in document:
         raise ConfigError("unknown key 'folder'; paths resolve against the config's own folder")
+    if "variables" in document:
+        raise ConfigError("unknown key 'variables'; ${NAME} is taken from the environment")
     return document
 
 
-def _expand(value: Any, where: Location, used: dict[str, str]) -> Any:
+def _expand(value: Any, where: Location, used: dict[str, SecretStr]) -> Any:
     """Fills in `${NAME}` after parsing, so that a quote in a password cannot change the document."""
 
     def look_up(match: re.Match[str]) -> str:
@@ -66,8 +66,8 @@ def _expand(value: Any, where: Location, used: dict[str, str]) -> Any:
             return match[0][1:]
         if name not in os.environ:
             raise ConfigError(f"{_name(where)}: the environment variable {name} is not set")
-        used[name] = os.environ[name]
-        return used[name]
+        used[name] = SecretStr(os.environ[name])
+        return os.environ[name]
 
     if isinstance(value, dict):
         return {key: _expand(item, (*where, key), used) for key, item in value.items()}

@@ -17,12 +17,16 @@ from .experiments import Experiment, PastExperiments
 from .notify import Channels
 from .sources import OfflineSource, OnlineSource, SourceConfig
 from .tasks import BUILT_IN_TASKS, Task, check_tasks
+from .variables import hide_variables
 
 GaucWeights = Literal["impressions", "clicks", "equal"]
 
 
 class Config(Section):
     folder: Path = Field(default=Path(), exclude=True)  # where relative paths start; the loader sets it
+    variables: dict[str, SecretStr] = Field(
+        default={}, exclude=True
+    )  # each ${NAME} that the loader filled in
     store: SecretStr = SecretStr("sqlite:///aucwatch.db")
     timezone: Zone = "UTC"
     schedule: str = "30 6 * * *"
@@ -55,6 +59,8 @@ class Config(Section):
         for source in self.sources:
             if names.count(source.name) > 1:
                 raise ValueError(f"two sources are called {source.name!r}; give each a `name` of its own")
+            if taken := set(source.formerly) & set(names):
+                raise ValueError(f"source {source.name!r}: `formerly` names {min(taken)!r}, which is in use")
             source.check_tasks(self.all_tasks)
         for experiment in self.experiments:
             if (task := experiment.task) is not None and task not in self.all_tasks:
@@ -73,6 +79,10 @@ class Config(Section):
     def all_tasks(self) -> dict[str, Task]:
         return BUILT_IN_TASKS | self.tasks
 
+    def tasks_of(self, event: str) -> set[str]:
+        """Those that count the event, or are counted over it."""
+        return {name for name, task in self.all_tasks.items() if event in (task.event, task.over)}
+
     @property
     def sources(self) -> list[SourceConfig]:
         return [*self.offline, *self.online]
@@ -88,6 +98,10 @@ class Config(Section):
                 raise ConfigError(
                     f"source {source.name!r}: say where the rows are: `path`, or `url` and `query`"
                 )
+
+    def without_secrets(self, text: str) -> str:
+        """For whatever is stored, sent or logged."""
+        return hide_variables(text, self.variables)
 
     def today(self) -> date:
         return datetime.now(ZoneInfo(self.timezone)).date()

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_va
 
 from .base import Section, Zone, suggest
 from .tasks import Task
+from .time_format import checked_time_format
 
 Scalar = str | int | float | bool | date
 
@@ -44,7 +45,7 @@ class Spelling(Section):
     decimal: Literal[".", ","] | None = None
     percent: bool | None = None  # whether rates without a % sign are percentages
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    time_format: Annotated[str, Field(min_length=1)] | None = None  # in the directives of strptime
+    time_format: Annotated[str, AfterValidator(checked_time_format)] | None = None
 
 
 class Input(Spelling):
@@ -54,6 +55,8 @@ class Input(Spelling):
     url: SecretStr | None = None
     query: str | None = None
     s3_endpoint: str | None = None
+    # The file that says a day is completely written. Default: _SUCCESS, if any day has it.
+    marker: str | Literal[False] | None = None
     naive_timezone: Zone | None = None  # the zone of times that name none, if days start in another
     # How many days from its partition's date a row may lie. Default: as seen in a sample of the files.
     nearby_days: int | None = Field(default=None, ge=0, le=31)
@@ -84,6 +87,7 @@ class Join(Input):
     label: str | Literal[False] | None = None  # the column that says yes or no; false: every row is an event
     window_days: int = Field(default=7, ge=0, le=366)
     exclude: dict[str, Scalars] = {}
+    complete: bool = False  # the log holds every event, so a day that it lacks had none
 
     @property
     def keys(self) -> dict[str, str]:
@@ -114,12 +118,12 @@ class Renaming(Section):
 
 class SourceConfig(Input):
     name: Label
+    formerly: Strings = []  # earlier names, whose stored days this source takes over
     engine: Literal["local", "spark"] = "local"
     table: str | None = None  # Spark only
     timezone: Zone | None = None
     start: date | None = None
     day_offset: int = Field(default=0, ge=-366, le=366)
-    marker: str | None = None  # a file, such as _SUCCESS, that says a day is completely written
     reread_days: int = Field(default=3, ge=0)  # a query has no fingerprint, so recent days are read again
     deadline_hours: float | None = Field(default=None, ge=0)  # overrides the top-level setting
     columns: dict[str, str | dict[str, str]] = {}
@@ -130,6 +134,7 @@ class SourceConfig(Input):
     positive: dict[str, Scalars] = {}  # event -> the values that mean it happened
     blank_means_no: Strings = []  # events whose blank label means that it did not happen
     max_excluded: float = Field(default=0.01, ge=0, le=1)
+    max_shrink: float = Field(default=0, ge=0, le=1)  # the share that a stored day may lose without asking
     negative_sampling: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
     overlap: Literal["latest", "add"] | None = None  # for reports that give one figure twice
     repeats: Literal["count", "drop"] | None = None  # for rows or files that look like copies

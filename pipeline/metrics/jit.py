@@ -51,7 +51,12 @@ def kernel(*arguments: Any) -> Callable[[Function], Function]:
             except RuntimeError:  # neither the install nor the home folder can be written
                 config.CACHE_DIR = _private_folder()  # pyright: ignore[reportAttributeAccessIssue]
                 _enable_caching(dispatcher)
-            dispatcher.compile(tuple(column(str(width)) if kind is SCORES else kind for kind in arguments))
+            signature = tuple(column(str(width)) if kind is SCORES else kind for kind in arguments)
+            try:
+                dispatcher.compile(signature)
+            except OSError:  # a full disk keeps the code from being cached, not from running
+                if not dispatcher.signatures:
+                    raise
             dispatcher.disable_compile()
             return dispatcher
 

@@ -166,7 +166,6 @@ class Attribution:
                     for later in np.flatnonzero(matched[index])
                 }
                 counts = {"logged": int(logged[index]), "matched": taken}
-            counts["late"] = max(self._begins - int(_day_starts(log.clock, [day - shift])[0]), 0)
             problem = self._problem(day, rows[day], counts["logged"], int(claimed[index]))
             accounts[day] = (counts, problem)
         return accounts

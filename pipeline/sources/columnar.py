@@ -52,6 +52,14 @@ class Parquet:
         columns = map(self.metadata.schema.column, range(self.metadata.num_columns))
         return [column.path for column in columns if column.physical_type == "INT96"]
 
+    def _rows_at_once(self, paths: Sequence[str]) -> int:
+        """Fewer where a row is a request that holds a list of items."""
+        group = self.metadata.row_group(0)
+        columns = map(group.column, range(group.num_columns))
+        values = [column.num_values for column in columns if column.path_in_schema.startswith(tuple(paths))]
+        items = max(values, default=0) // max(group.num_rows, 1)
+        return max(self.batch_rows // max(items, 1), 1)
+
     def batches(self, row_groups: Sequence[int]) -> Iterator[pa.RecordBatch]:
         if not row_groups:
             return
@@ -65,7 +73,9 @@ class Parquet:
                 page_checksum_verification=True,
             )
             paths = [".".join(leaf.path) for leaf in self._leaves.values()]
-            for nested in reader.iter_batches(self.batch_rows, [*row_groups], paths, use_threads=False):
+            for nested in reader.iter_batches(
+                self._rows_at_once(paths), [*row_groups], paths, use_threads=False
+            ):
                 batch = _flat(nested, self._leaves)
                 for index, name in enumerate(batch.schema.names):
                     if name in self._in_utc:

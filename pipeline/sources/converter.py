@@ -12,6 +12,7 @@ from ..config import SourceConfig
 from .cells import Column
 from .columnar import Parquet
 from .columns import Needs
+from .copies import passages
 from .reach import Reach
 from .standard import Rows, Standardiser
 from .streams import Chunk
@@ -58,7 +59,11 @@ class Converter:
         )
         batch = standardise(chunk.rows)
         # A neighbouring partition's rows are accounted for on its own day.
-        return replace(batch, tallies=tallies) if self.day in (None, chunk.day) else batch
+        if self.day not in (None, chunk.day):
+            tallies.clear()
+        if self.source.repeats != "count":
+            tallies.update(passages(batch))
+        return replace(batch, tallies=tallies)
 
     def may_hold(self, parquet: Parquet, row_group: int) -> bool:
         column = self.needs.lenient().find(list(parquet.kinds), "").get("time")

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from .streams import Chunk, MayHold, Result, Stream
 
 Days = Sequence[date] | None  # the dates of paths or queries; None stands for everything
+
+# What Spark, Hive and Hadoop leave in a folder when a job has ended, and while it runs.
+USUAL_MARKER, _WORK_FOLDER = "_SUCCESS", "_temporary"
 
 
 class FileFeed:
@@ -52,8 +55,31 @@ class FileFeed:
     def inputs(self, days: Days) -> list[str]:
         return [file.name for file in self.files(days)]
 
-    def stamp(self, days: Days) -> list[tuple[str, int, int]] | None:
-        return sorted((file.name, file.size, file.modified) for file in self.files(days))
+    def stamp(self, days: Days) -> list[tuple[str, int, int, int]] | None:
+        return sorted((file.name, file.size, file.modified, file.changed) for file in self.files(days))
+
+    def awaited_marker(self, days: Days) -> str | None:
+        """The marker that must come before these days are read: the configured one, or a running job's."""
+        if self.place.marker is False:
+            return None
+        unmarked = self._folders_without(marker := self.place.marker or USUAL_MARKER, days)
+        is_awaited = (self.place.marker or self.paths.marked(file, _WORK_FOLDER) for file in unmarked)
+        return marker if any(is_awaited) else None
+
+    def lacks_marker(self, days: Days) -> bool:
+        """Whether these days may not be completely written, going by any marker that other days have."""
+        if self.place.marker is not None or not self._marks_its_days:
+            return self.awaited_marker(days) is not None
+        return bool(self._folders_without(USUAL_MARKER, days))
+
+    @cached_property
+    def _marks_its_days(self) -> bool:
+        return self.dated and any(not self._folders_without(USUAL_MARKER, [day]) for day in self.held_days)
+
+    def _folders_without(self, marker: str, days: Days) -> list[File]:
+        """A file from each."""
+        one_per_folder = {file.path.rpartition("/")[0]: file for file in self.files(days)}
+        return [file for file in one_per_folder.values() if not self.paths.marked(file, marker)]
 
     def columns(self, days: Days, request: Request, most_files: int | None = None) -> list[str]:
         from .formats import columns_of
@@ -73,10 +99,9 @@ class FileFeed:
 
 
 class QueryFeed:
-    def __init__(self, place: Input, folder: Path) -> None:
-        self.place, self._folder = place, folder
-        # It is stored and shown, and a literal may be a key that came from a variable.
-        self.description = re.sub(r"'[^']*'|\$\$.*?\$\$", "'...'", " ".join((place.query or "").split()))
+    def __init__(self, place: Input, folder: Path, zone: str | None = None) -> None:
+        self.place, self._folder, self._zone = place, folder, zone
+        self.description = "the query"  # its text may hold ids and secrets, and this is stored and sent
         self.held_days: list[date] = []  # only asking tells
 
     @property
@@ -91,6 +116,12 @@ class QueryFeed:
 
     def stamp(self, days: Days) -> None:
         return None
+
+    def awaited_marker(self, days: Days) -> None:
+        return None
+
+    def lacks_marker(self, days: Days) -> bool:
+        return False
 
     def columns(self, days: Days, request: Request, most_files: int | None = None) -> list[str]:
         from dataclasses import replace
@@ -108,9 +139,11 @@ class QueryFeed:
         may_hold: MayHold | None = None,
     ) -> list[Stream[Result]]:
         from .sql import query_chunks
+        from .streams import converted, placed
 
         def stream(day: date | None) -> Stream[Result]:
-            return lambda: map(convert, query_chunks(self.place, self._folder, day, request))
+            chunks = partial(query_chunks, self.place, self._folder, day, request, self._zone)
+            return lambda: (converted(convert, chunk) for chunk in placed(chunks()))
 
         return [stream(day) for day in ([None] if days is None else days)]
 
@@ -122,8 +155,9 @@ def asks_for_date(query: str) -> bool:
     return bool(re.search(r"(?<![:\w\\]):(?:date|next_date|date_digits)\b", query))
 
 
-def open_feed(place: Input, folder: Path) -> Feed:
-    return QueryFeed(place, folder) if place.query else FileFeed(place, folder)
+def open_feed(place: Input, folder: Path, zone: str | None = None) -> Feed:
+    """A query runs in `zone`, that of the source's naive times."""
+    return QueryFeed(place, folder, zone) if place.query else FileFeed(place, folder)
 
 
 def _by_day(files: list[File]) -> dict[date | None, list[File]]:

@@ -69,11 +69,13 @@ def reading(file: File) -> Iterator[None]:
         raise InputError(
             f'{file.name} is damaged, or is in another encoding; if so, set encoding = "..."'
         ) from None
-    except OSError as error:
-        raise InputError(f"{file.name} is damaged or cut short: {str(error).splitlines()[0][:200]}") from None
-    except (pa.ArrowException, csv.Error) as error:
+    except (OSError, pa.ArrowException, csv.Error) as error:
         if isinstance(error, MemoryError):
             raise
+        if isinstance(error, OSError) and (
+            error.errno or "AWS Error" in str(error)
+        ):  # the disk or the network
+            raise InputError(f"cannot read {file.name}: {error}") from None
         # A parser's own words may quote a row.
         raise InputError(f"{file.name} is damaged or cut short", example=str(error)) from None
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
@@ -15,11 +15,13 @@ from ..limits import MAX_JOINED_EVENTS
 from .columns import label_needs
 from .feeds import Days, Feed, FileFeed, open_feed
 from .formats import Request
+from .label_days import LabelDays, RowsByHour, rows_by_hour
 from .reach import Reach, reach_of
 from .standard import clock_of
 
 if TYPE_CHECKING:
     from .attribution import Attribution, Events
+    from .streams import Chunk
 
 _MOST_EVENTS_UNSIFTED = 12_000_000  # beyond this, a first pass over the impressions' keys pays
 _MOST_EVENTS_KEPT = 5_000_000  # between the days of a backfill, whose windows overlap
@@ -29,9 +31,10 @@ class LabelLog:
     def __init__(self, config: Config, source: SourceConfig, event: str) -> None:
         self.config, self.source, self.event = config, source, event
         self.join = source.join[event]
-        self.feed = open_feed(self.join, config.folder)
         self.needs, self.clock = label_needs(event, source), clock_of(config, source, self.join)
-        self._kept: dict[date | None, tuple[Any, list[Events]]] = {}
+        self.feed = open_feed(self.join, config.folder, self.clock.naive_zone)
+        self._kept: dict[date | None, tuple[Any, list[tuple[Events, RowsByHour]]]] = {}
+        self._days = LabelDays(Counter(), is_whole_log=True)  # of the rows that were read last
 
     def partitions(self, day: date | None) -> Days:
         """Those that may hold an event in the window of that day's impressions."""
@@ -43,7 +46,7 @@ class LabelLog:
     def covers(self, day: date | None) -> bool:
         """Whether the log has files in that day's window. Most clicks come at once, so need the day's own."""
         if not self.feed.inputs(None):
-            raise InputError(f"join.{self.event}: no file matches {self.feed.description}")
+            return False
         partitions, held = self.partitions(day), self.feed.held_days
         if not (day and partitions and held and self._reach) or (
             self.event != "click" and self.join.window_days > 1
@@ -59,13 +62,27 @@ class LabelLog:
             raise InputError(
                 f"join.{self.event} uses :date, so the impressions need a dated path or query too"
             )
-        if holes := self._holes(self.partitions(day) or []):
-            message = "join.%s: there is no file for %s, so %s may lack some of its events"
-            logging.getLogger("aucwatch").warning(message, self.event, ", ".join(map(str, holes)), day)
         return Attribution(self, *self._in_window(day, impressions, their_partitions))
 
+    def window_account(self, day: date) -> dict[str, list[int]]:
+        """By days after `day`: the log's `rows`, and the days that are `missing` from it."""
+        window = [day + timedelta(number) for number in range(self.join.window_days + 1)]
+        return {
+            "rows": [self._days.rows.get(each, 0) for each in window],
+            "missing": [number for number, each in enumerate(window) if self._lacks(each)],
+        }
+
+    def _lacks(self, day: date) -> bool:
+        """Dated files speak for themselves, even with no rows."""
+        feed = self.feed
+        if not (isinstance(feed, FileFeed) and feed.dated and self._reach):
+            return feed.lacks_marker(None) or (not self.join.complete and self._days.lacks(day))
+        partitions = [[day - timedelta(offset)] for offset in self._reach.seen]
+        is_absent = not self.join.complete and not all(map(feed.inputs, partitions))
+        return is_absent or any(map(feed.lacks_marker, partitions))
+
     def _holes(self, days: Sequence[date]) -> list[date]:
-        held = self.feed.held_days
+        held = [] if self.join.complete else self.feed.held_days
         return [day for day in days if held and held[0] < day < held[-1] and not self.feed.inputs([day])]
 
     @cached_property
@@ -86,7 +103,9 @@ class LabelLog:
         from .attribution import LAST_SECOND, keys_of_impressions
 
         pieces, held, keys, begins = [], 0, None, LAST_SECOND
-        for events in self._events(self.partitions(day)):
+        partitions, logged = self.partitions(day), Counter()
+        for events, rows in self._events(partitions):
+            logged.update(rows)
             begins = int(events.seconds.min(initial=begins))
             pieces.append(events if day is None else events.around(day, self, keys))
             held += len(pieces[-1].keys)
@@ -99,11 +118,15 @@ class LabelLog:
                     f"join.{self.event}: over {MAX_JOINED_EVENTS:,} events are too many to join at once;"
                     " put {date} in the paths of both logs, or join them upstream"
                 )
+        self._days = LabelDays(logged, is_whole_log=partitions is None)
         return pieces, begins
 
-    def _events(self, partitions: Days) -> Iterator[Events]:
+    def _events(self, partitions: Days) -> Iterator[tuple[Events, RowsByHour]]:
         from ..metrics.local import in_order, thread_count
         from .attribution import read_events
+
+        def convert(chunk: Chunk) -> tuple[Events, RowsByHour]:
+            return read_events(chunk, self), rows_by_hour(chunk, self.needs, self.clock)
 
         earlier, self._kept, read = self._kept, {}, 0
         for partition in partitions or [None]:
@@ -112,14 +135,12 @@ class LabelLog:
             if partition in earlier and earlier[partition][0] == stamp:
                 shares = [earlier.pop(partition)[1]]
             else:
-                streams = self.feed.streams(
-                    days, Request(self.needs, self.join), partial(read_events, log=self)
-                )
+                streams = self.feed.streams(days, Request(self.needs, self.join), convert)
                 shares = [stream() for stream in streams]
             for share in in_order(list, shares, thread_count()) if len(shares) > 1 else shares:
-                for events in share:
+                for events, rows in share:
                     if (read := read + len(events.keys)) <= _MOST_EVENTS_KEPT:
-                        kept.append(events)
-                    yield events
+                        kept.append((events, rows))
+                    yield events, rows
             if read <= _MOST_EVENTS_KEPT:
                 self._kept[partition] = (stamp, kept)

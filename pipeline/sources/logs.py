@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from ...models.figures import DayFigures, group_of
 from ..batches import Part
 from ..config import OfflineSource
-from ..errors import InputError
+from ..errors import DaysError, InputError
 from .columns import has_model_columns, log_needs, with_models_of
 from .converter import ROWS, STRAYS, TIMELESS, Converter
-from .feeds import QueryFeed
+from .copies import named_copies, repeated_rows
+from .feeds import FileFeed, QueryFeed
 from .formats import Request
 from .reach import Reach
 from .reading import Progress, Reading, Wanted
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("aucwatch")
 
 _MOST_HEADERS_READ = 500
+_COPIES_FIX = 'remove the copy or, if each row is an impression of its own, set repeats = "count"'
 
 
 class LogRead:
@@ -63,22 +65,45 @@ class LogRead:
     def summarise(self, progress: Progress | None) -> Iterator[DayFigures]:
         from ..metrics.engine import summarise
 
+        self._refuse_named_copies()
         days = summarise(self.parts(), self.config, self.source, progress=progress, tallies=self._tallies)
         days = [figures for figures in days if self._wanted(figures.day)]
         if self._widen_query():
             yield from LogRead(self.reading, self._wanted).summarise(progress)
             return
         self._account_for_left_out_rows()
-        for attribution in self.joins.values() if days else ():
-            self._note_matches(days, attribution)
-        yield from days
+        for labels in self.reading.source.label_logs if days else ():
+            for figures in days:
+                logged = figures.day - timedelta(self.source.day_offset)
+                account = {"logged": 0, "matched": {}} | labels.window_account(logged)
+                figures.label_matches = (figures.label_matches or {}) | {labels.event: account}
+            if labels.event in self.joins:
+                self._note_matches(days, self.joins[labels.event])
+        copies = repeated_rows(self._tallies)
+        doubled = {
+            figures.day: copies[figures.day]
+            for figures in days
+            if figures.day in copies and copies[figures.day][0] > self.source.max_excluded * figures.rows
+        }
+        yield from (figures for figures in days if figures.day not in doubled)
+        if doubled:
+            origins = sorted({origin for _, origins in doubled.values() for origin in origins})
+            raise DaysError(
+                f"the same rows occur twice in {' and '.join(origins[:4])}; {_COPIES_FIX}", doubled
+            )
 
-    def _tasks_of(self, event: str) -> set[str]:
-        return {name for name, task in self.config.all_tasks.items() if event in (task.event, task.over)}
+    def _refuse_named_copies(self) -> None:
+        feed = self.reading.source.feed
+        if isinstance(feed, FileFeed) and self.source.repeats != "count":
+            own = [self.reading.day] if self.reading.day else self.reading.partitions
+            for file, copy in named_copies(feed.files(own)):
+                raise InputError(f"{file.name} and {copy.name} are named like copies; {_COPIES_FIX}")
 
     def _do_without(self, labels: "LabelLog") -> None:
         """With no label file in the window, the event's tasks are unknown, not 0."""
-        tasks = self._tasks_of(labels.event)
+        if not labels.feed.inputs(None):
+            raise InputError(f"join.{labels.event}: no file matches {labels.feed.description}")
+        tasks = self.config.tasks_of(labels.event)
         scores = {
             task: given for task, given in getattr(self.source, "scores", {}).items() if task not in tasks
         }
@@ -93,10 +118,10 @@ class LogRead:
     def _note_matches(self, days: list[DayFigures], attribution: "Attribution") -> None:
         event = attribution.log.event
         accounts = attribution.account({figures.day: figures.rows for figures in days})
-        tasks = self._tasks_of(event)
+        tasks = self.config.tasks_of(event)
         for figures in days:
             counts, problem = accounts[figures.day]
-            figures.label_matches = (figures.label_matches or {}) | {event: counts}
+            (figures.label_matches or {})[event] |= counts
             if problem:
                 figures.problems.append(problem)
                 headlines = (*figures.offline, *figures.online)

@@ -1,7 +1,7 @@
 """What a day's stored `label_matches` tell about its label logs.
 
-For each event, a day stores `logged`, its own distinct events; `matched`, how many events of each day its
-impressions took; and `late`, how many seconds into the day a log with no date in its path begins.
+For each event, a day stores `logged`, its own distinct events, and `matched`, how many events of each day its
+impressions took. By days after it, `rows` are the label log's rows and `missing` the days that the log lacks.
 """
 
 from collections import Counter
@@ -10,17 +10,6 @@ from datetime import date
 from typing import Any
 
 UNDATED = "undated"  # stands for the event day when a label log has no times
-
-
-def expired_events(now: Mapping[str, Any] | None, before: Mapping[str, Any] | None) -> list[str]:
-    """Those whose log has come to begin later, at a cost to the day. Other losses are corrections."""
-    return [
-        event
-        for event, old in (before or {}).items()
-        if (new := (now or {}).get(event))
-        and new["late"] > old["late"]
-        and Counter(old["matched"]) - Counter(new["matched"])
-    ]
 
 
 def match_rates(stored: Mapping[date, Mapping[str, Any] | None]) -> dict[date, dict[str, float]]:

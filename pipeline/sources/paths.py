@@ -13,16 +13,19 @@ from urllib.parse import unquote
 
 from ..config.sources import PLACEHOLDER, Input
 from ..errors import InputError
+from .versioned import table_format
 
 _DATE_FIELDS = {"Y": r"\d{4}", "y": r"\d\d", "m": r"\d\d", "d": r"\d\d", "H": r"\d\d"}
 _TOKEN = re.compile(r"%-?[YymdH]|\{model\}|\{business_line\}|\*\*/?|\*|\?|\[[^/\]]+\]|%%|.", re.DOTALL)
 _HIDDEN = re.compile(r"(?:^|/)(?:\.|_(?![^/]*=)|~\$)")
 _NOT_DATA = re.compile(
-    r"(?i)(?:\.(?:crc|md|toml|ya?ml|py|ipynb|sql|db|db-\w+|html|pdf|png|tmp|part|bak|lock|done|inprogress|_copying_)"
-    r"|_\$folder\$|(?:^|/)(?:readme\b[^/]*|desktop\.ini))$"
+    r"(?i)(?:\.(?:crc|md|toml|ya?ml|py|ipynb|sql|db|db-\w+|html|pdf|png|tmp|part|lock|done|inprogress|_copying_"
+    r"|bak|orig|old|swp|crdownload)|~|_\$folder\$|(?:^|/)(?:readme\b[^/]*|desktop\.ini))$"
 )
 HIVE_DATE_KEYS = ("dt", "ds", "pt", "date", "day", "event_date", "log_date", "p_date", "partition_date")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+_Entry = tuple[str, int, int, int]  # the first fields of a `File`: path, size, modified and changed
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class File:
     day: date | None = None
     fields: tuple[tuple[str, str], ...] = ()  # columns that the path gives
     filesystem: Any = None  # None: the local one
+    changed: int = 0  # the inode's time of change, which `cp -p` and rsync cannot preserve
 
     def open(self) -> Any:
         import pyarrow as pa
@@ -71,11 +75,11 @@ class Files:
             ) from None
         self._fixed = len(self._base + _fixed_part(self._tokens))
         self._day_folders: dict[date, set[str]] = {}
+        self._listed: dict[str, set[str]] = {}  # of an object store: the names in each folder that was listed
 
     def list(self, days: Collection[date] | None = None) -> list[File]:
         """Every file or, more quickly, those of some days. The folder is looked at anew each time."""
         if days is None:
-            self._refuse_versioned_tables()
             found = self._matching(self._tokens, self._base)
         elif self.dated_path:
             found = (
@@ -85,6 +89,11 @@ class Files:
             folders = {folder for day in days for folder in self._day_folders.get(day, ())}
             found = (entry for folder in folders for entry in self._matching([f"\\{c}" for c in folder], ""))
         files = {file.path: file for entry in found if (file := self._file(*entry))}
+        if days is None and (kind := table_format(files, self._may_exist, self._names_in)):
+            raise InputError(
+                f"{self.description} is part of a table whose folders also keep superseded files ({kind});"
+                ' read it with engine = "spark" and `table`, or through a query'
+            )
         return [file for _, file in sorted(files.items()) if days is None or file.day in days]
 
     def marked(self, file: File, marker: str) -> bool:
@@ -93,30 +102,52 @@ class Files:
         top = self._fixed + bool(file.day and "{date" not in marker)
         marker = PLACEHOLDER.sub(lambda match: format(file.day or date.min, match[2] or ""), marker)
         folder = file.path.rpartition("/")[0]
-        while not self._exists(f"{folder}/{marker}"):
+        while not self._may_exist(f"{folder}/{marker}"):
             if len(folder := folder.rpartition("/")[0]) < max(top, 1):
                 return False
         return True
 
-    def _refuse_versioned_tables(self) -> None:
-        """Their folders also keep superseded files, whose rows would count twice."""
-        with suppress(OSError):  # the listing will explain it
-            for journal in ("_delta_log", ".hoodie"):
-                if self._exists(f"{self._base}{_fixed_part(self._tokens)}/{journal}"):
-                    raise InputError(
-                        f'{self.description} is a Delta or Hudi table; use engine = "spark" and `table`'
-                    )
+    def matches(self, name: str) -> bool:
+        """Whether the path would take in a file of this name, if it were there."""
+        is_absolute = self._filesystem or name.startswith("/")
+        return (
+            self._file(name.removeprefix("s3://") if is_absolute else self._root + name, 0, 0, 0) is not None
+        )
 
     def _exists(self, path: str) -> bool:
-        if self._filesystem:
-            return self._filesystem.get_file_info(path).type.name != "NotFound"
-        return Path(path).exists()
+        if not self._filesystem:
+            return os.path.exists(path)  # noqa: PTH110
+        folder, _, name = path.rpartition("/")
+        if folder in self._listed or folder.rpartition("/")[0] in self._listed:
+            return name in self._listed.get(folder, ())
+        return self._filesystem.get_file_info(path).type.name != "NotFound"
 
-    def _matching(self, tokens: Collection[str], base: str) -> Iterator[tuple[str, int, int]]:
-        if self._filesystem:
-            from .s3 import listing
+    def _may_exist(self, path: str) -> bool:
+        """A policy may allow the path itself and nothing above it."""
+        with suppress(OSError):
+            return self._exists(path)
+        return False
 
-            yield from listing(self._filesystem, _fixed_part(tokens), self.description)
+    def _names_in(self, folder: str) -> Collection[str]:
+        with suppress(OSError, InputError):
+            if not self._filesystem:
+                return os.listdir(folder)  # noqa: PTH208
+            return self._listed.get(folder) or [path for path, *_ in self._remote(self._filesystem, folder)]
+        return ()
+
+    def _remote(self, storage: Any, prefix: str) -> Iterator[_Entry]:
+        from .s3 import listing
+
+        for entry in listing(storage, prefix, self.description):
+            folder = entry[0]
+            while len(folder) > len(prefix):
+                folder, _, name = folder.rpartition("/")
+                self._listed.setdefault(folder, set()).add(name)
+            yield *entry, 0
+
+    def _matching(self, tokens: Collection[str], base: str) -> Iterator[_Entry]:
+        if self._filesystem:
+            yield from self._remote(self._filesystem, _fixed_part(tokens))
             return
         try:
             pattern = glob.escape(base) + "".join(map(_as_glob, tokens))
@@ -125,7 +156,7 @@ class Files:
         except OSError as error:
             raise InputError(f"cannot list {error.filename}: {error.strerror}") from None
 
-    def _file(self, path: str, size: int, modified: int) -> File | None:
+    def _file(self, path: str, size: int, modified: int, changed: int) -> File | None:
         if not (match := self._pattern.fullmatch(path)):
             return None
         if _HIDDEN.search(path[self._fixed :]):
@@ -145,7 +176,7 @@ class Files:
             self._day_folders.setdefault(day, set()).add(path.rpartition("/")[0])
         if day and len(fields.get("day", "")) <= 2:
             fields.pop("day", None)  # of the month, and no date
-        return File(path, name, size, modified, day, tuple(fields.items()), self._filesystem)
+        return File(path, name, size, modified, day, tuple(fields.items()), self._filesystem, changed)
 
 
 def _as_directives(placeholder: re.Match[str]) -> str:
@@ -191,11 +222,11 @@ def _regex(tokens: list[str]) -> str:
     return "".join(pieces)
 
 
-def _walk(path: str) -> Iterator[tuple[str, int, int]]:
+def _walk(path: str) -> Iterator[_Entry]:
     with suppress(FileNotFoundError):  # writers rename files, and old ones expire
         if not os.path.isdir(path):  # noqa: PTH112
             status = os.stat(path)  # noqa: PTH116
-            yield path, status.st_size, status.st_mtime_ns
+            yield path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
             return
         for name in os.listdir(path):  # noqa: PTH208
             if not _HIDDEN.match(name):

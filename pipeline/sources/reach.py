@@ -58,7 +58,8 @@ def _sampled(feed: FileFeed, needs: Needs, clock: Clock) -> Reach:
 
 def _sample(file: File, feed: FileFeed, needs: Needs, clock: Clock) -> tuple[set[int], set[int], set[int]]:
     """The days on which rows were seen, locally and in UTC, and the further day that UTC would imply."""
-    times = Needs(tuple(need for need in needs.lenient().needs if need.role == "time"))
+    lenient = needs.lenient()
+    times = replace(lenient, needs=tuple(need for need in lenient.needs if need.role == "time"))
     request = Request(needs.lenient(), feed.place, batch_rows=_ROWS_SAMPLED)
     extremes = None
     if format_of(file) == "parquet":

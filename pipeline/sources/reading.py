@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from ..digests import digest
 from .feeds import Days, Feed, FileFeed
-from .fingerprints import FilesRead, Fingerprint
 
 if TYPE_CHECKING:
     from ...models.figures import DayFigures
@@ -35,63 +34,55 @@ class Reading:
         """The day's own first. Any other joins once it is completely written."""
         feed, reach = self.source.feed, self.source.reach
         if self.day is None or reach is None:
-            by_marker = self.source.source.marker and feed.dated and isinstance(feed, FileFeed)
-            return [day for day in feed.held_days if self._marked([day])] if by_marker else None
+            written = [day for day in feed.held_days if not feed.awaited_marker([day])]
+            return written if feed.dated and len(written) < len(feed.held_days) else None
         others = [self.day - timedelta(offset) for offset in sorted(reach.possible) if offset]
-        return [self.day, *(day for day in others if self._marked([day]))]
+        return [self.day, *(day for day in others if not feed.awaited_marker([day]))]
 
     @property
     def inputs(self) -> list[str]:
         return [name for feed, days in self._feeds() for name in feed.inputs(days)]
 
     @property
-    def ready(self) -> bool:
+    def awaited_marker(self) -> str | None:
+        """Days that are read together go ahead once any of them is completely written."""
         if self.day:
-            return self._marked([self.day])
-        return self._marked(None) if (partitions := self.partitions) is None else bool(partitions)
+            return self.source.feed.awaited_marker([self.day])
+        return None if self.partitions else self.source.feed.awaited_marker(None)
 
-    def fingerprint(self) -> str | None:
+    @property
+    def unwritten_days(self) -> dict[date, str]:
+        """The days that are left out of those read together, and the marker that each lacks."""
+        feed, shift = self.source.feed, timedelta(self.source.source.day_offset)
+        days = [] if self.day else feed.held_days
+        return {day + shift: marker for day in days if (marker := feed.awaited_marker([day]))}
+
+    @property
+    def ready(self) -> bool:
+        return self.awaited_marker is None
+
+    @property
+    def has_query(self) -> bool:
+        """Whether its rows or labels may change while the fingerprint does not."""
+        feeds = [self.source.feed, *(log.feed for log in self.source.label_logs)]
+        return not all(isinstance(feed, FileFeed) for feed in feeds)
+
+    @property
+    def events_without_files(self) -> set[str]:
+        return {log.event for log in self.source.label_logs if not log.covers(self.day)}
+
+    def fingerprint(self) -> str:
         """Changes when the files or settings do."""
         feeds = self._feeds()
         if self._listed_before:  # the first call follows the listing that made this reading
             for feed, days in feeds:
                 feed.look_again(days)
         self._listed_before = True
-        stamps, logs = [], []
-        for feed, days in feeds:
-            if (stamp := feed.stamp(days)) is None:
-                return None
-            earliest = next((day for day in sorted(days or feed.held_days) if feed.inputs([day])), None)
-            newest = max((modified for *_, modified in stamp), default=0)
-            stamps.append(stamp)
-            logs.append(FilesRead(earliest.toordinal() if earliest else None, len(stamp), newest))
-        own = self.source.source
-        start = None if self.day else own.start  # an earlier one uncovers more days
-        clock = digest(own.timezone or self.source.config.timezone, own.naive_timezone, own.day_offset)
-        return str(Fingerprint(digest(self.source.settings, stamps, start), clock, logs))
-
-    def has_expired_since(self, fingerprint: str, day: date) -> bool:
-        """Whether a partition or label file behind a day's fingerprint has since aged out of its log."""
-        logged, before = day - timedelta(self.source.source.day_offset), Fingerprint.parse(fingerprint)
-        for (feed, _), used in zip(self._feeds(), before.logs if before else (), strict=False):
-            if used.earliest and feed.dated and (self.day or self.row_level):
-                earliest = min(feed.held_days, default=date.max)
-                if used.earliest < earliest.toordinal() and (self.day or logged <= earliest):
-                    return True
-        return False
-
-    def has_lost_files(self, stored: str | None, current: str | None) -> bool:
-        """Whether label files have merely gone, or files at the log's old end, where a clean-up works.
-
-        Elsewhere in the log, a removed file is a correction.
-        """
-        before, now = Fingerprint.parse(stored), Fingerprint.parse(current)
-        if not (before and now and self.day and self.row_level) or len(before.logs) != len(now.logs):
-            return False
-        own, *labels = (new.only_shrank_from(old) for new, old in zip(now.logs, before.logs, strict=True))
-        held = self.source.feed.held_days if own else []
-        at_old_end = bool(held) and before.logs[0].earliest == held[0].toordinal() and self.day < held[-1]
-        return at_old_end or any(labels)
+        start = None if self.day else self.source.source.start  # an earlier one uncovers more days
+        # A marker that comes later makes the day whole.
+        markers = [feed.lacks_marker([day]) for feed, days in feeds for day in days or feed.held_days]
+        markers += [feed.lacks_marker(None) for feed, _ in feeds if not feed.dated]
+        return digest(self.source.settings, [feed.stamp(days) for feed, days in feeds], markers, start)
 
     def summarise(self, wanted: Wanted, progress: Progress | None = None) -> Iterator[DayFigures]:
         from .logs import LogRead
@@ -113,10 +104,3 @@ class Reading:
     def _feeds(self) -> list[tuple[Feed, Days]]:
         labels = [(log.feed, log.partitions(self.day)) for log in self.source.label_logs]
         return [(self.source.feed, self.partitions), *labels]
-
-    def _marked(self, days: Days) -> bool:
-        feed, marker = self.source.feed, self.source.source.marker
-        if not marker or not isinstance(feed, FileFeed):
-            return True
-        one_per_folder = {file.path.rpartition("/")[0]: file for file in feed.files(days)}
-        return all(feed.paths.marked(file, marker) for file in one_per_folder.values())

@@ -14,6 +14,7 @@ from ..errors import InputError
 from .columns import is_log, log_needs, report_needs
 from .feeds import Feed, FileFeed, open_feed
 from .reading import Reading
+from .settings import Settings, settings_of
 
 if TYPE_CHECKING:
     from .formats import Request
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from .reach import Reach
 
 QUERY_LOOKBACK_DAYS = 14  # a query cannot list its days; `start` reaches further back
-# These say when or from where to read, and change no figure.
-_NOT_SHAPING = {"deadline_hours", "reread_days", "marker", "engine", "url", "s3_endpoint", "start"}
 
 
 class Source:
@@ -33,18 +32,13 @@ class Source:
 
             self.feed: Feed = SparkFeed(config, source)
         else:
-            self.feed = open_feed(source, config.folder)
+            zone = source.naive_timezone or source.timezone or config.timezone
+            self.feed = open_feed(source, config.folder, zone)
         self.description = self.feed.description
 
     @cached_property
-    def settings(self) -> str:
-        """Changes when a setting that shapes this source's figures does."""
-        config = self.config
-        tasks = {name: (task.event, task.over) for name, task in config.all_tasks.items()}
-        own = self.source.model_dump(mode="json", exclude=_NOT_SHAPING, exclude_defaults=True)
-        # Patterns are tried in order.
-        order = [list(rules) for rules in self.source.rename.values()]
-        return digest(own, order, config.timezone, tasks, config.gauc_weights)
+    def settings(self) -> Settings:
+        return settings_of(self.config, self.source)
 
     def readings(self, first: date | None = None, last: date | None = None) -> list[Reading]:
         """Those that may hold a day from `first` to `last`."""
@@ -61,6 +55,15 @@ class Source:
             days = [first - shift + timedelta(number) for number in range((last - first).days + 1)]
         first = max(first or date.min, source.start or date.min)
         return [Reading(self, day) for day in days if first <= day + shift <= (last or date.max)]
+
+    def whole_listing(self) -> str | None:
+        """Changes when any file, marker or setting does. It opens no file, and is None for a query."""
+        feeds = [self.feed, *(open_feed(labels, self.config.folder) for labels in self.source.join.values())]
+        if None in (stamps := [feed.stamp(None) for feed in feeds]):
+            return None
+        parts = [(feed, days) for feed in feeds for days in [[day] for day in feed.held_days] or [None]]
+        markers = [(feed.awaited_marker(days), feed.lacks_marker(days)) for feed, days in parts]
+        return digest(self.source, self.settings, stamps, markers)
 
     @cached_property
     def row_level(self) -> bool:

@@ -171,7 +171,9 @@ class Standardiser:
                 out[role] = rows.read(role, read_labels, event, source.positive.get(event), blank_means_no)
         for event, label in self.joins.items():
             out[f"label:{event}"] = label(rows)
-        return Batch(pa.RecordBatch.from_pydict(out), self.origin)
+        return Batch(
+            pa.RecordBatch.from_pydict(out), self.origin, times=rows.times.ticks if rows.times else None
+        )
 
     def rows(self, raw: pa.RecordBatch) -> Rows:
         """The rows of wanted days that are not excluded."""

@@ -17,6 +17,9 @@ def quiet(models=2, seed=0, days=90, world=WORLD):
     return quiet_line("feed", np.random.default_rng(seed), models, world, days)
 
 
+WHOLE = {"partial": False, "provisional": False}
+
+
 def on(day):
     return START + timedelta(day)
 
@@ -24,7 +27,7 @@ def on(day):
 def stored(line, world=WORLD, basis="reported"):
     """The line as the store's offline and online tables would hold it."""
     scored, counted = (frame.assign(day=pd.to_datetime(frame["time"])) for frame in reports(line, world))
-    offline = scored.assign(source="training", basis=basis, partial=False).reindex(columns=OFFLINE_COLUMNS)
+    offline = scored.assign(source="training", basis=basis, **WHOLE).reindex(columns=OFFLINE_COLUMNS)
     tasks = {"ctr": ("clicks", "impressions")}
     if "conversions" in counted:
         tasks |= {"cvr": ("conversions", "clicks"), "ctcvr": ("conversions", "impressions")}
@@ -36,7 +39,7 @@ def stored(line, world=WORLD, basis="reported"):
         else counted.assign(task=task, rate=counted[task])
         for task, (events, trials) in tasks.items()
     )
-    online = online.assign(source="report", served=False, partial=False, rate_buckets=None)
+    online = online.assign(source="report", served=False, rate_buckets=None, **WHOLE)
     return offline, online.reindex(columns=ONLINE_COLUMNS).reset_index(drop=True)
 
 

@@ -73,7 +73,7 @@ def odd(tmp_path_factory):
         for line, (score, label) in lines.items()
     ).assign(time=company.YESTERDAY, model="m").to_csv(folder / "log.csv", index=False)
     days = [company.YESTERDAY - timedelta(back) for back in (0, 2, 400)]
-    pd.DataFrame({"time": days, "business_line": "rates", "model": "m", "ctr": 0.01}).to_csv(
+    pd.DataFrame({"time": days, "business_line": "rates", "model": "m", "ctr": "1%"}).to_csv(
         folder / "report.csv", index=False
     )
     log = '[[offline]]\npath = "log.csv"\nserved = true\nscores = { ctr = "score" }'

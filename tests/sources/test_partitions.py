@@ -140,8 +140,24 @@ def test_a_mistyped_placeholder_is_explained(tmp_path):
         source_of(tmp_path, scored("logs/{dates}"))
 
 
-def test_a_delta_table_is_refused_as_its_old_files_would_count(tmp_path):
-    put(tmp_path, "table/part-00000.parquet", ROWS)
-    put(tmp_path, "table/_delta_log/0.json", "{}")
-    with pytest.raises(InputError, match="Delta"):
-        read(tmp_path, scored("table"))
+@pytest.mark.parametrize(
+    ("journal", "data", "kind"),
+    [
+        ("t/_delta_log/0.json", "t/line=feed/dt=2026-03-12", "Delta"),
+        ("t/.hoodie/hoodie.properties", "t/dt=2026-03-12", "Hudi"),
+        ("t/metadata/00003-ab.metadata.json", "t/data/dt=2026-03-12", "Iceberg"),
+        ("t/_orc_acid_version", "t/dt=2026-03-12/delta_0000002_0000002_0000", "Hive ACID"),
+    ],
+)
+@pytest.mark.parametrize("way_in", ["t", "{data}", "{data}/*.parquet", "**/*.parquet"])
+def test_a_versioned_table_is_refused_as_its_old_files_would_count(tmp_path, journal, data, kind, way_in):
+    put(tmp_path, f"{data}/part-00000.parquet", ROWS)
+    put(tmp_path, journal, "{}")
+    with pytest.raises(InputError, match=rf"superseded files \({kind}\)"):
+        read(tmp_path, scored(way_in.format(data=data)))
+
+
+def test_folders_that_merely_have_such_names_are_read(tmp_path):
+    put(tmp_path, "metadata/schema.json", "{}")
+    put(tmp_path, "base_20260312/a.parquet", ROWS)
+    assert_measures(read(tmp_path, scored("base_20260312")), ROWS)

@@ -1,6 +1,6 @@
 import re
 import sys
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 import sqlalchemy as sa
@@ -47,7 +47,7 @@ def test_a_dated_query_is_streamed_from_each_database(tmp_path, store_url, monke
 def test_a_query_without_a_date_is_asked_once(tmp_path, warehouse):
     toml = queried(warehouse, "select * from log")
     (reading,) = source_of(tmp_path, toml).readings()
-    assert (reading.days, reading.fingerprint()) == (None, None)
+    assert (reading.days, reading.has_query) == (None, True)
     assert_measures(read(tmp_path, toml), ROWS)
 
 
@@ -94,7 +94,7 @@ def test_an_at_sign_in_a_password_is_refused_before_connecting(tmp_path):
 
 def test_literals_in_a_query_are_not_recorded(tmp_path, warehouse):
     (reading,) = source_of(tmp_path, queried(warehouse, "select * from remote('s3cret')")).readings()
-    assert reading.inputs == ["select * from remote('...')"]
+    assert reading.inputs == ["the query"]
 
 
 @pytest.fixture(params=["postgresql", "mariadb", "mysql"])
@@ -107,6 +107,37 @@ def execute(url, *statements):
     with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
         for statement in statements:
             connection.exec_driver_sql(statement)
+
+
+@pytest.mark.parametrize(
+    ("zone", "first"),
+    [
+        ("UTC", date(2026, 3, 12)),
+        ("Asia/Tokyo", date(2026, 3, 12)),
+        ("America/Los_Angeles", date(2026, 3, 7)),
+        ("America/Los_Angeles", date(2026, 10, 31)),
+    ],
+)
+def test_timestamps_fall_on_the_sources_days_whatever_the_servers_zone(tmp_path, server_url, zone, first):
+    rows = ROWS.assign(time=ROWS["time"] + (first - FIRST))
+    on_postgres, last = server_url.startswith("postgres"), first + timedelta(3)
+    engine = sa.create_engine(server_url, poolclass=sa.NullPool)
+    rows.assign(time=rows["time"].map(lambda t: int(t.timestamp()))).to_sql("log", engine, index=False)
+    execute(
+        server_url,
+        f"alter table log add ts {'timestamptz' if on_postgres else 'timestamp null'}",
+        f"update log set ts = {'to_timestamp' if on_postgres else 'from_unixtime'}(time)",
+    )
+    select, days = (
+        "select business_line, model, click, pctr",
+        " from log where ts >= :date and ts < :next_date",
+    )
+    settings = "nearby_days = 0", f'timezone = "{zone}"'
+    for query in (f"{select}, ts as time from log", f"{select}, ts as time{days}"):
+        found = read(tmp_path, queried(server_url, query, *settings), first - timedelta(1), last)
+        assert_measures(found, rows, zone)
+    local = rows[rows["time"].dt.tz_convert(zone).dt.date == first]
+    assert_measures(read(tmp_path, queried(server_url, select + days, *settings), first, first), local, zone)
 
 
 def test_decimal_and_bit_columns_are_compared_by_value(tmp_path, server_url):

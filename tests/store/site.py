@@ -88,11 +88,23 @@ class Site:
         with open_store(self.config) as store, store.read() as conn:
             return getattr(reads, table)(conn, **filters)
 
-    def command(self, *arguments, status=0):
-        return aucwatch(*arguments, config=self.path, status=status)
+    def command(self, *arguments, **options):
+        return aucwatch(*arguments, config=self.path, **options)
 
     def show(self, *arguments):
         return show(*arguments, config=self.path)
+
+    def statuses(self):
+        """Of the latest record of each day, by its number; None stands for the source as a whole."""
+        runs = self.read("runs")
+        numbers = [None if pd.isna(stamp) else (stamp.date() - day(0)).days for stamp in runs["day"]]
+        return dict(zip(numbers, runs["status"], strict=True))
+
+    def by_day(self, column, task="ctr", table="online"):
+        rows = self.read(table, task=task)
+        return {
+            (stamp.date() - day(0)).days: total for stamp, total in rows.groupby("day")[column].sum().items()
+        }
 
     def open_alerts(self, kind):
         return [each for each in self.show("alerts") if each["kind"] == kind and each["resolved"] is None]

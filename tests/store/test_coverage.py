@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 from aucwatch.models.ledger import StoredDay
-from aucwatch.pipeline.coverage import has_expired_in_part, is_partial
+from aucwatch.pipeline.job.coverage import is_partial
 
 START = date(2026, 3, 2)  # a Monday
 EVENING_PEAK = [2, 1, 0.5, 0.2, 0.2, 0.3, 1, 3, 4, 5, 5, 5, 6, 5, 5, 5, 5, 6, 7, 8, 10, 10, 7, 4]
@@ -17,8 +17,18 @@ def judge(days):
     stored = {}
     for number, hours in enumerate(days):
         day = START + timedelta(number)
-        stored[day] = StoredDay(hours, is_partial(day, hours, stored), None, None, day)
+        this = StoredDay(day + timedelta(1), hours)
+        stored[day] = this._replace(partial=is_partial(day, this, stored))
     return [each.partial for each in stored.values()]
+
+
+def judge_sizes(days):
+    """Each day is its traffic by line, with dates and no times."""
+    stored = {
+        START + timedelta(number): StoredDay(START, fingerprint="read", manifest={"traffic": traffic})
+        for number, traffic in enumerate(days)
+    }
+    return [number for number, (day, this) in enumerate(stored.items()) if is_partial(day, this, stored)]
 
 
 @pytest.mark.parametrize(
@@ -67,15 +77,28 @@ def test_chance_gaps_in_small_bursty_logs_are_not_partial(rows):
 
 
 @pytest.mark.parametrize(
-    ("hours", "partial", "expired"),
+    ("sizes", "thin"),
     [
-        (only(range(1, 24)), False, True),
-        (only(range(8, 24), rows=900), True, True),
-        (only(range(1, 24), rows=900), False, False),
-        (only(range(12)), True, False),
-        (only(range(24)), False, False),
+        ([1000, 1050, 980, 250, 1000], [3]),
+        ([250, 1050, 980, 1000], [0]),
+        ([1000, 1000, 1000, 600], []),
+        ([1000, 250], []),  # one day does not show what is usual
+        ([12, 9, 11, 3], []),  # by chance
+        ([1000] * 5 + [300] * 2 + [1000] * 5 + [300] * 2, [5, 6]),  # weekends are learnt
+        ([1000] * 10 + [200] * 6, [10, 11, 12]),  # and so is a lasting fall
     ],
 )
-def test_expiry_is_told_from_a_correction(hours, partial, expired):
-    before = StoredDay(only(range(24)), False, None, None, START)
-    assert has_expired_in_part(before._replace(hours=hours, partial=partial), before) == expired
+def test_a_day_far_below_the_usual_size_is_partial(sizes, thin):
+    assert judge_sizes([{"feed": size} for size in sizes]) == thin
+
+
+def test_a_line_that_is_absent_does_not_make_the_others_partial():
+    assert judge_sizes([{"feed": 9000, "ads": 1000}] * 4 + [{"ads": 1000}, {"ads": 250, "feed": 2250}]) == [5]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ordinary_swings_in_traffic_are_not_partial(seed):
+    rng = np.random.default_rng(seed)
+    weekly = np.resize([1, 1, 1, 1, 0.9, 0.65, 0.7], 365)
+    level = np.exp(np.cumsum(rng.normal(0, 0.03, 365)) + rng.normal(0, 0.1, 365))
+    assert judge_sizes([{"feed": int(size)} for size in rng.poisson(5000 * weekly * level)]) == []

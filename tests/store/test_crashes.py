@@ -25,7 +25,7 @@ def test_the_check_for_half_days_can_fail(tmp_path):
     assert half_days(whole | {"offline_curves": []}, {}, whole) == half_days({}, whole, whole) == 1
 
 
-@pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
+@pytest.mark.parametrize("kind", ["postgresql", "mariadb", "mysql"])
 def test_a_database_that_restarts_in_the_middle_of_a_day_costs_no_data(request, tmp_path, kind):
     server = request.getfixturevalue(kind)
     calm, shaken = (Site(tmp_path, LOG, server.new_database()) for _ in range(2))

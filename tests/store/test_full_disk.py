@@ -1,5 +1,8 @@
+import os
 import resource
 import signal
+import subprocess
+import sys
 from contextlib import contextmanager
 
 import numpy as np
@@ -51,3 +54,18 @@ def test_a_spill_folder_is_called_full_only_if_it_is(tmp_path):
         Spool(tmp_path)._spill(rows)
     with pytest.raises(AucwatchError, match=r"No such file or directory\. Set `spill_dir` to a folder that"):
         Spool(tmp_path / "absent")._spill(rows)
+
+
+def test_compiled_code_that_cannot_be_cached_still_runs(tmp_path):
+    program = """
+import pandas as pd
+from aucwatch.pipeline import evaluate
+table = {"time": "2026-03-01", "business_line": 1, "model": 1, "click": [0, 1, 0, 1], "score": [1, 2, 3, 4]}
+print(evaluate(pd.DataFrame(table), scores={"ctr": "score"})["auc"].item())
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+    with files_up_to(100):
+        result = subprocess.run(
+            [sys.executable, "-c", program], env=environment, capture_output=True, text=True
+        )
+    assert result.stdout == "0.75\n", result.stderr

@@ -74,7 +74,7 @@ def test_a_holder_that_is_busy_reading_keeps_its_lease(any_store, rival, monkeyp
             pass
 
 
-@pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
+@pytest.mark.parametrize("kind", ["postgresql", "mariadb", "mysql"])
 def test_a_writer_that_vanished_in_a_transaction_is_cut_off(request, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(engines, "_ABANDONED_SECONDS", 1)
     with Store.open(request.getfixturevalue(kind).new_database(), tmp_path) as store:

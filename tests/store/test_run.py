@@ -56,7 +56,7 @@ def test_a_file_that_gains_a_day_adds_only_that_day(tmp_path):
     site.write("report.csv", report_rows([2, 3, 4]))
     assert site.run(today=5).stored == {"report": [day(4)]}
     assert days_of(site.read("online")) == [1, 2, 3, 4]
-    assert len(site.read("runs")) == 4
+    assert list(site.read("runs")["status"]) == ["ok"] * 4 + ["kept"]
 
 
 def test_a_failing_day_or_source_stops_no_other_and_loses_nothing(tmp_path):
@@ -228,17 +228,6 @@ def test_two_reports_of_one_figure_are_an_error_not_a_sum(tmp_path):
     assert {row["model"]: row["clicks"] for row in site.show("online")} == {"dnn": 500, "din": 500}
 
 
-def test_a_renamed_source_is_told_how_to_take_over(tmp_path):
-    site = Site(tmp_path, REPORT)
-    site.write("report.csv", report_rows([1, 2]))
-    site.command("run")
-    site.configure(REPORT.replace('"report"', '"bi"'))
-    assert "aucwatch forget --source report" in site.command("run", status=1).stderr
-    site.command("forget", "--source", "report")
-    site.command("run")
-    assert list(site.read("online", task="ctr")["source"]) == ["bi", "bi"]
-
-
 def test_a_file_that_changes_while_it_is_read_is_not_stored(site):
     site.log(1)
     result = site.run(today=2, progress=lambda _stage, _done: site.log(1))
@@ -311,17 +300,6 @@ def test_alerts_that_cannot_be_judged_raise_an_alert_and_are_judged_next_time(si
     site.command("run")
     assert site.open_alerts("worse_than_random")
     assert not site.open_alerts("run_failed")
-
-
-def test_a_stored_day_that_left_its_file_is_pointed_out_unless_it_expired(tmp_path):
-    site = Site(tmp_path, REPORT)
-    for held, leftover in [([1, 2, 3, 9], False), ([2, 3, 9], False), ([2, 3, 4], True)]:
-        site.write("report.csv", report_rows(held))
-        assert ("--from 2026-03-09 --to 2026-03-09" in site.command("run").stderr) == leftover
-    site.command("forget", "--source", "report")
-    assert "forget" not in site.command("run").stderr
-    site.configure(REPORT + "day_offset = 1")
-    assert "forget --source report --from 2026-03-02 --to 2026-03-02" in site.command("run").stderr
 
 
 def test_the_failure_of_a_whole_source_is_listed_under_the_day_it_happened(store_url, tmp_path):

@@ -121,7 +121,7 @@ def test_a_refused_login_is_explained_without_its_password(mariadb, tmp_path):
 
 def test_a_missing_driver_names_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pymysql", None)
-    with pytest.raises(StoreUrlError, match=r"pip install 'aucwatch\[mysql\]'"):
+    with pytest.raises(StoreUrlError, match=r"pip install 'pymysql\[rsa\]'"):
         Store("mysql://127.0.0.1/db", tmp_path)
 
 

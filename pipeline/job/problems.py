@@ -6,10 +6,12 @@ from datetime import date, timedelta
 
 from sqlalchemy import Connection
 
-from ..models import ledger, state
-from .alerts.changes import SourceProblem
-from .job import Job, SourceOutcome
-from .lateness import absent_days, last_overdue_day
+from ...models import ledger, state
+from ...models.ledger import StoredDay
+from ..alerts.changes import SourceProblem
+from .context import Job, SourceOutcome
+from .coverage import missing_label_days
+from .lateness import HOLE_DAYS, absent_days, last_overdue_day
 
 _STATE = "source_problems"
 
@@ -65,8 +67,24 @@ def current_problems(
 
 
 def _late_days(
-    job: Job, outcome: SourceOutcome, absent: list[date], stored: Mapping[date, object]
+    job: Job, outcome: SourceOutcome, absent: list[date], stored: Mapping[date, StoredDay]
 ) -> dict[date, str]:
     why = outcome.waiting.get(None, "no rows have arrived")
     late = {day: why for day in absent if job.covers(day) and day not in outcome.failed}
-    return late | {day: why for day, why in outcome.waiting.items() if day and day not in stored}
+    return (
+        _late_labels(job, stored)
+        | late
+        | {day: why for day, why in outcome.waiting.items() if day and day not in stored}
+    )
+
+
+def _late_labels(job: Job, stored: Mapping[date, StoredDay]) -> dict[date, str]:
+    """The recent days that a label log lacks."""
+    return {
+        lacking: f"the log of join.{event} does not cover it"
+        for day, record in stored.items()
+        if record.unlabelled and not record.kept
+        for (event, _), days in missing_label_days(day, record, job.config).items()
+        for lacking in days
+        if job.covers(lacking) and 0 < (job.today - lacking).days <= HOLE_DAYS
+    }

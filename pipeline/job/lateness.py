@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping
 from datetime import date, datetime, timedelta
 from itertools import pairwise
 
-from ..models.ledger import StoredDay
-from .config import Config, SourceConfig
+from ...models.ledger import StoredDay
+from ..config import Config, SourceConfig
 
 _LIVE_DAYS = 7  # a source with a recent day that was read within this many days is expected to go on
-_HOLE_DAYS = 7  # a gap that later days have closed stops counting after this long
+HOLE_DAYS = 7  # a gap that later days have closed stops counting after this long
 _CADENCE_DAYS = 28
 
 
@@ -39,7 +39,7 @@ def absent_days(
     return [
         day
         for before, after in pairwise([*days, end + timedelta(1)])
-        if (end - after).days < _HOLE_DAYS
+        if (end - after).days < HOLE_DAYS
         for day in (before + timedelta(ahead) for ahead in range(step, (after - before).days))
     ]
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
-from .config import Config
-from .errors import AucwatchError
+from ..config import Config
+from ..errors import AucwatchError
 
 Progress = Callable[[str, float], None]  # the stage, and the fraction of it that is done
 
@@ -23,6 +23,7 @@ class Job:
     last: date | None
     force: bool
     progress: Progress
+    accept: str | None  # the source whose days may shrink
     follows_another: bool  # it waited for a run that has only just read the same sources
 
     @property
@@ -72,4 +73,5 @@ def describe_failure(error: Exception) -> str:
     if isinstance(error, AucwatchError | OSError):
         return str(error)
     logging.getLogger("aucwatch").debug("unexpected failure", exc_info=error)
-    return f"{type(error).__name__}: {error} (`aucwatch --verbose run` shows where)"
+    # Its text is left out, as libraries quote the values that they fail on.
+    return f"an unexpected {type(error).__name__} (`aucwatch --verbose run` shows where)"

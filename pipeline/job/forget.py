@@ -1,0 +1,74 @@
+"""Undo a wrong ingest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+
+from sqlalchemy import Connection
+
+from ...models import ledger, writes
+from ...models.ledger import StoredDay
+from ..alerts.delivery import deliver
+from ..analyse import analyse
+from ..config import Config
+from ..config.base import suggest
+from ..errors import ConfigError
+from ..stores import open_store
+from .problems import load_problems, save_problems
+from .recoverable import recoverable_days
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    days: list[date]
+    for_good: list[date]  # those that no run can bring back
+    failures: list[str]
+
+
+def forget(
+    config: Config,
+    source: str,
+    *,
+    first: date | None = None,
+    last: date | None = None,
+    dry_run: bool = False,
+    confirm: Callable[[list[date]], bool] = lambda _days: False,
+) -> Forgotten:
+    """Deletes a source's figures, also of one no longer in the config, and redoes what rested on them.
+
+    If the input of some days is gone, nothing is deleted unless `confirm` agrees to losing them.
+    """
+    first, last = first or date.min, last or date.max
+
+    def find(conn: Connection) -> dict[date, StoredDay]:
+        known = ledger.stored_sources(conn) | {each.name for each in config.sources}
+        if source not in known:
+            hint = suggest(source, sorted(known)) if known else "the store is empty"
+            raise ConfigError(f"there is no source {source!r}; {hint}")
+        return ledger.stored_days(conn, source)
+
+    def delete(conn: Connection) -> list[str]:
+        for day in days:
+            writes.delete_days(conn, source, day, day)
+        ledger.forget_inputs(conn, source, list(ledger.days_held(conn, source)))
+        ledger.record_forgetting(conn, source, days)
+        problems = [
+            each
+            for each in load_problems(conn)
+            if each.source != source or not first <= (each.day or date.min) <= last
+        ]
+        save_problems(conn, problems)
+        return analyse(conn, config, config.today(), problems)
+
+    with open_store(config) as store:
+        stored = store.reading(find)
+        days = sorted(day for day in stored if first <= day <= last)
+        for_good = sorted(set(days) - recoverable_days(config, source, stored, days))
+        if dry_run:
+            return Forgotten(days, for_good, [])
+        if for_good and not confirm(for_good):
+            raise ConfigError(f"{source}: nothing was forgotten; to delete days for good, give --yes")
+        with store.lease():
+            failures = store.writing(delete)
+            deliver(store, config)
+        return Forgotten(days, for_good, failures)

@@ -1,0 +1,147 @@
+"""Write what was decided about a source's days, each in one transaction with its record in `runs`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+
+from sqlalchemy import Connection
+
+from ...models import ledger, writes
+from ...models.errors import LeaseLostError, StoreError, StoreUnavailableError
+from ...models.figures import DayFigures, group_of
+from ...models.ledger import StoredDay
+from ...models.store import Store
+from ..config import SourceConfig
+from .context import Job, SourceOutcome
+from .coverage import is_partial, unlabelled_tasks
+from .notes import status_of
+from .plan import Reason
+
+_MAX_INPUTS = 20  # recorded by name
+_MAX_PROBLEMS = 3  # spelt out for one day
+
+
+@dataclass(frozen=True)
+class Attempt:
+    inputs: list[str] = field(default_factory=list)
+    is_one_day: bool = False
+    started: datetime = field(default_factory=ledger.utc_now)
+
+
+class DayWriter:
+    def __init__(self, store: Store, job: Job, source: SourceConfig) -> None:
+        self.store, self.job, self.name = store, job, source.name
+        self.stored = store.reading(lambda conn: ledger.stored_days(conn, source.name))
+        self.outcome = SourceOutcome()
+        self._provisional_from = job.config.first_provisional_days(job.today)
+
+    def save(self, attempt: Attempt, figures: DayFigures, read: StoredDay) -> None:
+        day, before = figures.day, self.stored.get(figures.day)
+        read = read._replace(
+            partial=is_partial(day, read, self.stored),
+            unlabelled=unlabelled_tasks(day, read, self.job.config),
+        )
+        if before and (before.digest, before.partial) == (read.digest, read.partial) and not self.job.force:
+            if before.fingerprint and read.fingerprint:  # keep the sign of how promptly the day came
+                read = read._replace(read_on=before.read_on)
+            self.store.writing(lambda conn: self._confirm(conn, attempt, figures, read))
+            self.stored[day] = read
+            return
+        try:
+            self.stored[day], error = self.store.writing(
+                lambda conn: self._replace(conn, attempt, figures, read)
+            )
+        except (StoreUnavailableError, LeaseLostError):
+            raise
+        except (
+            StoreError
+        ) as refusal:  # of something in this day, such as a name that the database cannot hold
+            self.fail(attempt, [day], str(refusal))
+            return
+        self.outcome.stored[day] = figures.rows
+        if error:
+            self.outcome.failed[day] = error
+
+    def keep(self, reasons: Mapping[date, Reason], **fields: str | None) -> None:
+        """The figures stay. `fields` note the reading that led to this, so that it is not repeated."""
+        kept = {day: self.stored[day]._replace(kept=reason, **fields) for day, reason in reasons.items()}
+        if changed := {day: record for day, record in kept.items() if record != self.stored[day]}:
+
+            def mark(conn: Connection) -> None:
+                for day, record in changed.items():
+                    ledger.update_day(conn, self.name, day, kept=record.kept, **fields)
+
+            self.store.writing(mark)
+            self.stored.update(changed)
+
+    def delete(self, day: date) -> None:
+        def remove(conn: Connection) -> None:
+            writes.delete_days(conn, self.name, day, day)
+            self.record(conn, Attempt(), day, "cleared", None, "under the new settings, the day has no rows")
+
+        self.store.writing(remove)
+        del self.stored[day]
+
+    def fail(self, attempt: Attempt, days: Sequence[date | None], error: str) -> None:
+        error = self.job.config.without_secrets(error)
+
+        def record(conn: Connection) -> None:
+            for day in days:
+                self.record(conn, attempt, day, "failed", None, error)
+
+        self.store.writing(record)
+        self.outcome.failed.update(dict.fromkeys(days, error))
+
+    def record(
+        self,
+        conn: Connection,
+        attempt: Attempt,
+        day: date | None,
+        status: str,
+        rows: int | None,
+        error: str | None,
+    ) -> None:
+        times = {"started": attempt.started, "finished": ledger.utc_now()}
+        inputs = [*map(self.job.config.without_secrets, _abridged(attempt.inputs, _MAX_INPUTS))]
+        what = {"source": self.name, "day": day, "inputs": inputs or None}
+        ledger.record_run(conn, what | times | {"status": status, "rows": rows, "error": error})
+
+    def _confirm(self, conn: Connection, attempt: Attempt, figures: DayFigures, read: StoredDay) -> None:
+        """The day was read again, and gave the same figures."""
+        ledger.update_day(conn, self.name, figures.day, **read._asdict())
+        if (
+            attempt.is_one_day
+        ):  # a file that gains a day would otherwise add a record for each of its old days
+            status, note = status_of(self.job, self.name, figures.day, read)
+            self.record(conn, attempt, figures.day, status, figures.rows, note)
+
+    def _replace(
+        self, conn: Connection, attempt: Attempt, figures: DayFigures, read: StoredDay
+    ) -> tuple[StoredDay, str | None]:
+        figures = self._without_rival_claims(conn, figures)
+        error = self.job.config.without_secrets("\n".join(_abridged(figures.problems, _MAX_PROBLEMS))) or None
+        if error:  # to be read, and to fail, at every run until it is mended
+            read = read._replace(digest=None)
+        immature = {task for task, first in self._provisional_from.items() if figures.day >= first}
+        writes.replace_day(conn, self.name, figures, read, provisional=immature.union(read.unlabelled or ()))
+        status, note = ("failed", error) if error else status_of(self.job, self.name, figures.day, read)
+        self.record(conn, attempt, figures.day, status, figures.rows, note)
+        return read, error
+
+    def _without_rival_claims(self, conn: Connection, figures: DayFigures) -> DayFigures:
+        if not (claims := writes.rival_claims(conn, self.name, figures)):
+            return figures
+        (line, model, task), rival = min(claims.items())
+        if any(source.name == rival for source in self.job.config.sources):
+            fix = "leave it out of one of them, with `exclude` or `start`"
+        else:
+            fix = f'to take over the days of {rival!r}, set formerly = "{rival}"; to leave them, set `start`'
+        problem = (
+            f"sources {self.name!r} and {rival!r} both give the online {task} of {model!r} in {line!r}; {fix}"
+        )
+        online = [row for row in figures.online if group_of(row) not in claims]
+        return replace(figures, online=online, problems=[*figures.problems, problem])
+
+
+def _abridged(items: list[str], most: int) -> list[str]:
+    return items if len(items) <= most else [*items[:most], f"and {len(items) - most:,} more"]

@@ -1,0 +1,45 @@
+"""The settings that shape a source's figures, as digests: the values may be ids or secrets."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..config import Config, SourceConfig
+from ..config.sources import Input
+from ..digests import digest
+
+Settings = dict[str, str]  # by dotted name, such as `exclude.is_bot`; a default is left out
+
+# These say when or how to read, and change no figure.
+_NOT_SHAPING = {
+    *("name", "formerly", "engine", "url", "s3_endpoint", "marker", "start"),
+    *("deadline_hours", "reread_days", "max_shrink"),
+}
+_CREDENTIAL = re.compile(r":[^/@:]*(?=@)|(?<=[?&;])[^=&;]*(?:pass|pwd|token|key|secret)[^&;]*", re.IGNORECASE)
+
+
+def settings_of(config: Config, source: SourceConfig) -> Settings:
+    values = _written(source) | {
+        "join": {event: _written(join) for event, join in source.join.items()},
+        "rename": {role: list(rules.items()) for role, rules in source.rename.items()},  # tried in order
+        "timezone": source.timezone or config.timezone,
+        "tasks": {name: (task.event, task.over) for name, task in config.tasks.items()},
+    }
+    if getattr(source, "scores", None):
+        values["gauc_weights"] = config.gauc_weights
+    return {name: digest(value)[:12] for name, value in sorted(_leaves(values))}
+
+
+def _written(place: Input) -> dict[str, Any]:
+    values = place.model_dump(mode="json", exclude=_NOT_SHAPING, exclude_defaults=True)
+    if place.url:  # a new password is no new database
+        values["url"] = _CREDENTIAL.sub("", place.url.get_secret_value())
+    return values
+
+
+def _leaves(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

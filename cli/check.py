@@ -60,7 +60,7 @@ def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None
     for warning in name_warnings(settings, trials, stored):
         log.warning("%s", warning)
     for error in errors:
-        log.error("%s", error)
+        log.error("%s", settings.without_secrets(error))
     if errors:
         raise typer.Exit(Status.FAILED)
     log.info(

@@ -1,6 +1,5 @@
 """Rebuild lifts, verdicts and forecasts from the stored daily figures."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, groupby
@@ -17,8 +16,6 @@ from .tracking.analysis import analyse, over_all_lines
 from .tracking.intervals import METRIC_SIGNS
 from .tracking.line import with_user_errors
 from .tracking.rolling import rolling_correlation
-
-log = logging.getLogger("aucwatch")
 
 _KEY = ["business_line", "task", "day", "model"]
 _FIGURES = [f"{metric}{{}}{suffix}" for metric in METRIC_SIGNS for suffix in ("", "_se", "_buckets")]
@@ -60,8 +57,6 @@ def update_tracking(conn: Connection, config: Config, *, lines: set[str] | None)
         stored.add(conn, Forecast, result.forecasts)
         stored.add(conn, ForecastRecord, result.forecast_record)
     stored.add(conn, Tracking, over_all_lines(stored.lifts(conn)))
-    for line in sorted({entry.business_line for entry in config.experiments} - sizes.keys()):
-        log.warning("[[experiments]] names the business line %r, which has no figures", line)
 
 
 def read_rolling(

@@ -47,7 +47,7 @@ def test_a_config_loads(code, tmp_path, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", code):
         monkeypatch.setenv(name, "https://example.com/")
     (tmp_path / "aucwatch.toml").write_text(code, "utf-8")
-    assert load_config(tmp_path / "aucwatch.toml").model_fields_set > {"folder"}
+    assert load_config(tmp_path / "aucwatch.toml").model_fields_set > {"folder", "variables"}
 
 
 def test_the_queries_run_on_every_database(any_store):
@@ -96,7 +96,7 @@ def test_links_within_the_manual_lead_somewhere(page):
 
 @pytest.mark.parametrize(
     ("page", "names"),
-    [("store", Base.metadata.tables), ("configuration", Config.model_fields.keys() - {"folder"})],
+    [("store", Base.metadata.tables), ("configuration", Config.model_fields.keys() - {"folder", "variables"})],
 )
 def test_every_table_and_top_level_key_is_documented(page, names):
     written = (ROOT / "docs" / f"{page}.md").read_text("utf-8")

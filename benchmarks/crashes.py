@@ -55,7 +55,13 @@ Contents = dict[str, list[dict[str, Any]]]
 
 # Children fork from a server that has done the imports, so that kills fall in the work.
 _processes = multiprocessing.get_context("forkserver")
-_LATE_IMPORTS = ("metrics.engine", "sources.logs", "sources.reports", "analyse_tracking", "alerts.findings")
+_LATE_IMPORTS = (
+    "metrics.engine.summarise",
+    "sources.logs.read",
+    "sources.reports.read",
+    "job.analyse_tracking",
+    "job.alert_rows",
+)
 _processes.set_forkserver_preload(
     ["alembic.command", "scipy.special", "sqlalchemy.dialects.sqlite", "psycopg", "pymysql"]
     + [f"apprise.plugins.{plugin.name}" for plugin in pkgutil.iter_modules(apprise.plugins.__path__)]

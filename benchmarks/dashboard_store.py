@@ -6,11 +6,12 @@ from itertools import product
 
 import numpy as np
 from aucwatch.models import ledger, writes
-from aucwatch.models.figures import DayFigures, Row
+from aucwatch.models.results import DayResults, Row
 from aucwatch.models.store import Store
-from aucwatch.pipeline.analyse import analyse
+from aucwatch.models.tables.metrics import OfflineSlice
+from aucwatch.pipeline.common import buckets
 from aucwatch.pipeline.config import Config
-from aucwatch.pipeline.metrics import buckets
+from aucwatch.pipeline.job.analyse import analyse
 
 SOURCE = "serving"
 TENURE_DAYS = 90  # then a challenger in one of the last two places gives way to a new one
@@ -25,7 +26,7 @@ def fill(store: Store, config: Config, lines: Sequence[str], models: int, days: 
     gains = rng.normal(0, 0.005, (len(lines), models, days // TENURE_DAYS + 1))
     with store.write() as conn:
         for age in range(days):
-            figures = DayFigures(config.today() - timedelta(days - age), rows=len(lines) * models * 2_000_000)
+            figures = DayResults(config.today() - timedelta(days - age), rows=len(lines) * models * 2_000_000)
             for (index, line), task in product(enumerate(lines), _TASKS):
                 mood = rng.normal(0, 0.002) + 0.003 * np.sin(age * 2 * np.pi / 7)
                 for place in range(models):
@@ -42,7 +43,7 @@ def fill(store: Store, config: Config, lines: Sequence[str], models: int, days: 
 
 
 def _add(
-    figures: DayFigures, key: Row, gain: float, baseline: bool, broken: bool, rng: np.random.Generator
+    figures: DayResults, key: Row, gain: float, baseline: bool, broken: bool, rng: np.random.Generator
 ) -> None:
     auc, rate, trials = _TASKS[key["task"]]
     trials *= 2 if baseline else 1
@@ -54,20 +55,20 @@ def _add(
     for (name, error), draws in zip(errors.items(), noise, strict=True):
         measured[name], measured[f"{name}_se"] = levels[name] + error * draws.sum(), error
         measured[f"{name}_buckets"] = buckets.pack(error * (draws - draws.mean()))
-    events = round(measured["rate"] * trials)
+    online = {name: measured.pop(name) for name in ("rate", "rate_se", "rate_buckets")}
+    events = round(online["rate"] * trials)
     sizes = {"rows": trials, "positives": events, "excluded": 0, "calibration": 1.0, "gauc_coverage": 0.6}
     figures.offline.append(key | measured | sizes | {"basis": "served"})
     counts = {"impressions": 2_000_000 * (1 + baseline), "trials": trials, "events": events}
-    figures.online.append(key | measured | counts | {"served": True})
+    figures.online.append(key | online | counts | {"served": True})
 
 
-def _add_detail(figures: DayFigures, key: Row) -> None:
+def _add_detail(figures: DayResults, key: Row) -> None:
     # Curves must differ, since the page does not redraw a chart that stays the same.
     scores = np.geomspace(0.002, 0.6 * figures.offline[-1]["auc"], 100)
     rows = 1e4 * np.exp(-(np.log(scores / 0.03) ** 2) / 2)
     amounts = {"positives": (rows * scores).tolist(), "negatives": (rows * (1 - scores)).tolist()}
     bins = {"thresholds": scores.tolist(), "predicted": scores.tolist(), "max_score": 0.6}
     figures.curves.append(key | amounts | bins)
-    figures.slices += [
-        figures.offline[-1] | {"slice": "position", "value": str(place)} for place in range(10)
-    ]
+    whole = {name: value for name, value in figures.offline[-1].items() if name in OfflineSlice.__table__.c}
+    figures.slices += [whole | {"slice": "position", "value": str(place)} for place in range(10)]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from aucwatch.models.bulk import insert_rows
 from aucwatch.models.tables import Base
-from aucwatch.pipeline.metrics.buckets import BUCKETS, pack
+from aucwatch.pipeline.common.buckets import BUCKETS, pack
 from aucwatch.pipeline.tracking.analysis import Analysis, analyse
 from sqlalchemy import Connection
 

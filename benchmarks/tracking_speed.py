@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 from aucwatch.models import reads
 from aucwatch.models.store import Store
-from aucwatch.pipeline.analyse_tracking import update_tracking
 from aucwatch.pipeline.config import Config
+from aucwatch.pipeline.job.analyse_tracking import update_tracking
 
 from .tracking_histories import Histories, World, store_histories
 

@@ -9,9 +9,9 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from aucwatch.pipeline.batches import Batch
+from aucwatch.pipeline.common.batches import Batch
 from aucwatch.pipeline.config import Config, OfflineSource
-from aucwatch.pipeline.metrics.engine import summarise
+from aucwatch.pipeline.metrics.engine.summarise import summarise
 from aucwatch.pipeline.tracking.analysis import analyse
 from aucwatch.pipeline.tracking.intervals import Z
 from scipy.special import expit

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..pipeline.errors import ConfigError
+from ..pipeline.common.errors import ConfigError
 from .common import DEFAULT_CONFIG, ConfigOption, Status, load, log
 
 app = typer.Typer(help="Acknowledge, silence or close an alert; test the channels.", no_args_is_help=True)
@@ -64,9 +64,9 @@ def test(
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Send a test message to each channel."""
-    from ..pipeline.alerts.delivery import send_test
     from ..pipeline.config.base import suggest
     from ..pipeline.config.notify import by_name
+    from ..pipeline.notifications.delivery import send_test
 
     settings = load(config)
     channels = by_name(settings.notify)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import typer
 
 from ..models.errors import StoreError, StoreUrlError
-from ..pipeline.errors import AucwatchError, with_example
+from ..pipeline.common.errors import AucwatchError, with_example
 from .common import DEFAULT_CONFIG, ConfigOption, DateOption, Status, load, log
 from .progress import progress_bars
 
 if TYPE_CHECKING:
     from ..models.series import Series
     from ..pipeline.config import Config
-    from ..pipeline.sources.setup.trial import Trial
+    from ..pipeline.onboarding.trial import Trial
 
 _ROWS_SHOWN = 5
 _ERRORS_SHOWN = 5
@@ -27,10 +27,10 @@ def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None
     """Try the config, sources, channels and store, and show how rows are read. Stores nothing."""
     settings = load(config)
     settings.require_sources()
-    from ..pipeline.alerts.delivery import unusable_channels
-    from ..pipeline.sources.past import read_past_experiments
-    from ..pipeline.sources.setup.sides import compare_sides, name_warnings
-    from ..pipeline.sources.setup.trial import try_sources
+    from ..pipeline.notifications.delivery import unusable_channels
+    from ..pipeline.onboarding.sides import compare_sides, name_warnings
+    from ..pipeline.onboarding.trial import try_sources
+    from ..pipeline.sources.reports.past_experiments import read_past_experiments
     from ..pipeline.stores import check_store
 
     with progress_bars() as progress:
@@ -82,7 +82,7 @@ def _stored_series(config: Config) -> list[Series]:
 
 
 def _describe(trial: Trial) -> Iterator[str]:
-    from ..pipeline.sources.columns import listed
+    from ..pipeline.sources.parsing.columns import listed
     from .printing import as_table
 
     yield from trial.notes

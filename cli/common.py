@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..models.errors import StoreError, StoreUrlError
-from ..pipeline.errors import AucwatchError, ConfigError
+from ..pipeline.common.errors import AucwatchError, ConfigError
 
 if TYPE_CHECKING:
     from ..pipeline.config import Config

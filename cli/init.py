@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..pipeline.errors import AucwatchError, ConfigError, with_example
+from ..pipeline.common.errors import AucwatchError, ConfigError, with_example
 from .common import DEFAULT_CONFIG, ConfigOption, log
 
 
@@ -21,7 +21,7 @@ def init(
     """Look at your files and write a config for them."""
     if config.exists():
         raise ConfigError(f"{config} already exists; move it away, or name another file with --config")
-    from ..pipeline.sources.setup.draft import draft_config
+    from ..pipeline.onboarding.draft import draft_config
 
     draft = draft_config(paths, config.resolve().parent, timezone)
     _write_whole(config, draft.text.encode())

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
-from ..pipeline.spreadsheet import to_csv
+from ..pipeline.common.spreadsheet import to_csv
 
 _DAYS = {"day", "from", "to", "began", "fired", "last_seen", "resolved"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..pipeline.errors import ConfigError
+from ..pipeline.common.errors import ConfigError
 from .common import DEFAULT_CONFIG, ConfigOption, DateOption, FromOption, ToOption, day_span, load, log
 
 
@@ -64,8 +64,8 @@ def show(
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Print stored figures, verdicts, alerts or runs."""
+    from ..pipeline.queries import Selection, view
     from ..pipeline.stores import open_store
-    from ..pipeline.views import Selection, view
     from .printing import as_csv, as_json, as_table
 
     if slices and what not in (What.offline, What.slices):

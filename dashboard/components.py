@@ -7,7 +7,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from . import formats
-from .figures.base import Figure
+from .charts.base import Figure
 
 Child = Any  # a component, a string or None
 

@@ -6,7 +6,7 @@ import flask
 import pandas as pd
 from plotly.offline import get_plotlyjs, get_plotlyjs_version
 
-from ..pipeline.spreadsheet import to_csv
+from ..pipeline.common.spreadsheet import to_csv
 
 
 def csv_response(table: pd.DataFrame) -> flask.Response:

@@ -12,8 +12,8 @@ from sqlalchemy import Connection
 from ..models import reads
 from ..pipeline.config.tasks import rate_name
 from . import formats
-from .figures.base import PERCENT
-from .figures.series import Mark, Panel
+from .charts.base import PERCENT
+from .charts.series import Mark, Panel
 from .formats import Row
 from .subject import Subject
 from .visit import Visit

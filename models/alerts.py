@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, case, func, insert, or_, select, update
 
-from .figures import Row
 from .ledger import utc_now
+from .results import Row
 from .tables.alerts import NOTE, OPEN_STATES, Alert
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def read_alerts(
 
     wanted = {"business_line": business_line, "model": model, "task": task, "source": source}
     query = (
-        select(*_current_columns())
+        select(*(column for column in _current_columns() if column.name != "phrases"))
         .where(Alert.state.in_(OPEN_STATES) if open_only else Alert.state != "retracted")
         .where(*(getattr(Alert, name) == value for name, value in wanted.items() if value is not None))
         .order_by(Alert.fired.desc(), Alert.id)

@@ -7,7 +7,8 @@ from typing import Any
 from sqlalchemy import Connection, Dialect, Float, Table, insert
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from .figures import Row
+from . import more_metrics
+from .results import Row
 
 
 def insert_rows(conn: Connection, table: Table, rows: Sequence[Row], **shared: Any) -> None:
@@ -18,6 +19,9 @@ def insert_rows(conn: Connection, table: Table, rows: Sequence[Row], **shared: A
     if not rows:
         return
     given = set(shared).union(*rows)
+    if more_metrics.COLUMN in table.c and (others := sorted(given - set(table.c.keys()))):
+        rows = [row | {more_metrics.COLUMN: more_metrics.packed(row, others)} for row in rows]
+        given.add(more_metrics.COLUMN)
     names = tuple(column.name for column in table.c if column.name in given)
     columns = []
     for name in names:

@@ -6,8 +6,8 @@ import pandas as pd
 from sqlalchemy import Connection, func, literal, select, union_all
 
 from .reads import frame
-from .tables.figures import OfflineMetric, OnlineMetric
 from .tables.ledger import Run, SourceDay
+from .tables.metrics import OfflineMetric, OnlineMetric
 from .tables.tracking import Lift
 
 _SIDES = {"offline": OfflineMetric, "online": OnlineMetric}

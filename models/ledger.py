@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from .figures import Row
+from .results import Row
 from .tables.ledger import KnownSource, Run, SourceDay, SourceRead
 
 

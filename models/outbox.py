@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from .figures import Row
 from .ledger import utc_now
+from .results import Row
 from .tables.alerts import Alert
 from .tables.outbox import OutboxMessage as Message
 

@@ -16,8 +16,10 @@ from sqlalchemy import (
     DateTime,
     Float,
     Integer,
+    LargeBinary,
     Select,
     String,
+    Table,
     exists,
     func,
     select,
@@ -25,10 +27,10 @@ from sqlalchemy import (
 from sqlalchemy.orm import aliased
 from sqlalchemy.types import TypeEngine
 
-from . import state
+from . import more_metrics, state
 from .tables import Base
-from .tables.figures import OfflineCurve, OfflineMetric, OfflinePair, OfflineSlice, OnlineMetric
 from .tables.ledger import Run, SourceDay
+from .tables.metrics import OfflineCurve, OfflineMetric, OfflinePair, OfflineSlice, OnlineMetric
 
 Names = str | Collection[str] | None
 
@@ -101,8 +103,7 @@ def version(conn: Connection) -> str:
 def query(mapped: type[Base], **filters: Unpack[Filters]) -> Select:
     """The filtered rows of any table, in the order of its key."""
     table = Base.metadata.tables[mapped.__tablename__]
-    wanted = filters.get("columns") or table.c.keys()
-    rows = select(*(table.c[name] for name in wanted)).order_by(*table.primary_key)
+    rows = selected(table, filters.get("columns")).order_by(*table.primary_key)
     for name in ("business_line", "task", "model", "source"):
         if (given := filters.get(name)) is not None and name in table.c:
             names = [given] if isinstance(given, str) else list(given)
@@ -118,15 +119,34 @@ def query(mapped: type[Base], **filters: Unpack[Filters]) -> Select:
     return rows
 
 
+def selected(table: Table, fields: Sequence[str] | None = None) -> Select:
+    """For `frame`. By default every column but `phrases`, and each of `more_metrics` that some row has."""
+    if fields is None:
+        return select(*(column for column in table.c if column.name != "phrases"))
+    columns = dict.fromkeys(name if name in table.c else more_metrics.COLUMN for name in fields)
+    return select(*(table.c[name] for name in columns)).execution_options(fields=tuple(fields))
+
+
 def frame(conn: Connection, rows: Select) -> pd.DataFrame:
     """A query's result, with the same dtypes whether or not it has rows."""
     result = conn.execute(rows)
     names = list(result.keys())
     values = list(zip(*result.all(), strict=True)) or [()] * len(names)
     kinds = [column.type for column in rows.selected_columns]
-    return pd.DataFrame(
-        {name: _column(held, kind) for name, held, kind in zip(names, values, kinds, strict=True)}, copy=False
-    )
+    held = dict(zip(names, values, strict=True))
+    more = held.pop(more_metrics.COLUMN, ())
+    columns = {
+        name: _column(held[name], kind) for name, kind in zip(names, kinds, strict=True) if name in held
+    }
+    fields = rows.get_execution_options().get("fields") or [
+        *columns,
+        *sorted(set().union(*filter(None, more))),
+    ]
+    for name in fields:
+        if name not in columns:
+            kind = LargeBinary() if more_metrics.is_binary(name) else Float()
+            columns[name] = _column(tuple(more_metrics.unpacked(more, name)), kind)
+    return pd.DataFrame({name: columns[name] for name in fields}, copy=False)
 
 
 def _column(values: tuple[Any, ...], kind: TypeEngine[Any]) -> Any:

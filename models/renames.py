@@ -6,13 +6,13 @@ from datetime import date, timedelta
 from sqlalchemy import Connection, delete, select, update
 
 from . import ledger, writes
-from .figures import GroupKey
+from .results import GroupKey
 from .tables import Base
 from .tables.alerts import Alert
 from .tables.ledger import KnownSource, Run, SourceDay, SourceRead
-from .writes import FIGURE_TABLES
+from .writes import METRIC_TABLES
 
-_DAILY_TABLES = [*FIGURE_TABLES.values(), *(Base.metadata.tables[name] for name in ("source_days", "runs"))]
+_DAILY_TABLES = [*METRIC_TABLES.values(), *(Base.metadata.tables[name] for name in ("source_days", "runs"))]
 
 
 def move_source(conn: Connection, old: str, new: str) -> None:
@@ -44,7 +44,7 @@ def shift_days(conn: Connection, source: str, by: timedelta) -> None:
 
 def groups_of_day(conn: Connection, source: str, day: date) -> tuple[dict[GroupKey, str], set[GroupKey]]:
     """Each offline group with its basis, and the online groups."""
-    offline, online = FIGURE_TABLES["offline"].c, FIGURE_TABLES["online"].c
+    offline, online = METRIC_TABLES["offline"].c, METRIC_TABLES["online"].c
     scored = select(offline.business_line, offline.model, offline.task, offline.basis)
     counted = select(online.business_line, online.model, online.task)
     return (
@@ -71,7 +71,7 @@ def rename_groups(
 ) -> bool:
     """The mappings cover every group. Does nothing, and gives False, if two rows would get one key."""
     moved = []
-    for name, table in FIGURE_TABLES.items():
+    for name, table in METRIC_TABLES.items():
         groups, this_day = (
             online if name == "online" else offline,
             (table.c.source == source, table.c.day == day),
@@ -111,6 +111,6 @@ def rename_alerts(
 
 
 def _mark_lines_due(conn: Connection, source: str) -> None:
-    for table in (FIGURE_TABLES["offline"], FIGURE_TABLES["online"]):
+    for table in (METRIC_TABLES["offline"], METRIC_TABLES["online"]):
         lines = select(table.c.business_line).where(table.c.source == source).distinct()
         writes.mark_analysis_due(conn, set(conn.scalars(lines)))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from .figures import DayFigures, group_of
-from .tables.figures import OfflineMetric, OnlineMetric
+from .results import DayResults, group_of
+from .tables.metrics import OfflineMetric, OnlineMetric
 
 
 class Series(NamedTuple):
@@ -30,7 +30,7 @@ def stored_series(conn: Connection) -> list[Series]:
     return found
 
 
-def series_of(source: str, days: Iterable[DayFigures]) -> list[Series]:
+def series_of(source: str, days: Iterable[DayResults]) -> list[Series]:
     """The same for figures that are not stored."""
     held: dict[tuple[str, str, str], list[date]] = {}
     for figures in days:

@@ -6,11 +6,12 @@ from datetime import date
 from itertools import compress
 
 import pandas as pd
-from sqlalchemy import Connection, Table, delete, func, insert, or_, select
+from sqlalchemy import Connection, Table, delete, func, or_, select
 
-from .reads import frame
+from .bulk import insert_rows
+from .reads import frame, selected
 from .tables.base import Base
-from .tables.figures import OfflineMetric, OnlineMetric
+from .tables.metrics import OfflineMetric, OnlineMetric
 from .tables.tracking import SHOWN_AS, Forecast, ForecastRecord, Lift, Tracking
 
 _STORED_AS = {shown: stored for stored, shown in SHOWN_AS.items()}
@@ -83,7 +84,7 @@ def add(conn: Connection, table: type[Base], rows: pd.DataFrame) -> None:
     keys = stored.primary_key.columns.keys()
     rows[keys] = rows[keys].where(rows[keys].notna(), "")
     values = rows.where(rows.notna(), None).to_numpy().tolist()
-    conn.execute(insert(stored), [dict(zip(rows.columns, row, strict=True)) for row in values])
+    insert_rows(conn, stored, [dict(zip(rows.columns, row, strict=True)) for row in values])
 
 
 def _table(table: type[Base]) -> Table:
@@ -98,7 +99,7 @@ def _read(
     **equal: str | None,
 ) -> pd.DataFrame:
     stored = _table(table)
-    query = select(stored).order_by(*stored.primary_key.columns)
+    query = selected(stored).order_by(*stored.primary_key.columns)
     query = query.where(*(stored.c[name] == value for name, value in equal.items() if value is not None))
     if first is not None:
         query = query.where(or_(stored.c.last_day >= first, stored.c.last_day.is_(None)))

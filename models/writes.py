@@ -6,26 +6,26 @@ from datetime import date
 from sqlalchemy import Connection, bindparam, delete, insert, select, tuple_, update
 
 from .bulk import insert_rows
-from .figures import DayFigures, GroupKey, group_of
 from .ledger import StoredDay
+from .results import DayResults, GroupKey, group_of
 from .tables import Base
 from .tables.ledger import AnalysisDue, SourceDay
 
-# The lists of a `DayFigures`, and where they go.
-FIGURE_TABLES = {
+# The lists of a `DayResults`, and where they go.
+METRIC_TABLES = {
     "offline": Base.metadata.tables["offline_metrics"],
     "slices": Base.metadata.tables["offline_slices"],
     "pairs": Base.metadata.tables["offline_pairs"],
     "curves": Base.metadata.tables["offline_curves"],
     "online": Base.metadata.tables["online_metrics"],
 }
-_HEADLINES = (FIGURE_TABLES["offline"], FIGURE_TABLES["online"])
+_HEADLINES = (METRIC_TABLES["offline"], METRIC_TABLES["online"])
 
 
 def replace_day(
     conn: Connection,
     source: str,
-    figures: DayFigures,
+    figures: DayResults,
     record: StoredDay | None = None,
     *,
     provisional: Collection[str] = (),
@@ -42,7 +42,7 @@ def replace_day(
             lines |= _delete_groups(conn, source, figures)
         else:
             lines |= _delete_days(conn, source, day, day)
-    for name, table in FIGURE_TABLES.items():
+    for name, table in METRIC_TABLES.items():
         for flag in (False, True):
             rows = [row for row in getattr(figures, name) if (row["task"] in provisional) == flag]
             insert_rows(conn, table, rows, source=source, day=day, partial=record.partial, provisional=flag)
@@ -50,11 +50,11 @@ def replace_day(
     mark_analysis_due(conn, lines)
 
 
-def rival_claims(conn: Connection, source: str, figures: DayFigures) -> dict[GroupKey, str]:
+def rival_claims(conn: Connection, source: str, figures: DayResults) -> dict[GroupKey, str]:
     """(line, model, task) -> another source of equal rank that already gives that online figure."""
     if not figures.online:
         return {}
-    online = FIGURE_TABLES["online"].c
+    online = METRIC_TABLES["online"].c
     others = select(online.business_line, online.model, online.task, online.source).where(
         online.day == figures.day, online.source != source, online.served == figures.online[0]["served"]
     )
@@ -111,7 +111,7 @@ def clear_analysis_due(conn: Connection) -> None:
 
 def _delete_days(conn: Connection, source: str, first: date, last: date) -> set[str]:
     lines: set[str] = set()
-    for table in FIGURE_TABLES.values():
+    for table in METRIC_TABLES.values():
         these = (table.c.source == source, table.c.day.between(first, last))
         if table in _HEADLINES:
             lines.update(conn.scalars(select(table.c.business_line).where(*these).distinct()))
@@ -119,12 +119,12 @@ def _delete_days(conn: Connection, source: str, first: date, last: date) -> set[
     return lines
 
 
-def _delete_groups(conn: Connection, source: str, figures: DayFigures) -> set[str]:
+def _delete_groups(conn: Connection, source: str, figures: DayResults) -> set[str]:
     """Like `_delete_days`, but spares what a failed group has no successor for."""
     lines: set[str] = set()
     offline = set(figures.failed) - set(map(group_of, figures.offline))
     online = set(figures.failed) - set(map(group_of, figures.online))
-    for name, table in FIGURE_TABLES.items():
+    for name, table in METRIC_TABLES.items():
         spared = online if name == "online" else offline
         keys = ["business_line", "task", "model", *["other"] * (name == "pairs")]
         this_day = (table.c.source == source, table.c.day == figures.day)

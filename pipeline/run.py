@@ -12,14 +12,14 @@ from sqlalchemy import Connection
 from ..models import state
 from ..models.alerts import count_firing
 from ..models.series import stored_series
-from .alerts.delivery import deliver
-from .analyse import analyse
+from .common.errors import ConfigError
 from .config import Config
 from .config.base import suggest
-from .errors import ConfigError
 from .job import Job, Progress, RunResult, SourceOutcome, Stopped, describe_days, succession
+from .job.analyse import analyse
 from .job.ingest import ingest
 from .job.problems import current_problems, save_problems
+from .notifications.delivery import deliver
 from .stores import open_store
 from .unmatched import unmatched_names
 

@@ -12,9 +12,9 @@ from threading import Event, Lock
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from ..models.errors import StoreError
+from .common.errors import AucwatchError
 from .config import Config
 from .config.cron import cron_trigger
-from .errors import AucwatchError
 from .job import RunResult, Stopped
 from .run import run
 from .stores import open_store

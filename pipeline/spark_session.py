@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from .common.errors import AucwatchError, InputError
 from .config import Config
-from .errors import AucwatchError, InputError
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -9,8 +9,8 @@ from ...models.tables.alerts import NOTE, OPEN_STATES
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.tracking.choice import preferred_source
 from .. import actions, filters, formats
+from ..charts.series import series_figure
 from ..components import Child, badge, callout, card, chart, empty, facts, heading, inline, link
-from ..figures.series import series_figure
 from ..formats import Row
 from ..history import history_panels, marks, read_history
 from ..subject import Subject, read_line

@@ -12,9 +12,9 @@ from ...pipeline.metrics import curves
 from ...pipeline.tracking.choice import preferred_source
 from ...pipeline.tracking.intervals import counted
 from .. import filters, formats
+from ..charts.curves import calibration_figure, distribution_figure, roc_figure
 from ..colours import Stroke
 from ..components import Child, callout, card, chart, empty, heading, inline, row, tile
-from ..figures.curves import calibration_figure, distribution_figure, roc_figure
 from ..formats import Row
 from ..subject import Subject, choose_subject
 from ..table import Cell, Column, number, table_card

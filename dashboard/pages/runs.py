@@ -7,7 +7,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import catalog, reads, state
-from ...pipeline import views
+from ...pipeline import queries as views
 from ...pipeline.job.plan import NEEDS_ACCEPTING
 from .. import filters, formats
 from ..components import Child, heading, status

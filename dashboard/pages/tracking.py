@@ -7,17 +7,17 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import alerts, tracking
-from ...pipeline.analyse_tracking import read_rolling
 from ...pipeline.config.tasks import rate_name
+from ...pipeline.job.analyse_tracking import read_rolling
 from ...pipeline.tracking.choice import preferred_source
 from ...pipeline.tracking.daily import MIN_DAYS
 from ...pipeline.tracking.rolling import WINDOW_DAYS
 from ...pipeline.tracking.wording import exchange_sentence, verdict_sentence
 from .. import filters, formats
+from ..charts.lifts import lift_figure, plottable
+from ..charts.series import Panel, series_figure
 from ..colours import Stroke
 from ..components import Child, answer, badge, card, chart, empty, heading, inline, row
-from ..figures.lifts import lift_figure, plottable
-from ..figures.series import Panel, series_figure
 from ..filters import Period
 from ..formats import Row
 from ..history import METRICS, History, history_panels, marks, read_history

@@ -13,8 +13,8 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from ...models.store import Store
+from ...pipeline.common.errors import AucwatchError, ConfigError
 from ...pipeline.config import Config
-from ...pipeline.errors import AucwatchError, ConfigError
 from .site import create_site
 
 

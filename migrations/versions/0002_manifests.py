@@ -1,4 +1,4 @@
-"""A manifest for each stored day, and no more raw rows or query text in old messages."""
+"""A manifest for each day, room for more metrics, codes behind sentences, and no raw rows in old messages."""
 
 import json
 import re
@@ -40,6 +40,11 @@ def upgrade() -> None:
     steps.add_column("source_days", sa.Column("unlabelled", sa.JSON()))
     steps.add_column("offline_metrics", sa.Column("earlier_settings", TEXT))
     steps.add_column("online_metrics", sa.Column("earlier_settings", TEXT))
+    for table in ("offline_metrics", "offline_slices", "offline_pairs", "lifts"):
+        steps.add_column(table, sa.Column("more_metrics", sa.JSON()))
+    worded = ("offline_metrics", "offline_slices", "online_metrics", "lifts", "tracking", "forecasts")
+    for table in (*worded, "alerts", "runs"):
+        steps.add_column(table, sa.Column("phrases", sa.JSON()))
 
     metadata = sa.MetaData()
     metadata.reflect(op.get_bind(), only=["sources", "source_days", "offline_metrics", "online_metrics"])

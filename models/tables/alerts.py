@@ -5,13 +5,13 @@ from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from .base import Base, Label, Name
+from .base import Base, HasPhrases, Label, Name
 
 NOTE = "note"  # the kind and severity of a row that is worth a look, but is no alert and is never announced
 OPEN_STATES = ("firing", "acknowledged", "silenced")
 
 
-class Alert(Base):
+class Alert(HasPhrases, Base):
     """Days are days of data; times are UTC."""
 
     __tablename__ = "alerts"

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, ClassVar
 
 from sqlalchemy import JSON, BigInteger, Double, Integer, MetaData, String, Text
-from sqlalchemy.orm import DeclarativeBase
+from sqlalchemy.orm import DeclarativeBase, Mapped
 
 # MySQL caps a key at 768 characters, and the longest key has three labels and three names.
 MAX_LABEL_LENGTH = 60
@@ -37,3 +37,12 @@ class Base(DeclarativeBase):
         list[Any]: JSON(none_as_null=True),
         dict[str, Any]: JSON(none_as_null=True),
     }
+
+
+class HasPhrases:
+    # By field: the code and parameters behind its sentence. Null in rows from before schema 0002.
+    phrases: Mapped[dict[str, Any] | None]
+
+
+class HasMoreMetrics:
+    more_metrics: Mapped[dict[str, Any] | None]  # those that have no column

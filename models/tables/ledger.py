@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from .base import Base, Label, Name
+from .base import Base, HasPhrases, Label, Name
 
 
 class KnownSource(Base):
@@ -48,7 +48,7 @@ class SourceRead(Base):
     days: Mapped[list[Any]]
 
 
-class Run(Base):
+class Run(HasPhrases, Base):
     """One attempt at a source's day. `day` is null when a source failed before its days were known."""
 
     __tablename__ = "runs"

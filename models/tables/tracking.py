@@ -8,7 +8,7 @@ from datetime import date
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from .base import Base, Label, Name
+from .base import Base, HasMoreMetrics, HasPhrases, Label, Name
 
 SHOWN_AS = {"first_day": "from", "last_day": "to"}  # frames call these columns as users see them
 
@@ -32,7 +32,7 @@ class _Comparison(_LineTask):
     auc_delta_se: Mapped[float | None]
 
 
-class Lift(_Comparison, Base):
+class Lift(_Comparison, HasMoreMetrics, HasPhrases, Base):
     """One experiment."""
 
     __tablename__ = "lifts"
@@ -72,7 +72,7 @@ class Lift(_Comparison, Base):
     reason: Mapped[str | None]  # why a figure is null, or why it is not counted
 
 
-class Tracking(_LineTask, Base):
+class Tracking(_LineTask, HasPhrases, Base):
     """How an offline metric follows the online rate. Signs are aligned: better offline is positive."""
 
     __tablename__ = "tracking"
@@ -109,7 +109,7 @@ class _Prediction(_Comparison):
     experiments: Mapped[int]  # how many it was made from
 
 
-class Forecast(_Prediction, Base):
+class Forecast(_Prediction, HasPhrases, Base):
     """A candidate with offline figures and no traffic."""
 
     __tablename__ = "forecasts"

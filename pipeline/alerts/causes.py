@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...models.figures import Row
+from ...models.results import Row
 
 _ADVICE = {
     "leak": (

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from ...models.figures import Row
+from ...models.results import Row
 
 
 @dataclass(frozen=True)

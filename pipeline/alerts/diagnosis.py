@@ -8,7 +8,7 @@ from math import hypot
 import numpy as np
 import pandas as pd
 
-from ...models.figures import Row
+from ...models.results import Row
 from ..config import Config
 from .causes import Finding
 from .history import Feed, LineHistory

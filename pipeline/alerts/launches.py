@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...models.tables.alerts import NOTE
+from ..common import buckets
 from ..config.experiments import Experiment
-from ..metrics import buckets
 from ..tracking.choice import PREFERRED_BASES
 from ..tracking.experiments import find_experiments
 from .incidents import Incident, earliest

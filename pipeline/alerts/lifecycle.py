@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date, datetime, timedelta
 
-from ...models.figures import Row
+from ...models.results import Row
 from ...models.tables.alerts import NOTE, OPEN_STATES
 from .causes import Finding
 from .changes import SourceProblem

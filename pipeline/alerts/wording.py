@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import expm1
 
-from ...models.figures import Row
+from ...models.results import Row
 from ...models.tables.alerts import NOTE
 from ..config.tasks import BUILT_IN_TASKS, rate_name
 from .history import LineHistory

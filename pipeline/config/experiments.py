@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from .base import Section
-from .sources import Spelling
+from .sources import FileOptions
 
 
 class Experiment(Section):
@@ -40,5 +40,5 @@ class Experiment(Section):
         return self.business_line == business_line and self.task in (None, task)
 
 
-class PastExperiments(Spelling):
+class PastExperiments(FileOptions):
     path: str

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
-from ..errors import ConfigError
+from ..common.errors import ConfigError
 from .root import Config
 from .variables import hide_variables
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from ..errors import ConfigError
+from ..common.errors import ConfigError
 from .alerts import AlertSettings
 from .base import Section, Zone, suggest
 from .dashboard import DashboardSettings

@@ -35,7 +35,7 @@ Strings = Annotated[list[str], BeforeValidator(_listed)]
 Label = Annotated[str, Field(min_length=1, max_length=_MAX_LABEL_LENGTH)]
 
 
-class Spelling(Section):
+class FileOptions(Section):
     """How a file writes things. Each is worked out from the file unless that is ambiguous."""
 
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
@@ -48,7 +48,7 @@ class Spelling(Section):
     time_format: Annotated[str, AfterValidator(checked_time_format)] | None = None
 
 
-class Input(Spelling):
+class Input(FileOptions):
     """Where rows come from: files, or a query."""
 
     path: str | None = None

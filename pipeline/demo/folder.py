@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..errors import ConfigError
+from ..common.errors import ConfigError
 from . import story
 from .simulator import CONVERSION_DAYS, REPLAY_NEGATIVES_KEPT, Market
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
+from ..common.errors import AucwatchError
 from ..config import Config
-from ..errors import AucwatchError
 
 Progress = Callable[[str, float], None]  # the stage, and the fraction of it that is done
 

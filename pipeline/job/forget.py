@@ -8,12 +8,12 @@ from sqlalchemy import Connection
 
 from ...models import ledger, writes
 from ...models.ledger import StoredDay
-from ..alerts.delivery import deliver
-from ..analyse import analyse
+from ..common.errors import ConfigError
 from ..config import Config
 from ..config.base import suggest
-from ..errors import ConfigError
+from ..notifications.delivery import deliver
 from ..stores import open_store
+from .analyse import analyse
 from .problems import load_problems, save_problems
 from .recoverable import recoverable_days
 

@@ -4,22 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from ...models.figures import DayFigures
-from ..digests import digest
+from ...models.results import DayResults
+from ..common.digests import digest
 from ..sources import Reading, Source
-from ..sources.feeds import Days
+from ..sources.locations.feeds import Days
 from .manifest import ALL_FILES, Manifest, Partitions, traffic_by_line
 from .naming import naming_of
 from .plan import FreshDay
 
 
 def listed_partitions(source: Source) -> Partitions:
-    return {**_partitions(source, source.feed.held_days), **_partitions(source, None)}
+    return {**_partitions(source, source.location.available_days), **_partitions(source, None)}
 
 
-def fresh_days(reading: Reading, days: Sequence[DayFigures]) -> Iterator[tuple[DayFigures, FreshDay]]:
+def fresh_days(reading: Reading, days: Sequence[DayResults]) -> Iterator[tuple[DayResults, FreshDay]]:
     source, dates = reading.source, reading.partitions
-    stamp = source.feed.stamp(dates)
+    stamp = source.location.stamp(dates)
     shared = Manifest(
         settings=source.settings,
         naming=naming_of(source.source),
@@ -28,7 +28,7 @@ def fresh_days(reading: Reading, days: Sequence[DayFigures]) -> Iterator[tuple[D
     )
     for figures in days:
         rows = figures.rows if reading.row_level else None
-        unmarked = source.feed.lacks_marker([figures.day - timedelta(source.source.day_offset)])
+        unmarked = source.location.lacks_marker([figures.day - timedelta(source.source.day_offset)])
         yield (
             figures,
             FreshDay(
@@ -43,5 +43,5 @@ def fresh_days(reading: Reading, days: Sequence[DayFigures]) -> Iterator[tuple[D
 
 def _partitions(source: Source, dates: Days) -> Partitions:
     parts: dict[str, Days] = {ALL_FILES: None} if dates is None else {str(day): [day] for day in dates}
-    stamps = {name: stamp for name, part in parts.items() if (stamp := source.feed.stamp(part))}
+    stamps = {name: stamp for name, part in parts.items() if (stamp := source.location.stamp(part))}
     return {name: (sum(file[1] for file in stamp), digest(stamp)[:12]) for name, stamp in stamps.items()}

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from ...models import state
 from ...models.ledger import StoredDay
-from ..digests import digest
+from ..common.digests import digest
 from ..sources import Source
 from .context import Job
 

@@ -9,14 +9,14 @@ from sqlalchemy import Connection
 
 from ...models import ledger
 from ...models.errors import StoreError
-from ...models.figures import DayFigures
 from ...models.ledger import StoredDay
+from ...models.results import DayResults
 from ...models.store import Store
+from ..common.digests import digest
+from ..common.errors import DaysError, InputError
 from ..config import SourceConfig
-from ..digests import digest
-from ..errors import DaysError, InputError
 from ..sources import Reading, Source, open_source
-from ..sources.feeds import FileFeed
+from ..sources.locations.feeds import FileLocation
 from ..sources.source import QUERY_LOOKBACK_DAYS
 from . import idle
 from .context import Job, Progress, SourceOutcome, describe_failure
@@ -111,8 +111,8 @@ class _Ingest:
     def _readings(self) -> list[Reading]:
         source, config = self.source, self.source.source
         first, last, today = self.job.first, self.job.last_day, self.job.today
-        if isinstance(source.feed, FileFeed):
-            if not source.feed.by_day and not self.stored:  # with days stored, the logs have expired
+        if isinstance(source.location, FileLocation):
+            if not source.location.by_day and not self.stored:  # with days stored, the logs have expired
                 folder = self.job.config.folder
                 raise InputError(f"no file matches {source.description!r} (paths start at {folder})")
             return source.readings(first, last)
@@ -161,7 +161,7 @@ class _Ingest:
             return day not in passed_over
 
         attempt = Attempt(inputs=list(reading.inputs), is_one_day=len(reading.days or ()) == 1)
-        found: dict[date, DayFigures] = {}
+        found: dict[date, DayResults] = {}
         failure, at_fault = None, work.days or frozenset()
         try:
             try:
@@ -188,7 +188,7 @@ class _Ingest:
             self._remember(work, set(found), set(passed_over))
         return True
 
-    def _review(self, attempt: Attempt, work: _Work, figures: DayFigures, fresh: FreshDay) -> None:
+    def _review(self, attempt: Attempt, work: _Work, figures: DayResults, fresh: FreshDay) -> None:
         fingerprint = work.listing.fingerprint if self._is_settled(work.reading, figures) else None
         action, reason = review(figures.day, fresh, self._state(), self.options)
         if action is Action.KEEP:
@@ -240,7 +240,7 @@ class _Ingest:
             why = "its files kept changing while they were read"
             self.outcome.waiting.update(dict.fromkeys(work.days or [None], why))
 
-    def _is_settled(self, reading: Reading, figures: DayFigures) -> bool:
+    def _is_settled(self, reading: Reading, figures: DayResults) -> bool:
         """Nothing tells whether a query's rows have changed, so its days are read until they are mature."""
         age = (self.job.today - figures.day).days
         if not reading.has_query:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ...models.figures import DayFigures
 from ...models.ledger import StoredDay
+from ...models.results import DayResults
 
 Partitions = Mapping[str, tuple[int, str]]  # bytes and version, by date
 ALL_FILES = "all"  # stands for the date, where the files are read together
@@ -76,7 +76,7 @@ def among(names: Collection[str], families: Collection[str]) -> set[str]:
     return {name for name in names if f"{name}.".startswith(tuple(f"{family}." for family in families))}
 
 
-def traffic_by_line(figures: DayFigures) -> dict[str, float]:
+def traffic_by_line(figures: DayResults) -> dict[str, float]:
     """Impressions, else scored rows. Where there are neither, each figure counts as one."""
     by_task: Counter[tuple[str, str]] = Counter()
     for row in figures.online:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from ...models import renames
-from ...models.figures import GroupKey
+from ...models.results import GroupKey
 from ..config import SourceConfig
 from ..config.sources import Renaming
 
@@ -105,8 +105,8 @@ def _renamed(name: str, rules: Mapping[str, Any], day: date) -> str:
     # A run with nothing to do must not load these.
     import numpy as np
 
-    from ..sources.cells import constant
-    from ..sources.names import read_names, renamed
+    from ..sources.parsing.cells import constant
+    from ..sources.parsing.names import read_names, renamed
 
     entries = {key: [Renaming.model_validate(entry) for entry in given] for key, given in rules.items()}
     return renamed(read_names(constant(name, 1)), entries, np.zeros(1, np.int8), [day])[0].as_py()

@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import date
 
 from ...models.ledger import StoredDay
+from ..common.errors import AucwatchError
 from ..config import Config
-from ..errors import AucwatchError
 from ..sources import open_source
 from .fresh import fresh_days, listed_partitions
 from .manifest import Manifest

@@ -8,15 +8,17 @@ from sqlalchemy import Connection
 
 from ...models import ledger, writes
 from ...models.errors import LeaseLostError, StoreError, StoreUnavailableError
-from ...models.figures import DayFigures, group_of
 from ...models.ledger import StoredDay
+from ...models.results import DayResults, group_of
 from ...models.store import Store
 from ..config import SourceConfig
+from ..text import with_sentences
 from .context import Job, SourceOutcome
 from .coverage import is_partial, unlabelled_tasks
 from .notes import status_of
 from .plan import Reason
 
+_WORDED = ("offline", "slices", "online")  # the lists of a day whose rows may hold a reason
 _MAX_INPUTS = 20  # recorded by name
 _MAX_PROBLEMS = 3  # spelt out for one day
 
@@ -35,7 +37,7 @@ class DayWriter:
         self.outcome = SourceOutcome()
         self._provisional_from = job.config.first_provisional_days(job.today)
 
-    def save(self, attempt: Attempt, figures: DayFigures, read: StoredDay) -> None:
+    def save(self, attempt: Attempt, figures: DayResults, read: StoredDay) -> None:
         day, before = figures.day, self.stored.get(figures.day)
         read = read._replace(
             partial=is_partial(day, read, self.stored),
@@ -106,7 +108,7 @@ class DayWriter:
         what = {"source": self.name, "day": day, "inputs": inputs or None}
         ledger.record_run(conn, what | times | {"status": status, "rows": rows, "error": error})
 
-    def _confirm(self, conn: Connection, attempt: Attempt, figures: DayFigures, read: StoredDay) -> None:
+    def _confirm(self, conn: Connection, attempt: Attempt, figures: DayResults, read: StoredDay) -> None:
         """The day was read again, and gave the same figures."""
         ledger.update_day(conn, self.name, figures.day, **read._asdict())
         if (
@@ -116,19 +118,22 @@ class DayWriter:
             self.record(conn, attempt, figures.day, status, figures.rows, note)
 
     def _replace(
-        self, conn: Connection, attempt: Attempt, figures: DayFigures, read: StoredDay
+        self, conn: Connection, attempt: Attempt, figures: DayResults, read: StoredDay
     ) -> tuple[StoredDay, str | None]:
         figures = self._without_rival_claims(conn, figures)
         error = self.job.config.without_secrets("\n".join(_abridged(figures.problems, _MAX_PROBLEMS))) or None
         if error:  # to be read, and to fail, at every run until it is mended
             read = read._replace(digest=None)
+        figures = replace(
+            figures, **{name: [*map(with_sentences, getattr(figures, name))] for name in _WORDED}
+        )
         immature = {task for task, first in self._provisional_from.items() if figures.day >= first}
         writes.replace_day(conn, self.name, figures, read, provisional=immature.union(read.unlabelled or ()))
         status, note = ("failed", error) if error else status_of(self.job, self.name, figures.day, read)
         self.record(conn, attempt, figures.day, status, figures.rows, note)
         return read, error
 
-    def _without_rival_claims(self, conn: Connection, figures: DayFigures) -> DayFigures:
+    def _without_rival_claims(self, conn: Connection, figures: DayResults) -> DayResults:
         if not (claims := writes.rival_claims(conn, self.name, figures)):
             return figures
         (line, model, task), rival = min(claims.items())

@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 
 from ...models import ledger, renames
 from ...models.ledger import SourceRecord
+from ..common.digests import digest
+from ..common.errors import InputError
 from ..config import Config, OfflineSource, SourceConfig
-from ..digests import digest
-from ..errors import InputError
-from ..sources.feeds import FileFeed, open_feed
-from ..sources.matches import UNDATED
+from ..sources.label_join.matches import UNDATED
+from ..sources.locations.feeds import FileLocation, open_location
 from ..sources.settings import settings_of
 from .manifest import PLACE, Manifest
 from .problems import load_problems, save_problems
@@ -100,11 +100,11 @@ def _reads_same_place(
     if stored[old].place is not None:
         return stored[old].place == record.place
     # Schema 0001 kept only the names of the files that were read.
-    feed, inputs = open_feed(source, config.folder), ledger.latest_inputs(conn, old)
-    if not isinstance(feed, FileFeed) or not source.path:
-        return old in (source.name, record.side) and inputs[:1] == [source.table or feed.description]
+    location, inputs = open_location(source, config.folder), ledger.latest_inputs(conn, old)
+    if not isinstance(location, FileLocation) or not source.path:
+        return old in (source.name, record.side) and inputs[:1] == [source.table or location.description]
     with suppress(InputError):  # the run will report it
-        return any(map(feed.paths.matches, inputs[:1]))
+        return any(map(location.paths.matches, inputs[:1]))
     return False
 
 

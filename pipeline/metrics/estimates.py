@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import clusters as c
-from .buckets import pack
-from .clusters import Clusters
-from .rank import BELOW, PREDICTED, ROWS, Ranks
+from ..common.buckets import pack
+from .engine import clusters as c
+from .engine.clusters import Clusters
+from .engine.rank import BELOW, PREDICTED, ROWS, Ranks
 
 
 class Estimate(NamedTuple):

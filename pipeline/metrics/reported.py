@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.figures import DayFigures, group_of
+from ...models.results import DayResults, group_of
+from ..common.errors import InputError
 from ..config import Config, OfflineSource, SourceConfig, Task
 from ..config.sources import REPORTED_METRICS
-from ..errors import InputError
 
 _KEY = ["day", "business_line", "model"]
 
 
-def reported_figures(rows: pd.DataFrame, config: Config, source: SourceConfig) -> Iterator[DayFigures]:
+def reported_figures(rows: pd.DataFrame, config: Config, source: SourceConfig) -> Iterator[DayResults]:
     if rows.empty:
         return
-    days = {day: DayFigures(day, count) for day, count in sorted(Counter(rows["day"]).items())}
+    days = {day: DayResults(day, count) for day, count in sorted(Counter(rows["day"]).items())}
     for row in _records(rows.dropna(subset="problem").drop_duplicates(_KEY)[[*_KEY, "problem"]]):
         days[row["day"]].problems.append(row["problem"])
         days[row["day"]].failed += [group_of(row | {"task": task}) for task in config.all_tasks]
@@ -31,7 +31,7 @@ def reported_figures(rows: pd.DataFrame, config: Config, source: SourceConfig) -
 
 
 def _add_figures(
-    days: dict[date, DayFigures], rows: pd.DataFrame, config: Config, source: SourceConfig
+    days: dict[date, DayResults], rows: pd.DataFrame, config: Config, source: SourceConfig
 ) -> None:
     offline = isinstance(source, OfflineSource)
     figures = _offline(rows, config, source) if offline else _online(rows, config, source.max_excluded)

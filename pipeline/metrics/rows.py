@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...models.figures import Row
-from . import clusters as c
-from .buckets import pack
+from ...models.results import Row
+from ..common.buckets import pack
+from .engine import clusters as c
+from .engine.rank import PREDICTED, WEIGHT
 from .estimates import Cell, Estimate, RankedCell, root
-from .rank import PREDICTED, WEIGHT
 
 
 def _value(estimate: Estimate | None) -> float | None:

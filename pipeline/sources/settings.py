@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..common.digests import digest
 from ..config import Config, SourceConfig
 from ..config.sources import Input
-from ..digests import digest
 
 Settings = dict[str, str]  # by dotted name, such as `exclude.is_bot`; a default is left out
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..metrics import buckets
+from ..common import buckets
 from .choice import choose
 from .intervals import METRIC_SIGNS, Correlation, counted, fisher
 from .line import Line, Source

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..metrics import buckets
+from ..common import buckets
 from .intervals import Z, mixture_reach, normalised
 from .rows import Floats, Ints, Mask, common, quantile
 

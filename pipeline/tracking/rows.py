@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..metrics import buckets
+from ..common import buckets
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]

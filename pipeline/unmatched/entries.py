@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from ...models.series import Series
 from ..config import Config, OfflineSource, SourceConfig
-from ..sources.columns import listed
+from ..sources.parsing.columns import listed
 from .lookalikes import is_misspelling, spelling
 
 _ROLES = ("business_line", "model", "task")

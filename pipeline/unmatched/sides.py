@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from ...models.series import Series
 from ..config import Config, SourceConfig
 from ..config.write import toml
-from ..sources.columns import has_model_columns, listed
+from ..sources.parsing.columns import has_model_columns, listed
 from .lookalikes import likely_renames
 
 Sides = dict[str, list[Series]]  # under "offline" and "online"

@@ -12,7 +12,7 @@ from aucwatch.models.tables import Base
 from aucwatch.pipeline.config import Config, load_config
 from sqlalchemy import text
 
-from tests.store.site import LOG, Site
+from tests.site import LOG, Site
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -96,7 +96,10 @@ def test_links_within_the_manual_lead_somewhere(page):
 
 @pytest.mark.parametrize(
     ("page", "names"),
-    [("store", Base.metadata.tables), ("configuration", Config.model_fields.keys() - {"folder", "variables"})],
+    [
+        ("store", Base.metadata.tables),
+        ("configuration", Config.model_fields.keys() - {"folder", "variables"}),
+    ],
 )
 def test_every_table_and_top_level_key_is_documented(page, names):
     written = (ROOT / "docs" / f"{page}.md").read_text("utf-8")

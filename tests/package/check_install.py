@@ -9,8 +9,8 @@ from urllib.parse import urljoin
 import pytest
 from uv import find_uv_bin
 
+from tests.dashboard.server.client import ask
 from tests.package.installing import CHECKOUT, output, served_demo
-from tests.server.client import ask
 
 FOLDERS = ["cli", "dashboard", "migrations", "models", "pipeline"]
 

@@ -11,7 +11,7 @@ from uv import find_uv_bin
 from tests.dashboard.conftest import browser_context, reader  # noqa: F401
 from tests.dashboard.test_pages import PAGES
 from tests.package.installing import CHECKOUT, output, served_demo
-from tests.store.site import LOG, Site, day, log_rows
+from tests.site import LOG, Site, day, log_rows
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,26 @@
+"""The JSON column `more_metrics`, which holds any metric that has no column of its own.
+
+Writers and readers see such a metric as one more field, so a new one needs no migration.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from .results import Row
+
+COLUMN = "more_metrics"
+
+
+def packed(row: Row, fields: Collection[str]) -> dict[str, Any] | None:
+    """Null and NaN are left out."""
+    given = {name: value for name in fields if (value := row.get(name)) is not None and value == value}
+    return {name: value.hex() if is_binary(name) else float(value) for name, value in given.items()} or None
+
+
+def unpacked(stored: Sequence[dict[str, Any] | None], field: str) -> list[Any]:
+    values = [each.get(field) if each else None for each in stored]
+    return [value and bytes.fromhex(value) for value in values] if is_binary(field) else values
+
+
+def is_binary(field: str) -> bool:
+    return field.endswith("_buckets")

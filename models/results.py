@@ -1,0 +1,33 @@
+"""One source's figures for one day, on their way into the store."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+Row = dict[str, Any]
+GroupKey = tuple[str, str, str]
+
+
+def group_of(row: Row) -> GroupKey:
+    return row["business_line"], row["model"], row["task"]
+
+
+@dataclass
+class DayResults:
+    """Each list holds rows of the table of that name, less `source`, `day`, `provisional` and `partial`.
+
+    A column that a row leaves out is null.
+    """
+
+    day: date
+    rows: int
+    hours: list[int] | None = None  # rows in each local hour, where rows have times
+    offline: list[Row] = field(default_factory=list)
+    slices: list[Row] = field(default_factory=list)
+    pairs: list[Row] = field(default_factory=list)
+    curves: list[Row] = field(default_factory=list)
+    online: list[Row] = field(default_factory=list)
+    label_matches: dict[str, Any] | None = None  # how many joined labels found their impression
+    # Groups that got no figures. The rest of the day is stored, and the run fails with these messages.
+    problems: list[str] = field(default_factory=list)
+    failed: list[GroupKey] = field(default_factory=list)  # they keep what the store has for them

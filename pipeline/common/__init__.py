@@ -1,0 +1,1 @@
+"""What every layer shares: errors, limits, the batch schema and the list of metrics."""

@@ -1,0 +1,107 @@
+"""The offline metrics of a table in memory."""
+
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
+from typing import Any, Literal
+
+import pandas as pd
+import pyarrow as pa
+
+from ..models.tables.metrics import OfflineMetric, OfflinePair, OfflineSlice
+from .common.batches import Batch
+from .common.errors import ConfigError, InputError
+from .config.load import checked_config
+from .metrics.engine.summarise import summarise
+from .sources.formats.files import BATCH_ROWS
+from .sources.formats.streams import Chunk
+from .sources.parsing.columns import listed, log_specs, with_models_of
+from .sources.parsing.lists import in_slices, unnested
+from .sources.parsing.normalise import normaliser
+from .sources.parsing.positions import row_after
+
+_ORIGIN = "the table"
+_NO_DAY = date(1970, 1, 1)
+_TABLES = {"offline": OfflineMetric, "slices": OfflineSlice, "pairs": OfflinePair}
+_TOP_LEVEL = ("timezone", "tasks", "gauc_weights", "spill_dir")
+_KEY = ["day", "business_line", "model", "other", "task", "slice", "value"]
+_STORE_ONLY = ("source", "provisional", "partial", "earlier_settings", "phrases", "more_metrics")
+
+
+def evaluate(
+    table: pd.DataFrame | pa.Table | pa.RecordBatch,
+    *,
+    scores: dict[str, Any] | str = "score",
+    show: Literal["offline", "slices", "pairs"] = "offline",
+    **settings: Any,
+) -> pd.DataFrame:
+    """Exact AUC, GAUC and the rest, a row per day, business line, model and task.
+
+    `scores` and the other keywords are those of an `[[offline]]` source, such as `columns`, `values`,
+    `slices` and `negative_sampling`, and the top-level `timezone`, `tasks` and `gauc_weights`. A plain
+    column name as `scores` is the click score. `show="slices"` gives a row per slice value instead, and
+    `show="pairs"` the paired differences between score columns. `day` is null if rows have no time.
+    """
+    if show not in _TABLES:
+        raise ConfigError(f"show must be one of {', '.join(_TABLES)}")
+    if outside := settings.keys() & {"path", "url", "query", "table", "join", "engine"}:
+        raise ConfigError(f"evaluate reads only the table that it is given; leave out `{min(outside)}`")
+    top_level = {name: settings.pop(name) for name in _TOP_LEVEL if name in settings}
+    own = settings | {"scores": {"ctr": scores} if isinstance(scores, str) else scores}
+    config = checked_config(top_level | {"offline": [own]})
+    found = [str(name) for name in table.columns] if isinstance(table, pd.DataFrame) else table.schema.names
+    source = with_models_of(config.offline[0], found)
+    for task, given in config.offline[0].scores.items():
+        if isinstance(given, dict) and (
+            lost := [name for model, name in given.items() if model not in source.scores[task]]
+        ):
+            raise InputError(
+                f"{_ORIGIN}: no column {lost[0]!r} among {listed(found)}. Correct scores.{task}."
+            )
+    timed = "time" in log_specs(config, source, dated=False).lenient().find(found, _ORIGIN)
+    convert = normaliser(config, source, _ORIGIN, day=None if timed else _NO_DAY)
+    columns = {name: found.index(name) for name in convert.specs.pick(found, _ORIGIN)}
+
+    def part(start: int) -> Iterator[Batch]:
+        raw = pa.record_batch({name: _cells(table, index, start) for name, index in columns.items()})
+        for offset, rows in in_slices(unnested(raw, convert.specs.spellings), BATCH_ROWS):
+            with Chunk(rows, _ORIGIN, None, row_after(start + offset)).locating():
+                batch = convert(rows)
+            yield batch
+
+    try:
+        days = summarise([partial(part, start) for start in range(0, len(table), BATCH_ROWS)], config, source)
+    except InputError as error:
+        if error.example is not None:  # nothing is stored or sent here
+            error.add_note(f"For example: {error.example[:200]!r}")
+        raise
+    if problems := [problem for day in days for problem in day.problems]:
+        raise InputError("\n".join(problems[:3]))
+    rows = [row | {"day": day.day if timed else None} for day in days for row in getattr(day, show)]
+    return _as_frame(rows, _TABLES[show].__table__.columns)
+
+
+def _cells(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: int) -> pa.Array:
+    if isinstance(table, pd.DataFrame):
+        values: Any = table.iloc[start : start + BATCH_ROWS, index]
+        if isinstance(values.dtype, pd.CategoricalDtype) and isinstance(
+            values.cat.categories, pd.IntervalIndex
+        ):
+            values = values.cat.rename_categories(str)  # from `pd.cut`
+        try:
+            cells = pa.array(values)
+        except (pa.ArrowException, OverflowError):  # an object column may mix numbers and text
+            cells = pa.array(values.astype("string"))
+    else:
+        cells = table.column(index).slice(start, BATCH_ROWS)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def _as_frame(rows: list[dict[str, Any]], stored: Any) -> pd.DataFrame:
+    names = [
+        column.name for column in stored if column.name not in _STORE_ONLY and "_buckets" not in column.name
+    ]
+    key = [name for name in _KEY if name in names]
+    frame = pd.DataFrame(rows, columns=list(dict.fromkeys(key + names)))
+    types = {name: "float64" for name in names if stored[name].type.python_type is float}
+    return frame.astype(types | {"day": "datetime64[s]"}).sort_values(key, ignore_index=True)

@@ -1,0 +1,104 @@
+"""After the figures change: tracking, alerts and their notifications, all in one transaction."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from importlib.metadata import version
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from ...models import ledger, state, writes
+from ..alerts.changes import AlertChange, SourceProblem
+from ..common.digests import digest
+from ..config import Config
+from ..notifications.delivery import queue_notifications
+from . import describe_failure
+from .analyse_alerts import update_alerts
+
+log = logging.getLogger("aucwatch")
+
+
+def analyse(conn: Connection, config: Config, today: date, problems: Sequence[SourceProblem]) -> list[str]:
+    """Catches up with all that is due, also from a run that was killed. Returns what failed."""
+    _mature(conn, config, today)
+    due = writes.analysis_due(conn)
+    maturities = {task: config.maturity_days(task) for task in config.all_tasks}
+    settings = digest(version("aucwatch"), config.experiments, maturities, _source_order(config))
+
+    failures: list[str] = []
+    changes: list[AlertChange] | None = None
+
+    lines = (
+        None
+        if _has_changed(conn, "tracking_settings", digest(settings, _past_experiment_files(config)))
+        else due
+    )
+    if lines is None or lines:
+        with _isolated(conn, config, "tracking", failures):
+            from .analyse_tracking import update_tracking
+
+            update_tracking(conn, config, lines=lines)
+
+    def judge(lines: set[str] | None) -> list[AlertChange]:
+        own = [SourceProblem("analysis", None, "run_failed", failure) for failure in failures]
+        return update_alerts(conn, config, today=today, lines=lines, source_problems=[*problems, *own])
+
+    lines = None if _has_changed(conn, "alerts_settings", digest(settings, config.alerts)) else due
+    with _isolated(conn, config, "alerts", failures):
+        changes = judge(lines)
+    if changes is None:
+        changes = judge(set())  # the sources' alerts, and the one about this failure
+    queue_notifications(conn, config, changes)
+    writes.clear_analysis_due(conn)
+    for change in changes:
+        log.info("Alert %s %s: %s", change.alert["id"], change.event, change.alert["summary"])
+    return failures
+
+
+@contextmanager
+def _isolated(conn: Connection, config: Config, step: str, failures: list[str]) -> Iterator[None]:
+    """A step that fails, say on a bad file of past experiments, is undone; the next run redoes it all."""
+    try:
+        with conn.begin_nested():
+            yield
+    except DBAPIError:
+        raise  # for the store to retry or explain
+    except Exception as error:
+        state.put(conn, f"{step}_settings", "")
+        failures.append(f"{step}: {config.without_secrets(describe_failure(error))}")
+
+
+def _mature(conn: Connection, config: Config, today: date) -> None:
+    """A query's day is final only once it was read mature, and a joined one once its label log is whole."""
+    unsettled, unlabelled, due = ledger.unsettled_days(conn), ledger.unlabelled_days(conn), []
+    for task, first in config.first_provisional_days(today).items():
+        stale = [
+            (source, day)
+            for source, day, read_on in unsettled
+            if day < first and read_on - day <= today - first
+        ]
+        stale += [(source, day) for source, day, tasks in unlabelled if task in tasks and day < first]
+        due.append((task, first, stale))
+    if _has_changed(conn, "provisional_from", digest(due)):  # saves a scan of all figures
+        for task, first, stale in due:
+            writes.set_provisional(conn, task, first, stale)
+
+
+def _has_changed(conn: Connection, name: str, value: str) -> bool:
+    if changed := state.get(conn, name) != value:
+        state.put(conn, name, value)
+    return changed
+
+
+def _source_order(config: Config) -> list[str]:
+    return [source.name for source in config.sources]
+
+
+def _past_experiment_files(config: Config) -> str | None:
+    if not config.past_experiments:
+        return None
+    from ..sources.reports.past_experiments import past_fingerprint
+
+    return past_fingerprint(config)

@@ -1,0 +1,54 @@
+"""Bring the stored alerts in line with the stored figures."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+from sqlalchemy import Connection
+
+from ...models.alerts import save_alert, stored_alerts
+from ...models.ledger import utc_now
+from ...models.tables.alerts import OPEN_STATES
+from ..alerts.changes import AlertChange, SourceProblem
+from ..alerts.lifecycle import announce, reconcile, reconcile_sources
+from ..config import Config
+
+
+def update_alerts(
+    conn: Connection,
+    config: Config,
+    *,
+    today: date,
+    lines: set[str] | None,
+    source_problems: Sequence[SourceProblem],
+) -> list[AlertChange]:
+    """Judge `lines` (None: all) again, and return what the channels should be told.
+
+    `source_problems` is all that is wrong with the sources now.
+    """
+    yesterday = today - timedelta(1)
+    if lines:  # a line that has stopped never changes, yet its alerts end as the others' days go by
+        lines = lines | {
+            alert["business_line"]
+            for alert in stored_alerts(conn, ())
+            if alert["business_line"] is not None and alert["state"] in OPEN_STATES
+        }
+    stored = stored_alerts(conn, lines)
+    revised = []
+    if lines is None or lines:
+        from .alert_rows import judge_lines  # it needs pandas, which a run with nothing to do never loads
+
+        judged = [alert for alert in stored if alert["business_line"] is not None]
+        judged = [alert for alert in judged if lines is None or alert["business_line"] in lines]
+        found = list(judge_lines(conn, config, lines, yesterday, judged, source_problems))
+        revised += reconcile(judged, found)
+    of_sources = [alert for alert in stored if alert["business_line"] is None]
+    revised += reconcile_sources(of_sources, source_problems, yesterday)
+
+    before = {alert["id"]: alert for alert in stored}
+    changes, now = [], utc_now()
+    for alert in (before | {alert["id"]: alert for alert in revised}).values():
+        told = announce(alert, now)
+        save_alert(conn, told, before.get(alert["id"]))
+        if told["announcements"] > alert["announcements"]:
+            changes.append(AlertChange(told, told["announced"]))
+    return changes

@@ -1,0 +1,105 @@
+"""What to measure in a source's rows, worked out from the config."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ...config import Config, OfflineSource, SourceConfig
+
+BLANK = -1  # a label that is neither 0 nor 1
+
+
+class Group(NamedTuple):
+    """Rows that are ranked together."""
+
+    layout: int
+    day: date
+    business_line: str
+    model: str  # empty when the models are score columns
+
+
+class Form(NamedTuple):
+    """How a batch's records are laid out; part files may differ."""
+
+    double: bool  # scores are float64
+    weighted: bool
+    some_named: bool  # some rows name a user
+    some_unnamed: bool
+    flawed: tuple[str, ...]  # fields with a blank or bad value; the others need no checking
+
+
+class Score(NamedTuple):
+    model: str  # empty for the group's own model
+    column: str
+
+
+@dataclass(frozen=True)
+class TaskLayout:
+    name: str
+    event: str
+    over: str | None
+    scores: tuple[Score, ...]
+    online: bool
+    kept: float  # the share of this task's negatives that the log keeps
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The tasks whose rows are grouped by the same model column, or by none."""
+
+    model_column: str | None
+    tasks: tuple[TaskLayout, ...]
+    sampled: tuple[TaskLayout, ...]  # of any layout: their sampling thins this one's rows too
+    events: tuple[str, ...]
+    slices: tuple[str, ...]
+
+    @property
+    def score_columns(self) -> list[str]:
+        return list(dict.fromkeys(score.column for task in self.tasks for score in task.scores))
+
+
+@lru_cache(maxsize=256)
+def collected_dtype(layout: Layout, form: Form) -> np.dtype:
+    fields = [("user", "u8")]
+    fields += [("weight", "f8")] * form.weighted
+    fields += [(f"slice:{name}", "f8") for name in layout.slices]
+    fields += [(f"score:{column}", "f8" if form.double else "f4") for column in layout.score_columns]
+    fields += [(f"label:{event}", "i1") for event in layout.events]
+    fields += [("named", "?")] * (form.some_named and form.some_unnamed)
+    return np.dtype(fields)  # unpadded, as these are the bulk of a run's memory
+
+
+def layouts_of(config: Config, source: SourceConfig) -> tuple[Layout, ...]:
+    offline = source if isinstance(source, OfflineSource) else None
+    online = offline is None or offline.served
+    model_mapping = source.columns.get("model")
+    by_column: dict[str | None, list[TaskLayout]] = {}
+    sampled = []
+    for name, task in config.all_tasks.items():
+        kept = source.negative_sampling.get(name, 1.0)
+        given = offline.scores.get(name) if offline else None
+        if kept < 1:
+            sampled.append(TaskLayout(name, task.event, task.over, (), False, kept))
+        if isinstance(given, dict):
+            shared = tuple(Score(model, column) for model, column in given.items())
+            by_column.setdefault(None, []).append(
+                TaskLayout(name, task.event, task.over, shared, False, kept)
+            )
+        own = (Score("", given),) if isinstance(given, str) else ()
+        if own or online:
+            column = f"model:{name}" if isinstance(model_mapping, dict) and name in model_mapping else "model"
+            by_column.setdefault(column, []).append(
+                TaskLayout(name, task.event, task.over, own, online, kept)
+            )
+
+    def layout(column: str | None, tasks: list[TaskLayout]) -> Layout:
+        events = dict.fromkeys(
+            event for task in tasks + sampled for event in (task.event, task.over) if event
+        )
+        slices = offline.slices if offline and any(task.scores for task in tasks) else ()
+        return Layout(column, tuple(tasks), tuple(sampled), tuple(events), tuple(slices))
+
+    return tuple(layout(column, tasks) for column, tasks in by_column.items())

@@ -1,0 +1,77 @@
+"""The words of a notification."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from ...models.results import Row
+
+_GAP = "\u200b"  # a zero-width space: reads the same, and breaks up what a chat service would act on
+_ACTIVE = re.compile(r"@|\](?=[(\[:])|https?:(?=//)|www(?=\.)", re.IGNORECASE)
+_BRACKETS = str.maketrans("<>", "‹›")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
+
+
+@dataclass(frozen=True)
+class Message:
+    title: str
+    text: str
+    footer: str  # the link and the id: ours alone, and never cut
+    tone: Literal["info", "warning", "failure", "success"]
+    incidents: tuple[str, ...]  # on a pager: the one that it opens, or all that it resolves
+
+    def defused(self) -> Self:
+        """With no mention, tag or link that a name from the logs could have formed."""
+        title, text = (
+            _ACTIVE.sub(rf"\g<0>{_GAP}", part).translate(_BRACKETS) for part in (self.title, self.text)
+        )
+        return replace(self, title=title, text=text)
+
+    def shortened(self, title_length: int, fits: Callable[[Self], bool]) -> Self:
+        message = replace(self, title=_cut(self.title, title_length))
+        while message.text and not fits(message):
+            message = replace(message, text=_cut(message.text, len(message.text) * 9 // 10))
+        return message
+
+
+def describe(alert: Row, event: str) -> dict[str, str]:
+    """What the outbox keeps: the alert as it stood when the message was queued."""
+    place = (
+        " / ".join(filter(None, (alert["business_line"], alert["model"], alert["task"]))) or alert["source"]
+    )
+    subject = alert["kind"].replace("_", " ") + (f" in {place}" if place else "")
+    if event == "resolved":
+        label, tone = "resolved", "success"
+        ending = f"Resolved: {alert['resolution'] or 'it is over'}."
+        lines = [ending, f"It fired on {alert['fired']}: {alert['summary']}"]
+    else:
+        label, tone = alert["severity"], "failure" if alert["severity"] == "critical" else "warning"
+        lines = [alert["summary"]]
+        for cause in alert["diagnosis"][:1]:
+            lines += [f"{cause['title']}: {cause['evidence']}", f"Check next: {cause['next_check']}"]
+    text = "\n".join(map(_one_line, lines))
+    return {"title": _one_line(f"[{label}] {subject}"), "text": text, "tone": tone}
+
+
+def from_outbox(row: Row, link: str | None, open_firings: Sequence[int]) -> Message:
+    """The id is the same on every attempt, so a receiver can drop a repeat.
+
+    A pager ignores an incident that it knows, so an alert that fires again while open gets another.
+    `open_firings` are the numbers of the alert's earlier messages that no resolution has followed.
+    """
+    footer = "\n".join(filter(None, (link, f"aucwatch message {row['alert_id']}-{row['number']}")))
+    is_firing = row["event"] == "firing"
+    firings = [*open_firings, row["number"]] if is_firing else open_firings
+    incidents = (row["alert_id"], *(f"{row['alert_id']}-{number}" for number in firings[1:]))
+    return Message(**row["content"], footer=footer, incidents=incidents[-1:] if is_firing else incidents)
+
+
+def _one_line(text: str) -> str:
+    return _CONTROL.sub(" ", text)
+
+
+def _cut(text: str, length: int) -> str:
+    if len(text) <= length:
+        return text
+    return text[: length - 1] + "…" if length else ""

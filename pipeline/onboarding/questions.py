@@ -1,0 +1,59 @@
+"""Try a drafted source, and write into it what a run would ask for."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from ..common.errors import AucwatchError
+from ..config.load import checked_config
+from ..config.write import toml
+from ..sources.source import open_source
+from .guess import Guess
+from .preview import first_rows
+
+# The value that a commented-out line starts with. It also lets the trial go on to the next question.
+_EXAMPLES = {
+    "date_order": "dmy",
+    "time_format": "%Y-%m-%d %H:%M:%S",
+    "percent": True,
+    "decimal": ".",
+    "encoding": "gb18030",
+    "overlap": "latest",
+    "repeats": "drop",
+}
+_ASKED = re.compile(rf"\b({'|'.join(_EXAMPLES)})(?: = |`)")
+
+
+def note_questions(
+    guess: Guess, section: str, source: dict[str, Any], timezone: str, folder: Path
+) -> list[AucwatchError]:
+    """Returns what would stop a run. `source` holds the settings that will be written."""
+    errors: list[AucwatchError] = []
+    if "scores" in guess.undecided or section == "past_experiments":
+        return errors
+    assumed: dict[str, Any] = {}
+    # Read back as a config would be, since keys such as `join.click` are dotted.
+    source = tomllib.loads("\n".join(f"{key} = {toml(value)}" for key, value in source.items()))
+    while error := _first_error({"timezone": timezone, "folder": folder, section: [source | assumed]}):
+        asked = next((name for name in _ASKED.findall(str(error)) if name not in source), None)
+        if asked in assumed:
+            break
+        errors.append(error)
+        if asked is None:
+            guess.doubt("path", str(error))
+            break
+        if asked not in guess.undecided:
+            guess.leave_open(asked, _EXAMPLES[asked], str(error))
+        assumed[asked] = guess.undecided[asked]
+    return errors
+
+
+def _first_error(document: dict[str, Any]) -> AucwatchError | None:
+    try:
+        config = checked_config(document)
+        for reading in open_source(config, config.sources[0]).readings()[-1:]:
+            first_rows(reading)
+    except AucwatchError as error:
+        return error
+    return None

@@ -1,0 +1,1 @@
+"""One file's bytes -> raw Arrow batches."""

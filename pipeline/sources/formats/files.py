@@ -1,0 +1,147 @@
+"""One file, of any format -> raw Arrow batches of the columns that are needed."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from ...common.errors import InputError
+from ...config.sources import FileOptions, Join, SourceConfig
+from ..locations.paths import File
+from ..parsing.cells import constant
+from ..parsing.columns import ColumnSpecs, Kind
+from ..parsing.lists import unnested
+from ..parsing.positions import PlacedLoad
+
+# Work that gives some rows. Reading is done in order, and this part may be done on any thread.
+Load = Callable[[], Any]
+
+BATCH_ROWS = 1 << 20
+_SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "sheet", b"\xd0\xcf\x11\xe0": "sheet"}
+_EXTENSIONS = {"parquet": "parquet", "pq": "parquet", "orc": "orc", "xlsx": "sheet"}
+# One of several that a job wrote: Spark's, Hadoop's, Dask's, DuckDB's and Hive's names.
+PART_FILE = re.compile(
+    r"(?:^|/)(?:(?:part[-_.]?(?:[mr]-)?(?!20\d\d\D)\d{1,5}(?!\d)|data_\d{1,3}\.)[^/]*|0\d{5}_\d[^/]*)$"
+)
+
+
+@dataclass(frozen=True)
+class ReadSpec:
+    specs: ColumnSpecs
+    options: FileOptions
+    whole: bool = False  # every column, for a table that is small enough to hold
+    batch_rows: int = BATCH_ROWS
+    on_columns: Callable[[Sequence[str]], None] | None = None
+
+    @property
+    def max_short_rows(self) -> float:
+        """The share of a log's rows that may lack fields. A lost event would turn its label into a 0."""
+        if isinstance(self.options, Join):
+            return 0
+        return getattr(self.options, "max_excluded", SourceConfig.model_fields["max_excluded"].default)
+
+    def pick(
+        self, found: Sequence[str], origin: str, nameable: Sequence[str] | None = None
+    ) -> dict[str, Kind]:
+        if self.on_columns:
+            self.on_columns(found)
+        picked = self.specs.pick(found, origin, nameable)
+        return dict.fromkeys(found, "other") if self.whole else picked
+
+    def of(self, file: File) -> "ReadSpec":
+        return replace(self, specs=self.specs.supplying(dict(file.fields))) if file.fields else self
+
+
+@contextmanager
+def reading(file: File) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (PermissionError, FileNotFoundError) as error:
+        raise InputError(f"cannot open {file.name}: {error.strerror or error}") from None
+    except UnicodeError:
+        raise InputError(
+            f'{file.name} is damaged, or is in another encoding; if so, set encoding = "..."'
+        ) from None
+    except (OSError, pa.ArrowException, csv.Error) as error:
+        if isinstance(error, MemoryError):
+            raise
+        if isinstance(error, OSError) and (
+            error.errno or "AWS Error" in str(error)
+        ):  # the disk or the network
+            raise InputError(f"cannot read {file.name}: {error}") from None
+        # A parser's own words may quote a row.
+        raise InputError(f"{file.name} is damaged or cut short", example=str(error)) from None
+
+
+def format_of(file: File) -> str:
+    if known := _EXTENSIONS.get(file.path.rpartition(".")[2].lower()):
+        return known
+    with reading(file), file.open() as stream:
+        start = stream.read(4)
+    return "orc" if start[:3] == b"ORC" and not start[3:].isalpha() else _SIGNATURES.get(start, "text")
+
+
+def refuse_empty(file: File) -> None:
+    """But for the part file of a task that had no rows."""
+    if not PART_FILE.search(file.path):
+        raise InputError(f"{file.name} is empty; was it still being written?")
+
+
+def loads(file: File, read_spec: ReadSpec) -> Iterator[Load]:
+    if not file.size:
+        refuse_empty(file)
+        return
+    with reading(file):
+        for load in _reader_of(format_of(file))(file, read_spec.of(file)):
+            read = partial(finished, file, read_spec, load)
+            yield PlacedLoad(read, load.position) if isinstance(load, PlacedLoad) else read
+
+
+def _reader_of(kind: str) -> Callable[[File, ReadSpec], Iterator[Load]]:
+    """Each format's libraries are loaded only if it is met."""
+    if kind == "sheet":
+        from .sheets import sheet_loads
+
+        return sheet_loads
+    if kind == "text":
+        from .text import text_loads
+
+        return text_loads
+    from .columnar import orc_loads, parquet_loads
+
+    return orc_loads if kind == "orc" else parquet_loads
+
+
+def finished(file: File, read_spec: ReadSpec, load: Load) -> pa.RecordBatch:
+    """One flat batch, with the columns that the path gives."""
+    with reading(file):
+        rows = load()
+        if isinstance(rows, pa.Table):
+            columns: list[Any] = [
+                c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in rows.columns
+            ]
+            rows = pa.RecordBatch.from_arrays(columns, rows.column_names)
+        rows = unnested(rows, read_spec.specs.spellings)
+    for name, value in file.fields:
+        if name not in rows.schema.names:
+            rows = rows.append_column(name, constant(value, rows.num_rows))
+    return rows
+
+
+def columns_of(file: File, read_spec: ReadSpec) -> list[str]:
+    """The names in a file's header."""
+    found: list[str] = []
+    next(
+        loads(
+            file, replace(read_spec, specs=read_spec.specs.lenient(), batch_rows=1, on_columns=found.extend)
+        ),
+        None,
+    )
+    return found

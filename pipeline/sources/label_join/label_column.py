@@ -1,0 +1,152 @@
+"""Which rows of a label log are events, when `join.EVENT.label` does not say.
+
+An event log lists only what happened, and its yes/no columns, such as `is_new_user`, mean other things. A
+table of labels lists nearly every impression, and one of its columns says which had the event.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from datetime import date
+from itertools import islice, repeat
+from threading import Lock
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..formats.files import ReadSpec
+from ..parsing.cells import Column
+from ..parsing.columns import ColumnSpec, ColumnSpecs
+from ..parsing.labels import read_labels
+from ..parsing.names import matching
+from ..parsing.normalise import Rows
+
+if TYPE_CHECKING:
+    from .label_log import LabelLog
+
+_NEARLY_ALL = 0.8  # logs lose rows, while few events befall this share of impressions
+_KEYS_SAMPLED = 1024  # of each batch, which measures a share to a few points
+_MOST_KEYS = 1 << 16
+_TELLING_KEYS = 20  # of a sample, or of clicks, fewer may all be listed by chance
+_FILES_SAMPLED = 4
+_EVERY_KEY = np.uint64(2**64 - 1)
+
+
+class Listing(NamedTuple):
+    """A sample of the keys that a batch of a label log lists, with a yes or a no: all up to `highest`."""
+
+    keys: np.ndarray
+    highest: np.uint64
+    column: str | None  # presumed to be the label, for its name
+    says_no: bool
+
+
+def presume_events(rows: Rows, keys: np.ndarray, log: LabelLog) -> tuple[np.ndarray, Listing]:
+    """Which rows are events if a column with a usual name is the label, and what will show whether it is."""
+    is_event, header, highest = np.ones(len(rows), bool), None, _EVERY_KEY
+    for role, column in rows.columns.items():
+        if role.startswith("usual_label:") and (said := _yes_or_no(column, log, log.event)) is not None:
+            is_event, header = said, rows.headers[role]
+            break
+    if len(keys) > _KEYS_SAMPLED:  # keys are well mixed, so the lowest are a fair sample, alike in both logs
+        keys = np.partition(keys, _KEYS_SAMPLED)[: _KEYS_SAMPLED + 1].copy()
+        highest = keys[-1]
+    return is_event, Listing(keys, highest, header, not is_event.all())
+
+
+class LabelColumnCheck:
+    """Measures what share of the impressions a label log lists, to tell the two kinds of log apart."""
+
+    def __init__(self, log: LabelLog, listings: list[Listing]) -> None:
+        self._log = log
+        highest = min(listing.highest for listing in listings)
+        self._keys = np.unique(np.concatenate([each.keys[each.keys <= highest] for each in listings]))
+        self._keys = self._keys[:_MOST_KEYS].copy()
+        self._highest = self._keys[-1] if len(self._keys) == _MOST_KEYS else highest
+        self._presumed = next((listing.column for listing in listings if listing.says_no), None)
+        self._consistent = all(listing.column == self._presumed for listing in listings)
+        # A table of conversions may list just the clicks.
+        tasks = [task for task in log.config.all_tasks.values() if task.event == log.event]
+        self._over = next((task.over for task in tasks if task.over and task.over not in log.source.join), "")
+        self._counts: Counter[tuple[date, bool, bool]] = Counter()  # by day, clicked and listed
+        self._lock = Lock()
+        self._verdict: tuple[str | None] | None = None
+
+    def count(self, rows: Rows, keys: np.ndarray) -> None:
+        sample = np.flatnonzero(keys <= self._highest)
+        sample = sample[:: len(sample) // _KEYS_SAMPLED + 1]
+        listed = self._keys.take(np.searchsorted(self._keys, keys[sample]), mode="clip") == keys[sample]
+        clicks = rows.columns.get(f"label:{self._over}")
+        clicked = None if clicks is None else _yes_or_no(clicks.take(sample), self._log, self._over)
+        days = [rows.days[index] for index in rows.day_indices[sample].tolist()]
+        with self._lock:
+            self._counts.update(
+                zip(
+                    days,
+                    repeat(False) if clicked is None else clicked.tolist(),
+                    listed.tolist(),
+                    strict=False,
+                )
+            )
+
+    def problem(self, day: date) -> str | None:
+        """`day` is as logged. One verdict serves all the days that were read together."""
+        if self._verdict is None:
+            self._verdict = (self._judge(day),)
+        return self._verdict[0]
+
+    def _judge(self, day: date) -> str | None:
+        fewest = 1 if self._highest == _EVERY_KEY else _TELLING_KEYS
+        is_table = self._lists_most([False, True], fewest) or self._lists_most([True], _TELLING_KEYS)
+        if not (is_table or self._presumed):
+            return None
+        flags = list(dict.fromkeys(filter(None, [self._presumed, *self._possible_labels(day)])))
+        if not flags or (is_table and self._consistent and flags == [self._presumed]):
+            return None
+        setting = f"join.{self._log.event}"
+        return (
+            f"{setting}: the label log's column {' or '.join(map(repr, flags))} may say which of its rows are"
+            f' events; set {setting}.label = "{flags[0]}", or {setting}.label = false if every row is one'
+        )
+
+    def _lists_most(self, clicked: list[bool], fewest: int) -> bool:
+        """Of the days that it lists at all: it may begin later than the impressions, or end sooner."""
+        days = {day for day, _, listed in self._counts if listed}
+        listed, unlisted = (
+            sum(self._counts[day, click, found] for day in days for click in clicked)
+            for found in (True, False)
+        )
+        return listed >= max(fewest, _NEARLY_ALL * (listed + unlisted))
+
+    def _possible_labels(self, day: date) -> list[str]:
+        """Among the columns that have no other role, judged by the log's first rows."""
+        log, partitions = self._log, self._log.partitions(day)
+        names = log.location.columns(partitions, ReadSpec(log.specs, log.join), 1)
+        roles = log.specs.lenient().find(names, "")
+        taken = {name for role, name in roles.items() if not role.startswith("usual_label:")}
+        others = [name for name in names if name and name not in taken and names.count(name) == 1]
+        read_spec = ReadSpec(ColumnSpecs(tuple(ColumnSpec(name, (name,)) for name in others)), log.join)
+        streams = log.location.streams(partitions, read_spec, lambda chunk: chunk.rows) if others else []
+        return [
+            name
+            for stream in streams[:_FILES_SAMPLED]
+            for rows in islice(stream(), _FILES_SAMPLED)
+            for name in others
+            if name in rows.schema.names and self._may_be_label(rows[name], name in roles.values())
+        ]
+
+    def _may_be_label(self, column: Column, usual_name: bool) -> bool:
+        log = self._log
+        if (said := _yes_or_no(column, log, log.event)) is None:
+            return usual_name
+        if said.any() or usual_name:
+            return not said.all()
+        return log.event not in log.source.positive and not matching(column, [""]).all()
+
+
+def _yes_or_no(column: Column, log: LabelLog, event: str) -> np.ndarray | None:
+    """None for a column that holds anything else."""
+    try:
+        return read_labels(column, event, log.source.positive.get(event), True).to_numpy() == 1
+    except (ValueError, NotImplementedError):
+        return None

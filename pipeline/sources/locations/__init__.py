@@ -1,0 +1,1 @@
+"""Where rows are kept: files, object stores, SQL databases and Spark."""

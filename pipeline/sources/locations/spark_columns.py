@@ -1,0 +1,38 @@
+"""A Spark frame's columns, named and shaped as the Parquet reader would give them."""
+
+from collections.abc import Iterator
+
+from pyspark.sql import Column, DataFrame, functions
+from pyspark.sql.types import StructType, UserDefinedType
+
+from ..formats.files import ReadSpec
+from ..parsing.vectors import SPARK_FIELDS, vector_name
+
+
+def picked_columns(frame: DataFrame, read_spec: ReadSpec, origin: str) -> tuple[DataFrame, list[str]]:
+    """The frame's own names are numbers, since `mapInArrow` takes a dot in a name for a nested field."""
+    leaves = list(_leaves(frame.schema, read_spec, ()))
+    picked = read_spec.pick([name for name, _ in leaves], origin)
+    leaves = [(name, column) for name, column in leaves if name in picked]
+    numbered = [column.alias(f"_{index}") for index, (_, column) in enumerate(leaves)]
+    return frame.select(numbered), [name for name, _ in leaves]
+
+
+def _leaves(fields: StructType, read_spec: ReadSpec, outer: tuple[str, ...]) -> Iterator[tuple[str, Column]]:
+    for field in fields:
+        path, kind = (*outer, field.name), field.dataType
+        name, column = ".".join(path), functions.col(".".join(map(_quoted, path)))
+        if isinstance(kind, UserDefinedType):
+            kind, column = kind.sqlType(), functions.unwrap_udt(column)
+        if not isinstance(kind, StructType):
+            yield name, column
+        elif kind.names == SPARK_FIELDS:
+            # Built anew because Spark cannot hand a null vector to Arrow as it is.
+            vector = functions.struct(*(column[part].alias(part) for part in SPARK_FIELDS))
+            yield vector_name(name, read_spec.specs.spellings), vector
+        else:
+            yield from _leaves(kind, read_spec, path)
+
+
+def _quoted(identifier: str) -> str:
+    return f"`{identifier.replace('`', '``')}`"

@@ -1,0 +1,1 @@
+"""Logs with a row per impression -> checked batches."""

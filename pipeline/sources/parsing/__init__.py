@@ -1,0 +1,1 @@
+"""Raw columns -> checked times, names, labels, ids and numbers."""

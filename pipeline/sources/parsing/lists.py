@@ -1,0 +1,116 @@
+"""Nested fields as columns, and a log with a row per request as a row per item."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...common.errors import InputError
+from .cells import Column, flags, is_list, pc
+from .positions import CellError
+from .vectors import is_spark_vector, vector_name
+
+_SAME_SUM = 1e-3  # how far from 1 rounded probabilities of two classes add up
+
+
+def unnested(rows: pa.RecordBatch, spellings: Collection[str]) -> pa.RecordBatch:
+    """An object's field becomes the column `outer.inner`, and so does that of a list of objects."""
+    if not any(map(pa.types.is_nested, rows.schema.types)):
+        return rows
+    named = zip(rows.schema.names, rows.columns, strict=True)
+    fields = [field for name, column in named for field in _fields(name, column, spellings)]
+    return pa.RecordBatch.from_arrays([column for _, column in fields], [name for name, _ in fields])
+
+
+def _fields(name: str, column: Column, spellings: Collection[str]) -> Iterator[tuple[str, Column]]:
+    kind: Any = column.type
+    if is_spark_vector(kind):
+        yield vector_name(name, spellings), column
+    elif isinstance(kind, pa.StructType) and kind.num_fields:
+        for field, inner in zip(kind, column.flatten(), strict=True):
+            yield from _fields(f"{name}.{field.name}", inner, spellings)
+    elif is_list(column) and pa.types.is_struct(column.type.value_type):
+        offsets = pa.array(np.append(0, np.cumsum(_lengths(column))), pa.int32())
+        for inner_name, items in _fields(name, column.flatten(), spellings):
+            yield inner_name, pa.ListArray.from_arrays(offsets, items, mask=column.is_null())
+    else:
+        yield name, column
+
+
+def by_item(rows: pa.RecordBatch, headers: Mapping[str, str], origin: str) -> pa.RecordBatch:
+    """Rows are requests if their labels or keys are lists; a list beside one label is a probability vector.
+
+    `headers` gives each role's column. A list that is null is blank for each of its request's items.
+    """
+    lists: dict[str, Column] = {
+        name: rows[name] for name in headers.values() if name in rows.schema.names and is_list(rows[name])
+    }
+    if not _with_role(lists, headers, "label", "key"):
+        return rows
+    _refuse_one_hot(lists, headers, origin)
+    lengths = {name: _lengths(column) for name, column in lists.items()}
+    items = np.maximum.reduce(list(lengths.values()))
+    requests: Column = pa.array(np.repeat(np.arange(rows.num_rows, dtype=np.int32), items))
+    columns = {}
+    for name in (name for name in rows.schema.names if name in headers.values()):
+        if name not in lists:
+            columns[name] = rows[name].take(requests)
+            continue
+        given = flags(lists[name].is_valid())
+        if (uneven := np.flatnonzero(given & (lengths[name] != items))).size:
+            raise _uneven(lists, lengths, name, int(uneven[0]), origin)
+        columns[name] = lists[name].flatten()
+        if not given.all():
+            filled = np.repeat(given, items)
+            columns[name] = columns[name].take(pa.array(np.cumsum(filled) - 1, mask=~filled))
+    return pa.record_batch(columns)
+
+
+def in_slices(rows: pa.RecordBatch, most_items: int) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Each with its first row's index, and about that many items, so that flattening takes little memory."""
+    items = max((int(_lengths(column).sum()) for column in rows.columns if is_list(column)), default=0)
+    if items <= most_items:
+        yield 0, rows
+        return
+    step = max(rows.num_rows * most_items // items, 1)
+    for start in range(0, rows.num_rows, step):
+        yield start, rows.slice(start, step)
+
+
+def _lengths(lists: Column) -> np.ndarray:
+    return pc.list_value_length(lists).fill_null(0).to_numpy()
+
+
+def _with_role(names: Collection[str], headers: Mapping[str, str], *kinds: str) -> list[str]:
+    return [name for role, name in headers.items() if role.partition(":")[0] in kinds and name in names]
+
+
+def _uneven(
+    lists: Mapping[str, Column], lengths: Mapping[str, np.ndarray], name: str, row: int, origin: str
+) -> CellError:
+    longest = max(lengths, key=lambda other: lengths[other][row])
+    cause = (
+        f"holds a list of {lengths[name][row]} beside a list of {lengths[longest][row]} in {longest!r};"
+        " a request's lists must have an entry for each item"
+    )
+    return CellError(origin, name, cause, lists[name][row].as_py(), row=row)
+
+
+def _refuse_one_hot(lists: Mapping[str, Column], headers: Mapping[str, str], origin: str) -> None:
+    """A label such as [0, 1] beside [0.3, 0.7] is one impression, and would be counted as two."""
+
+    def pairs_adding_to_one(column: Column) -> bool:
+        kind = column.type.value_type
+        if not (len(column) and (pa.types.is_integer(kind) or pa.types.is_floating(kind))):
+            return False
+        return bool((_lengths(column) == 2).all()) and np.allclose(
+            column.flatten().to_numpy(False).reshape(-1, 2).sum(axis=1), 1, atol=_SAME_SUM
+        )
+
+    labels, scores = _with_role(lists, headers, "label"), _with_role(lists, headers, "score")
+    if labels and scores and all(pairs_adding_to_one(lists[name]) for name in labels + scores):
+        raise InputError(
+            f"{origin}: {labels[0]!r} and {scores[0]!r} hold pairs that add up to 1, which look like two"
+            " classes rather than two items; export the label as a single 0 or 1"
+        )

@@ -1,0 +1,210 @@
+"""A raw batch -> a checked `Batch`. No files are touched, so executors and `evaluate` use this too."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...common.batches import Batch
+from ...common.limits import MAX_GROUPS_PER_DAY, MAX_SLICE_VALUES
+from ...config import Config, SourceConfig
+from ...config.sources import Input, Scalar
+from .cells import BadValueError, Column, constant, dictionary
+from .columns import ColumnSpecs, log_specs
+from .ids import read_ids
+from .labels import read_labels
+from .lists import by_item, unnested
+from .names import matching, read_names, renamed, within_limits
+from .numbers import read_numbers
+from .positions import CellError
+from .times import TimeParser, Times
+
+_QUOTED = re.compile(r"'(.*)'")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Raw columns by role, once their days are known and unwanted rows are gone."""
+
+    columns: dict[str, Column]
+    headers: Mapping[str, str]  # role -> the column's name in the input
+    origin: str
+    day_indices: np.ndarray
+    days: list[date]  # as logged, before `day_offset`
+    hours: np.ndarray | None
+    times: Times | None
+
+    def __len__(self) -> int:
+        return len(self.day_indices)
+
+    def read(self, role: str, reader: Callable[..., Any], *arguments: Any) -> Any:
+        with naming(self.origin, self.headers[role]):
+            return reader(self.columns[role], *arguments)
+
+    def where(self, keep: np.ndarray) -> "Rows":
+        if keep.all():
+            return self
+        kept = np.flatnonzero(keep)
+        indices = pa.array(kept)
+        return replace(
+            self,
+            columns={role: column.take(indices) for role, column in self.columns.items()},
+            day_indices=self.day_indices[kept],
+            hours=None if self.hours is None else self.hours[kept],
+            times=self.times and self.times.take(kept),
+        )
+
+
+@contextmanager
+def naming(origin: str, column: str) -> Iterator[None]:
+    try:
+        yield
+    except BadValueError as error:
+        raise CellError(origin, column, str(error), error.example) from None
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+        # Arrow's own words may quote the value.
+        quoted = _QUOTED.search(str(error))
+        cause = "holds a value of a kind that cannot be read in this role"
+        raise CellError(origin, column, cause, quoted[1] if quoted else str(error)) from None
+
+
+def time_parser_of(config: Config, source: SourceConfig, place: Input | None = None) -> TimeParser:
+    """`place` is the source's label log, which may be written differently."""
+    zone, place = source.timezone or config.timezone, place or source
+    naive_zone = place.naive_timezone or source.naive_timezone or zone
+    return TimeParser(zone, naive_zone, place.date_order or source.date_order, place.time_format)
+
+
+def dated_rows(
+    raw: pa.RecordBatch,
+    specs: ColumnSpecs,
+    origin: str,
+    time_parser: TimeParser,
+    *,
+    day: date | None,
+    exclude: Mapping[str, Sequence[Scalar]],
+    values: Mapping[str, Scalar],
+    on_timeless: Callable[[int], None] | None = None,
+) -> Rows:
+    """`day` is the path's or query's. Rows with no time are refused, unless `on_timeless` counts them."""
+    raw = unnested(raw, specs.spellings)
+    headers = specs.find(raw.schema.names, origin)
+    raw = by_item(raw, headers, origin)
+    columns = {
+        role: raw[name] if name in raw.schema.names else constant(values[name], raw.num_rows)
+        for role, name in headers.items()
+    }
+    rows = Rows(columns, headers, origin, np.zeros(raw.num_rows, np.int8), [day or date.min], None, None)
+    if exclude:
+        unwanted = [rows.read(f"exclude:{name}", matching, listed) for name, listed in exclude.items()]
+        rows = rows.where(~np.logical_or.reduce(unwanted))
+    if "time" not in headers or not len(rows):
+        return rows
+    times: Times = rows.read("time", time_parser.read, day)
+    written = rows.columns["time"]
+    indices, days, hours = time_parser.days_and_hours(times)
+    rest = {role: column for role, column in rows.columns.items() if role != "time"}
+    rows = Rows(rest, headers, origin, indices, days, hours, times)
+    if times.blank is None:
+        return rows
+    if on_timeless is None:
+        cause = f"{np.count_nonzero(times.blank):,} of {len(rows):,} rows have no time"
+        raise CellError(origin, headers["time"], cause, written[int(times.blank.argmax())].as_py() or "")
+    on_timeless(int(times.blank.sum()))
+    return rows.where(~times.blank)
+
+
+def with_names(rows: Rows, source: SourceConfig) -> Rows:
+    """Lines, models and slices tidied and renamed. `exclude` may use the old name or the new."""
+    names, keep = {}, np.ones(len(rows), bool)
+    for role in rows.columns:
+        kind, _, detail = role.partition(":")
+        if kind in ("business_line", "model", "task", "slice"):
+            setting = detail if kind == "slice" else kind
+            names[role] = rows.read(role, read_names)
+            if rules := source.rename.get(setting):
+                names[role] = renamed(names[role], rules, rows.day_indices, rows.days)
+                if setting in source.exclude:
+                    keep &= ~matching(names[role], source.exclude[setting])
+    rows = replace(rows, columns=rows.columns | names).where(keep)
+    for role in names:
+        most = MAX_SLICE_VALUES if role.startswith("slice:") else MAX_GROUPS_PER_DAY
+        rows.columns[role] = rows.read(role, within_limits, most)
+    return rows
+
+
+@dataclass(frozen=True)
+class BatchNormaliser:
+    source: SourceConfig
+    specs: ColumnSpecs
+    time_parser: TimeParser
+    origin: str
+    day: date | None = None
+    wanted: Callable[[date], bool] | None = None  # takes the day under which figures are stored
+    joins: Mapping[str, Callable[[Rows], Column]] = field(default_factory=dict)
+    watch: Callable[[Rows], None] | None = None  # sees every row, wanted or not
+    on_timeless: Callable[[int], None] | None = None
+
+    def __call__(self, raw: pa.RecordBatch) -> Batch:
+        source = self.source
+        rows = with_names(self.rows(raw), source)
+        out = {"day": dictionary(rows.day_indices, pa.array(self.stored_days(rows), pa.date32()))}
+        if rows.hours is not None:
+            out["hour"] = pa.array(rows.hours)
+        for role, column in rows.columns.items():
+            kind, _, event = role.partition(":")
+            if kind in ("business_line", "model", "slice"):
+                out[role] = column
+            elif kind == "user":
+                out[role] = rows.read(role, read_ids)
+            elif kind == "score":
+                out[role] = rows.read(role, read_numbers, source.decimal)
+            elif kind == "weight":
+                out[role] = rows.read(role, read_numbers, source.decimal, True).cast(pa.float64())
+            elif kind == "label" and event not in self.joins:
+                blank_means_no = event in source.blank_means_no
+                out[role] = rows.read(role, read_labels, event, source.positive.get(event), blank_means_no)
+        for event, label in self.joins.items():
+            out[f"label:{event}"] = label(rows)
+        return Batch(
+            pa.RecordBatch.from_pydict(out), self.origin, times=rows.times.ticks if rows.times else None
+        )
+
+    def rows(self, raw: pa.RecordBatch) -> Rows:
+        """The rows of wanted days that are not excluded."""
+        source = self.source
+        rows = dated_rows(
+            raw,
+            self.specs,
+            self.origin,
+            self.time_parser,
+            day=self.day,
+            exclude=source.exclude,
+            values=source.values,
+            on_timeless=self.on_timeless,
+        )
+        if not len(rows):
+            return replace(rows, days=[date(1970, 1, 1)])
+        if self.watch:
+            self.watch(rows)
+        start = source.start or date.min
+        keep = np.array(
+            [day >= start and (not self.wanted or self.wanted(day)) for day in self.stored_days(rows)]
+        )
+        return rows if keep.all() else rows.where(keep[rows.day_indices])
+
+    def stored_days(self, rows: Rows) -> list[date]:
+        return [day + timedelta(self.source.day_offset) for day in rows.days]
+
+
+def normaliser(
+    config: Config, source: SourceConfig, origin: str, *, day: date | None = None
+) -> BatchNormaliser:
+    """`day` is for rows that have no time column."""
+    specs = log_specs(config, source, dated=day is not None)
+    return BatchNormaliser(source, specs, time_parser_of(config, source), origin, day)

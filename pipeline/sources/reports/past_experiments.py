@@ -1,0 +1,156 @@
+"""`[[past_experiments]]`: tests that finished before aucwatch came, with the columns of `show lifts`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from ...common.digests import digest
+from ...common.errors import InputError
+from ...config import Config
+from ...config.sources import Input
+from ..locations.feeds import FileLocation
+from ..parsing.columns import ColumnSpec, ColumnSpecs
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..formats.streams import Chunk
+
+_NAMES = ("business_line", "task", "model", "baseline", "source", "basis")
+_DAYS = ("from", "to")
+_NUMBERS = (
+    *("auc_delta", "auc_delta_se", "relaimpr", "online_lift", "online_lift_se"),
+    *("gauc_delta", "gauc_delta_se", "ne_delta", "ne_delta_se"),
+)
+_REQUIRED = ("business_line", "model", "baseline", "auc_delta", "online_lift")
+_SPECS = ColumnSpecs(
+    tuple(
+        ColumnSpec(name, (name,), "other", "Use the columns of `show lifts`." if name in _REQUIRED else None)
+        for name in (*_NAMES, *_DAYS, *_NUMBERS)
+    )
+)
+_BASES = ("shared", "served", "reported")
+_OWN_COLUMNS = {"origin", "counted", "online_lift_low"}  # by which the output of `show lifts` is known
+# Typical sizes that no test could measure if they were percentages: 0.08% takes over 10 million clicks.
+_BELOW_ANY_PERCENTAGE = {"online_lift": 0.08, "online_lift_se": 0.015}
+# RelaImpr is auc_delta / (AUC - 0.5), so their ratio is from 2, or in percent from 200.
+_LEAST_RATIO_IN_PERCENT = 190
+
+
+def past_fingerprint(config: Config) -> str:
+    stamps = []
+    for location in _locations(config):
+        with suppress(InputError):
+            stamps.append((location.place.model_dump_json(), location.stamp(None)))
+    return digest(stamps)
+
+
+def read_past_experiments(config: Config) -> pd.DataFrame:
+    """A column that a file lacks is missing values, except that `task` is ctr."""
+    import pandas as pd
+
+    from ..formats.files import ReadSpec
+    from ..formats.streams import file_chunks
+
+    frames = []
+    for location in _locations(config):
+        if not (files := location.files(None)):
+            raise InputError(f"past_experiments: no file matches {location.description}")
+        for file in files:
+            for chunk in file_chunks(file, ReadSpec(_SPECS, location.place, whole=True)):
+                with chunk.locating():
+                    frames.append(_frame(chunk, location.place, config))
+    rows = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+    rows = rows.reindex(columns=[*_NAMES, *_DAYS, *_NUMBERS]).drop_duplicates(ignore_index=True)
+    return rows.astype(
+        dict.fromkeys(_NAMES, object) | dict.fromkeys(_DAYS, "datetime64[s]") | dict.fromkeys(_NUMBERS, float)
+    )
+
+
+def _locations(config: Config) -> list[FileLocation]:
+    return [FileLocation(Input(**past.model_dump()), config.folder) for past in config.past_experiments]
+
+
+def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
+    import numpy as np
+    import pandas as pd
+
+    from ..parsing.names import BLANK, read_names, within_limits
+    from ..parsing.normalise import dated_rows
+    from ..parsing.times import TimeParser
+    from .exports import data_rows, figure_columns, numbered
+
+    time_parser = TimeParser(config.timezone, config.timezone, place.date_order, place.time_format)
+    headers = _SPECS.find(chunk.rows.schema.names, chunk.origin)
+    numbers = [name for name in _NUMBERS if name in headers]
+    data = data_rows(chunk.rows, headers, numbers)
+    raw = chunk.rows.filter(data)
+    rows = dated_rows(raw, _SPECS, chunk.origin, time_parser, day=None, exclude={}, values={})
+    columns: dict[str, Any] = figure_columns(rows, numbers, place.decimal, set())
+    for name in headers.keys() & _NAMES:
+        names = rows.read(name, lambda column: within_limits(read_names(column), len(column) + 1)).to_pylist()
+        columns[name] = [None if value == BLANK else value for value in names]
+    for name in headers.keys() & _DAYS:
+        times = rows.read(name, time_parser.read)
+        indices, days, _ = time_parser.days_and_hours(times)
+        columns[name] = np.array(days, "datetime64[s]")[indices]
+        if times.blank is not None:
+            columns[name][times.blank] = np.datetime64("NaT")
+    frame = pd.DataFrame(columns)
+    frame = _with_fractions(frame, chunk, place.percent).reindex(columns=[*_NAMES, *_DAYS, *_NUMBERS])
+    frame["task"] = frame["task"].astype(object).fillna("ctr").str.lower()
+    for name, wrong, cause in [
+        *((name, frame[name].isna(), "is blank") for name in ("business_line", "model", "baseline")),
+        ("task", ~frame["task"].isin(config.all_tasks), f"is not one of {', '.join(config.all_tasks)}"),
+        (
+            "basis",
+            frame["basis"].notna() & ~frame["basis"].isin(_BASES),
+            f"is not one of {', '.join(_BASES)}",
+        ),
+        ("to", pd.to_datetime(frame["to"]) < pd.to_datetime(frame["from"]), "is before its `from`"),
+        ("online_lift", frame["online_lift"] <= -1, "is a fall of 100% or more"),
+        ("auc_delta", frame["auc_delta"].abs() > 1, "is not a difference of two AUCs"),
+        *((name, np.isinf(frame[name]), "is not finite") for name in numbers),
+        *((name, frame[name] < 0, "is negative") for name in numbers if name.endswith("_se")),
+    ]:
+        if wrong.any():
+            value = frame[name][wrong].iloc[0]
+            raise InputError(
+                f"{chunk.origin}, {numbered(np.flatnonzero(data)[wrong][:1] + 1)}, column {name!r}, {cause}",
+                None if pd.isna(value) else str(value),
+            )
+    return frame
+
+
+def _with_fractions(frame: pd.DataFrame, chunk: Chunk, percent: bool | None) -> pd.DataFrame:
+    from .percent import FRACTION, PERCENT, ambiguous, scaled
+
+    if percent is None and set(chunk.rows.schema.names) >= _OWN_COLUMNS:
+        return frame
+    scales = {}
+    for name in (name for name in ("online_lift", "online_lift_se", "relaimpr") if name in frame):
+        bare = frame[f"bare_{name}"][lambda values: values.abs() > 0]
+        if percent is not None or bare.empty:
+            in_percent = bool(percent)
+        elif name == "relaimpr":
+            in_percent = (bare / frame["auc_delta"]).abs().median() >= _LEAST_RATIO_IN_PERCENT
+        elif name == "online_lift_se" and frame["bare_online_lift"][bare.index].notna().all():
+            in_percent = scales["online_lift"] == PERCENT
+        elif bare.abs().max() < 1 and _too_small_for_percent(frame, name):
+            in_percent = False
+        elif bare.min() <= -1 and not _too_small_for_percent(frame, name):  # a rate cannot fall so far
+            in_percent = True
+        else:
+            raise ambiguous(chunk.origin, name, bare.abs().max())
+        scales[name] = PERCENT if in_percent else FRACTION
+    return frame.assign(**{name: scaled(frame, name, scale) for name, scale in scales.items()})
+
+
+def _too_small_for_percent(frame: pd.DataFrame, name: str) -> bool:
+    """Bare lifts are also judged by their errors."""
+    return any(
+        frame[f"bare_{each}"].abs()[lambda values: values > 0].median() < least
+        for each, least in _BELOW_ANY_PERCENTAGE.items()
+        if each.startswith(name) and each in frame
+    )

@@ -1,0 +1,143 @@
+"""A reading of daily reports or AUC tables: its files, in one frame, to each day's figures."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from ....models.results import DayResults
+from ...common.errors import InputError
+from ...common.limits import MAX_GROUPS_PER_DAY, MAX_REPORT_ROWS
+from ...config import OfflineSource, SourceConfig
+from ...metrics.reported import reported_figures
+from ..formats.files import PART_FILE, ReadSpec
+from ..formats.streams import Chunk, file_chunks
+from ..locations.feeds import FileLocation
+from ..locations.paths import File
+from ..parsing.columns import ColumnSpecs, report_specs
+from ..reading import Reading, Wanted
+from .exports import export_frame, numbered
+from .overlap import from_latest_exports
+from .percent import with_fractions
+from .repeats import original_name, without_repeats
+from .totals import without_totals
+
+Failures = dict[date, InputError]
+
+
+def report_figures(reading: Reading, wanted: Wanted) -> Iterator[DayResults]:
+    """A damaged file with a date in its path fails that day alone, after the others have been given."""
+    rows, failures = read_report(reading)
+    if len(rows):
+        days = [day for day in reading.days or rows["day"].unique() if day not in failures and wanted(day)]
+        hours = {} if isinstance(reading.source.source, OfflineSource) else _rows_by_hour(rows)
+        rows = rows[rows["day"].isin(days)]
+        for figures in reported_figures(rows, reading.source.config, reading.source.source):
+            yield replace(figures, hours=hours.get(figures.day))
+    for day, error in failures.items():
+        if wanted(day):
+            raise error
+
+
+def read_report(reading: Reading) -> tuple[pd.DataFrame, Failures]:
+    """Each fact once, and the days whose files could not be read. A row in doubt has a `problem`."""
+    config, source, location = reading.source.config, reading.source.source, reading.source.location
+    specs = report_specs(config, source, dated=location.dated)
+    frames, failures = _read_exports(reading, specs)
+    if not frames:
+        return pd.DataFrame(), failures
+    rows = without_totals(pd.concat(frames, ignore_index=True).assign(problem=None), source)
+    for _, row in rows[rows["day"].isna()].drop_duplicates("origin").iterrows():
+        error = InputError(
+            f"{row['origin']}, {numbered([row['row']])}, has no time that can be read, and is not a total of"
+            " other rows; mend it, or `exclude` it",
+            None if pd.isna(row["bad_time"]) else row["bad_time"],
+        )
+        _fail(failures, row["exported"], source, error)
+    if (rows := rows.dropna(subset="day")).empty:
+        return pd.DataFrame(), failures
+    if (
+        rows.drop_duplicates(["day", "business_line", "model"])["day"].value_counts().max()
+        > MAX_GROUPS_PER_DAY
+    ):
+        raise InputError(
+            f"{location.description} has over {MAX_GROUPS_PER_DAY:,} models on one day; is `model` an id?"
+        )
+    figures = [spec.role for spec in specs.specs if spec.kind == "number" and spec.role in rows]
+    rows = with_fractions(rows, source, config.all_tasks)
+    if not isinstance(source, OfflineSource):  # AUCs are not added up
+        rows = without_repeats(rows, source, figures)
+    return from_latest_exports(rows, source, figures), failures
+
+
+def _read_exports(reading: Reading, specs: ColumnSpecs) -> tuple[list[pd.DataFrame], Failures]:
+    """A frame for each table that has rows and is not a copy of another."""
+    config, source, location = reading.source.config, reading.source.source, reading.source.location
+    read_spec, total = ReadSpec(specs, source, whole=True), 0
+
+    def tidied(chunk: Chunk, file: File | None = None) -> pd.DataFrame:
+        nonlocal total
+        if (total := total + chunk.rows.num_rows) > MAX_REPORT_ROWS:
+            raise InputError(
+                f"{chunk.origin}: over {MAX_REPORT_ROWS:,} rows is too many for a report; sum it by day,"
+                " or if it has a row per impression, give `scores` or name its `click` column"
+            )
+        with chunk.locating():
+            frame = export_frame(chunk, specs, config, source)
+        return frame.assign(
+            export=_export_of(file) if file else "",
+            original=original_name(file.name) if file else "",
+            exported=chunk.day or date.min,
+            modified=file.modified if file else 0,
+        )
+
+    if not isinstance(location, FileLocation):
+        streams = location.streams(reading.partitions, read_spec, tidied)
+        return [frame for stream in streams for frame in stream() if len(frame)], {}
+    frames, failures, contents = [], Failures(), defaultdict(list)
+    for file in location.files(reading.partitions):
+        try:
+            tables, own = [], []
+            for chunk in file_chunks(file, read_spec):
+                if len(frame := tidied(chunk, file)):
+                    own.append(frame.assign(row=frame["row"] + sum(map(len, tables))))
+                tables.append(chunk.rows)
+        except InputError as error:
+            if total > MAX_REPORT_ROWS:
+                raise
+            _fail(failures, file.day or date.min, source, error)
+            continue
+        if source.repeats == "count" or tables not in contents[original_name(file.name)]:
+            contents[original_name(file.name)].append(tables)
+            frames += own
+    return frames, failures
+
+
+def _fail(failures: Failures, exported: date, source: SourceConfig, error: InputError) -> None:
+    """A file with no date in its path could hold any day."""
+    if exported == date.min:
+        raise error
+    failures[exported + timedelta(source.day_offset)] = error
+
+
+def _rows_by_hour(rows: pd.DataFrame) -> dict[date, list[int]]:
+    """For the days whose rows have times. One time a day is a stamp, which says nothing of the hours."""
+    if rows.groupby(["day", "business_line", "model"])["moment"].nunique().max() == 1:
+        return {}
+    return {
+        day: np.bincount(hours.fillna(0).astype(int), minlength=24).tolist()  # midnight alone reads as a date
+        for day, hours in rows.groupby("day")["hour"]
+        if isinstance(day, date) and hours.notna().any()
+    }
+
+
+def _export_of(file: File) -> str:
+    """The files that one job writes are one export, and so are the partitions of a table's day."""
+    if PART_FILE.search(file.name) or "=" in file.name.rpartition("/")[0]:
+        dates = [value for _, value in file.fields if re.match(r"20\d\d-?\d\d-?\d\d", value)]
+        return " ".join([str(file.day or file.name.rpartition("/")[0].partition("=")[0]), *dates])
+    return file.name

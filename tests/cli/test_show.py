@@ -1,0 +1,83 @@
+import io
+
+import pandas as pd
+import pytest
+from aucwatch.pipeline.common.spreadsheet import to_csv
+
+from tests.site import LOG, REPORT, Site, day, log_rows, report_rows
+
+MODELS = ["=1+1", "双塔", "a\x1b[2Jb"]
+FIELDS = {
+    "offline": "day source basis business_line model task rows positives excluded auc auc_se gauc "
+    "gauc_coverage logloss ne calibration provisional reason",
+    "online": "day business_line model impressions clicks conversions ctr cvr ctcvr conversions_provisional",
+    "slices": "day source business_line model task slice value rows auc",
+    "pairs": "day source business_line model other task auc_delta auc_delta_se",
+    "lifts": "business_line task model baseline from to source basis auc_delta auc_delta_se relaimpr "
+    "online_lift online_lift_se",
+    "tracking": "business_line task metric view model source basis n r r_low r_high verdict",
+    "forecasts": "business_line task model baseline auc_delta lift lift_low lift_high chance_positive reason",
+    "runs": "source day status started finished rows error",
+    "alerts": "id kind pattern severity business_line model task fired resolved state summary",
+}
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("show"), LOG + 'slices = ["position"]')
+    site.log(1, 2, models=MODELS)
+    site.write("logs/2026-03-03.csv", log_rows(3, models=MODELS).assign(conversion=0))
+    site.run(today=5)
+    return site
+
+
+@pytest.mark.parametrize("what", FIELDS)
+def test_each_kind_has_its_fields_in_every_format_with_or_without_rows(site, tmp_path, what):
+    for each in (site, Site(tmp_path, LOG)):
+        rows = pd.read_csv(io.StringIO(each.command("show", what, "--format", "csv").stdout))
+        assert set(FIELDS[what].split()) <= set(rows.columns)
+        assert [list(row) for row in each.show(what)] == [list(rows.columns)] * len(rows)
+        assert len(each.command("show", what).stdout.splitlines()) == (len(rows) + 1 if len(rows) else 0)
+
+
+def test_json_has_every_digit_whole_counts_and_nulls(site):
+    [row] = site.show("offline", "--date", day(1), "--model", "双塔", "--task", "ctr", "--line", "feed")
+    assert row["auc"] == site.read(model="双塔", task="ctr")["auc"][0]
+    assert (row["day"], type(row["rows"]), row["provisional"]) == ("2026-03-01", int, False)
+    [row] = site.show("offline", "--from", day(3), "--model", "双塔", "--task", "cvr")
+    assert row["auc"] is None
+    assert row["reason"]
+
+
+def test_online_has_a_row_per_model_and_day(site):
+    rows = log_rows(1, models=MODELS).query("model == '双塔'")
+    first, second, _ = site.show("online", "--model", "双塔")
+    clicks, conversions = rows["click"].sum(), rows["conversion"].sum()
+    assert (first["impressions"], first["clicks"], first["conversions"]) == (len(rows), clicks, conversions)
+    assert [first["ctr"], first["cvr"]] == pytest.approx([clicks / len(rows), conversions / clicks])
+    assert (first["conversions_provisional"], second["conversions_provisional"]) == (False, True)
+
+
+def test_a_task_of_ones_own_adds_its_count_and_rate(tmp_path):
+    site = Site(tmp_path, REPORT + '[tasks.like_rate]\nevent = "like"\nover = "click"')
+    site.write("report.csv", report_rows([1]).assign(likes=25).drop(columns="conversions"))
+    site.command("run")
+    [row] = site.show("online")
+    assert (row["likes"], row["like_rate"], row["conversions"], row["cvr"]) == (25, 0.05, None, None)
+
+
+def test_slices_come_only_when_asked_for(site):
+    whole, sliced = site.show("offline"), site.show("offline", "--slices")
+    assert {(row["slice"], row["value"]) for row in sliced} == {("position", "1"), ("position", "2")}
+    assert sum(row["rows"] for row in sliced) == sum(row["rows"] for row in whole)
+
+
+def test_a_name_stays_text_in_a_terminal_and_a_spreadsheet(site):
+    assert "\x1b" not in site.command("show", "offline").stdout
+    assert ",'=1+1," in site.command("show", "offline", "--format", "csv").stdout
+    frame = pd.DataFrame({"@name": [" =A1", "-x", "a\r=b", None], "lift": [-0.5, 1, 2, 3]})
+    assert to_csv(frame) == "'@name,lift\r\n' =A1,-0.5\r\n'-x,1.0\r\n\"a\r=b\",2.0\r\n,3.0\r\n"
+
+
+def test_a_filter_that_cannot_apply_is_refused(site):
+    assert "cannot be filtered by model" in site.command("show", "runs", "--model", "x", status=2).stderr

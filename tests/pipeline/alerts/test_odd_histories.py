@@ -1,0 +1,79 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from aucwatch.pipeline.alerts import wording
+from aucwatch.pipeline.alerts.detect import detect
+from aucwatch.pipeline.alerts.diagnosis import diagnose
+from aucwatch.pipeline.alerts.incidents import Closure
+from aucwatch.pipeline.alerts.slices import SLICE_COLUMNS
+from aucwatch.pipeline.config import Config
+
+from benchmarks.alert_histories import add_conversions
+from tests.pipeline.alerts.lines import WORLD, history, on, quiet, stored
+
+
+def ragged(rng):
+    """Models that come and go, with steps of any size, holes, blanks and extreme values."""
+    days = int(rng.choice([1, 3, 9, 40, 120]))
+    line = quiet(int(rng.integers(1, 6)), int(rng.integers(1000)), days)
+    add_conversions(line, WORLD)
+    line.impressions /= 10 ** rng.uniform(0, 5)
+    for _ in range(8):
+        cells = rng.integers(len(line.rate)), slice(*sorted(rng.integers(0, days + 1, 2)))
+        figure, scale = [(line.rate, 0.3), (line.auc, 0.1), (line.cvr, 0.3), (line.impressions, 0)][
+            rng.integers(4)
+        ]
+        figure[cells] = figure[cells] + rng.normal(0, scale) if scale else 0
+    line.impressions[0, 0], line.auc = 1000, line.auc.clip(0.01, 0.99)
+    offline, online = (frame.copy() for frame in stored(line, basis=rng.choice(["served", "shared"])))
+    offline[["gauc", "mean_score", "calibration"]] = rng.uniform(0, 1, (len(offline), 3)).round(1)
+    offline = pd.concat(
+        [offline, offline.assign(source="replay", basis="reported", auc=0.7)], ignore_index=True
+    )
+    for frame, columns in (
+        (offline, ["auc", "auc_se", "rows", "positives"]),
+        (online, ["rate", "trials", "events"]),
+    ):
+        for column in columns:
+            spoilt = rng.random(len(frame)) < rng.choice([0, 0, 0.1, 1])
+            frame[column] = np.where(spoilt, rng.choice([np.nan, 0, 1]), frame[column])
+    return (
+        frame[(rng.random(len(frame)) > rng.choice([0, 0.2])) | (frame.index == 0)]
+        for frame in (offline, online)
+    )
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(20))
+def test_any_history_gives_alerts_in_order_with_finite_figures(seed):
+    rng = np.random.default_rng(seed)
+    line = history(*ragged(rng))
+    first, last = sorted(rng.integers(-20, 200, 2).tolist())
+    declared = {
+        "business_line": "feed",
+        "baseline": "m1",
+        "challengers": ["m0", "m9"],
+        "from": on(first),
+        "to": on(last),
+    }
+    config = Config.model_validate({"experiments": [declared], "alerts": {"events": [{"from": on(first)}]}})
+    slices = pd.DataFrame(
+        [
+            (pd.Timestamp(on(day)), model, "training", "os", value, *rng.choice([0, 0.5, 900, np.nan], 5))
+            for day in range(line.days)
+            for model in line.models
+            for value in "ab"
+        ],
+        columns=SLICE_COLUMNS,
+    )
+    for alert in detect(line, config, [Closure("ctr", "m0", 20, 25, 30)]):
+        assert 0 <= alert.window.began <= alert.fired <= (alert.resolved or alert.fired) < line.days
+        told = [
+            wording.summary(alert, line),
+            wording.figures(alert, line),
+            diagnose(alert, line, config, lambda *_: slices),
+        ]
+        assert not re.search(r"\b(nan|inf|None)\b", json.dumps(told, allow_nan=False))

@@ -1,0 +1,71 @@
+"""Simulated logs, and a short way from a DataFrame to the engine."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from aucwatch.pipeline.common.batches import Batch
+from aucwatch.pipeline.config import Config, OfflineSource
+from aucwatch.pipeline.metrics.engine.summarise import summarise
+
+DAY = date(2026, 3, 1)
+
+
+def random_log(seed, rows=400):
+    """Each seed has its own mix of ties, weights, class balance, blank users and score width."""
+    rng = np.random.default_rng(seed)
+    score = rng.beta(1, rng.choice([1, 6]), rows)
+    click = (rng.random(rows) < score).astype(int)
+    other = np.clip(score + rng.normal(0, 0.1, rows), 0, 1)
+    digits, width = rng.choice([1, 2, 17]), rng.choice(["f4", "f8"])
+    score[rng.random(rows) < rng.choice([0, 0.5])] = 0.3
+    users = pd.Series([f"u{user}" for user in rng.zipf(1.3, rows) % 50], dtype=object)
+    return pd.DataFrame(
+        {
+            "score": score.round(digits).astype(width),
+            "other": other.round(digits).astype(width),
+            "click": click,
+            "user": users.where(rng.random(rows) >= rng.choice([0, 0.2])),
+            "weight": rng.lognormal(0, rng.choice([0, 1]), rows),
+            "platform": rng.choice(["ios", "android", "web"], rows),
+        }
+    )
+
+
+def batch_of(frame):
+    defaults = {"day": DAY, "business_line": "feed", "model": "dnn"}
+    frame = frame.assign(**{name: value for name, value in defaults.items() if name not in frame})
+    columns = {}
+    for name in frame:
+        values = pa.array(frame[name])
+        if name in defaults:
+            columns[name] = values.dictionary_encode()
+        elif name in ("click", "conversion"):
+            columns[f"label:{name}"] = values.cast(pa.int8())
+        elif name == "platform":
+            columns[f"slice:{name}"] = values.dictionary_encode()
+        elif name == "user":
+            columns[name] = values.cast(pa.string()) if values.null_count == len(values) else values
+        else:
+            columns[name if name == "weight" else f"score:{name}"] = values.cast(
+                values.type if pa.types.is_floating(values.type) else pa.float64()
+            )
+    return Batch(pa.record_batch(columns), "log.csv")
+
+
+def day_figures(frame, *, batch_rows=None, config=None, **settings):
+    step = batch_rows or len(frame)
+    parts = [
+        lambda start=start: iter([batch_of(frame[start : start + step])])
+        for start in range(0, len(frame), step)
+    ]
+    (figures,) = summarise(
+        parts, config or Config(), OfflineSource(**{"scores": {"ctr": "score"}} | settings)
+    )
+    return figures
+
+
+def offline(frame, **settings):
+    (row,) = day_figures(frame, **settings).offline
+    return row

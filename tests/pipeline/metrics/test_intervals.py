@@ -1,0 +1,94 @@
+"""Seeded simulations: each of many days is one draw from the same population."""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from aucwatch.pipeline.common import buckets
+from aucwatch.pipeline.config import Config, OfflineSource
+from aucwatch.pipeline.metrics.engine.summarise import summarise
+from scipy.special import expit
+
+from tests.pipeline.metrics.logs import DAY, batch_of, day_figures, offline
+
+DRAWS, USERS, ROWS_PER_USER = 2000, 300, 8
+
+
+def clustered_log(rng, users):
+    """Users differ a lot in how they click and in how the models misjudge them."""
+    user = np.arange(users).repeat(ROWS_PER_USER)
+    appeal = rng.normal(-1, 1.5, users)[user] + rng.normal(0, 1, len(user))
+    score = appeal + rng.normal(0, 1.5, users)[user]
+    return pd.DataFrame(
+        {
+            "user": user,
+            "click": rng.random(len(user)) < expit(appeal),
+            "score": expit(score / 2),
+            "other": expit((score + rng.normal(0, 1, users)[user] + rng.normal(0, 1, len(user))) / 2),
+        }
+    )
+
+
+@pytest.fixture(scope="module", params=["clustered", "weighted"])
+def draws(request):
+    rng = np.random.default_rng(11)
+    log = clustered_log(rng, DRAWS * USERS)
+    truth = day_figures(log, scores={"ctr": {"a": "score", "b": "other"}}, served=True)
+    log["day"] = np.array([DAY + timedelta(draw) for draw in range(DRAWS)]).repeat(USERS * ROWS_PER_USER)
+    if request.param == "weighted":
+        chance = np.where(log.score < 0.4, 0.3, 0.9)
+        log = log.assign(weight=1 / chance)[rng.random(len(log)) < chance]
+    source = OfflineSource(scores={"ctr": {"a": "score", "b": "other"}}, served=True)
+    return truth, summarise([lambda: iter([batch_of(log)])], Config(), source)
+
+
+@pytest.mark.parametrize(
+    ("table", "figure"),
+    [("offline", "auc"), ("offline", "gauc"), ("offline", "ne"), ("online", "rate")]
+    + [("pairs", f"{name}_delta") for name in ("auc", "gauc", "ne")],
+)
+def test_95_percent_intervals_cover_93_to_97_percent(draws, table, figure):
+    truth, days = draws
+    if figure.startswith("gauc") and days[0].rows < USERS * ROWS_PER_USER:
+        # Sampling changes which users enter GAUC, so its own mean is the target.
+        target = np.mean([getattr(day, table)[0][figure] for day in days])
+    else:
+        target = getattr(truth, table)[0][figure]
+    rows = pd.DataFrame([getattr(day, table)[0] for day in days])
+    assert 0.93 <= ((rows[figure] - target).abs() <= 1.96 * rows[f"{figure}_se"]).mean() <= 0.97
+    from_buckets = buckets.variance(
+        np.array([buckets.unpack(stored) for stored in rows[f"{figure}_buckets"]])
+    )
+    assert from_buckets.mean() == pytest.approx(rows[figure].var(), rel=0.15)
+
+
+def test_without_users_the_online_error_is_binomial():
+    log = pd.DataFrame({"click": [1] * 30 + [0] * 970, "score": 0.5})
+    (row,) = day_figures(log, served=True).online
+    assert row["rate_se"] == pytest.approx(np.sqrt(0.03 * 0.97 / 1000))
+
+
+def test_negative_sampling_keeps_auc_and_is_undone_for_calibration_and_counts():
+    rng = np.random.default_rng(0)
+    score = rng.beta(1, 19, 400_000)
+    log = pd.DataFrame({"score": score, "click": rng.random(len(score)) < score})
+    log["conversion"] = log.click & (rng.random(len(log)) < 0.2)
+    settings = {"scores": {"ctr": "score", "ctcvr": "score"}, "served": True}
+    whole = day_figures(log, **settings)
+    kept = log[log.click | (rng.random(len(log)) < 0.1)]
+    sampled = day_figures(kept, negative_sampling={"ctr": 0.1}, **settings)
+    for before, after in zip(whole.offline, sampled.offline, strict=True):
+        assert abs(after["auc"] - before["auc"]) < 2 * after["auc_se"]
+        for name in ("calibration", "logloss", "ne"):
+            assert after[name] == pytest.approx(before[name], rel=0.015)
+    for before, after in zip(whole.online, sampled.online, strict=True):
+        assert after["events"] == before["events"]
+        assert after["trials"] == pytest.approx(before["trials"], rel=0.015)
+        assert after["impressions"] == pytest.approx(len(log), rel=0.015)
+    assert offline(kept)["calibration"] < 0.3
+
+    inflated = kept.assign(score=kept.score / (kept.score + (1 - kept.score) * 0.1))
+    corrected = offline(inflated, negative_sampling={"ctr": 0.1}, scores_in_sampled_space=True)
+    for name in ("auc", "calibration", "logloss"):
+        assert corrected[name] == pytest.approx(sampled.offline[0][name], abs=1e-9)

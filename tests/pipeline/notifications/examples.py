@@ -1,0 +1,52 @@
+from datetime import date
+
+from aucwatch.models import outbox
+from aucwatch.pipeline.alerts.changes import AlertChange
+from aucwatch.pipeline.config import Config
+from aucwatch.pipeline.notifications.delivery import queue_notifications
+
+DAY = date(2026, 3, 9)
+
+
+def alert(**changed):
+    cause = {
+        "cause": "skew",
+        "title": "Serving skew",
+        "evidence": "replay held",
+        "next_check": "the features",
+    }
+    return {
+        "id": "0a1b2c3d",
+        "kind": "divergence",
+        "pattern": "online_down",
+        "severity": "critical",
+        "business_line": "feed",
+        "model": "din_v2",
+        "task": "ctr",
+        "source": "serving",
+        "signal": "online",
+        "began": DAY,
+        "fired": DAY,
+        "last_seen": DAY,
+        "resolution": None,
+        "state": "firing",
+        "summary": "CTR fell 6.1% while AUC held at 0.742.",
+        "figures": {},
+        "diagnosis": [cause],
+        "announcements": 0,
+    } | changed
+
+
+def notifying(*channels):
+    sections = [channel if isinstance(channel, dict) else {"url": channel} for channel in channels]
+    return Config(notify=sections, dashboard={"public_url": "https://ml.example.com/auc"})
+
+
+def announce(store, config, event="firing", **changed):
+    with store.write() as conn:
+        queue_notifications(conn, config, [AlertChange(alert(**changed), event)])
+
+
+def deliveries(store):
+    with store.read() as conn:
+        return outbox.read_deliveries(conn).to_dict("records")

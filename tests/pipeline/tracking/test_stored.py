@@ -1,0 +1,81 @@
+"""The analysis through the store and the command."""
+
+import numpy as np
+import pandas as pd
+from aucwatch.models import tracking
+from aucwatch.pipeline.config import Config
+from aucwatch.pipeline.job.analyse_tracking import read_rolling, update_tracking
+from pytest import approx
+
+from benchmarks.tracking_histories import Histories, World, store_histories
+from tests.command import aucwatch, show
+from tests.pipeline.tracking.figures import day, past
+
+READS = (tracking.lifts, tracking.tracking, tracking.forecasts, tracking.forecast_record)
+
+
+def test_updating_one_line_gives_what_updating_all_does(any_store):
+    histories = Histories(1)
+    for line in ("feed", "广告"):
+        histories.add_experiments(line, World(days=7, experiments=8, link=0.9, returning=0.2))
+    offline, online = histories.frame("offline"), histories.frame("online")
+    with any_store.write() as conn:
+        update_tracking(conn, Config(), lines=None)
+        assert all(read(conn).empty for read in READS)
+        for line in ("feed", "广告"):
+            store_histories(conn, *(rows[rows["business_line"] == line] for rows in (offline, online)))
+            update_tracking(conn, Config(), lines={line})
+        stepwise = [read(conn) for read in READS]
+        update_tracking(conn, Config(), lines=None)
+        for read, before in zip(READS, stepwise, strict=True):
+            assert len(before)
+            pd.testing.assert_frame_equal(read(conn), before)
+    verdicts = stepwise[1].query("view == 'lift'")
+    assert verdicts["model"].isna().all()
+    assert verdicts[verdicts["business_line"].isna()]["n"].tolist() == [16]
+    assert stepwise[2]["past_forecasts"].tolist() == [3, 3]
+
+
+def test_the_rolling_correlation_hovers_round_the_stored_verdict(store):
+    histories = Histories(2)
+    histories.add_lone_model("feed", World(link=0.7, returning=0.2))
+    with store.write() as conn:
+        store_histories(conn, histories.frame("offline"), histories.frame("online"))
+        update_tracking(conn, Config(), lines=None)
+        rolling = read_rolling(conn, Config(), business_line="feed", task="ctr", model="model", metric="auc")
+        assert [rolling["r"].mean()] == approx(tracking.tracking(conn, model="model")["r"].tolist(), abs=0.1)
+
+
+def test_a_report_an_auc_table_and_past_tests_give_lifts_a_verdict_and_a_forecast(tmp_path):
+    random = np.random.default_rng(0)
+    days = [day(index).date() for index in range(20)]
+    report = [
+        (when, "feed", model, shown, random.binomial(shown, rate))
+        for when in days
+        for model, shown, rate in (("dnn", 9_000_000, 0.05), ("din", 1_000_000, 0.051))
+    ]
+    aucs = [
+        (when, "feed", model, auc + random.normal(0, 2e-4))
+        for when in days
+        for model, auc in (("dnn", 0.7), ("din", 0.705), ("next", 0.697))
+    ]
+    key = ["time", "business_line", "model"]
+    pd.DataFrame(report, columns=[*key, "impressions", "clicks"]).to_csv(tmp_path / "report.csv", index=False)
+    pd.DataFrame(aucs, columns=[*key, "auc"]).to_csv(tmp_path / "auc.csv", index=False)
+    past(12).to_csv(tmp_path / "past.csv", index=False)
+    config = tmp_path / "aucwatch.toml"
+    sections = {"online": "report.csv", "offline": "auc.csv", "past_experiments": "past.csv"}
+    config.write_text("".join(f'[[{name}]]\npath = "{path}"\n' for name, path in sections.items()))
+    aucwatch("run", config=config)
+
+    *imported, found = show("lifts", config=config)
+    assert len(imported) == 12
+    assert (found["model"], found["from"], found["basis"]) == ("din", "2026-03-01", "reported")
+    assert (found["auc_delta"], found["online_lift"]) == approx((0.005, 0.02), rel=0.15)
+    (verdict,) = (row for row in show("tracking", config=config) if row["view"] == "lift")
+    assert (verdict["verdict"], verdict["n"], verdict["model"]) == ("tracks", 13, None)
+    (forecast,) = show("forecasts", config=config)
+    assert forecast["lift_low"] < -0.012 < forecast["lift_high"] < 0
+
+    aucwatch("forget", "--source", "online", config=config)
+    assert {row["origin"] for row in show("lifts", config=config)} == {"imported"}

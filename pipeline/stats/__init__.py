@@ -1,0 +1,1 @@
+"""The statistics that metrics, tracking and alerts share."""

@@ -56,7 +56,7 @@ Contents = dict[str, list[dict[str, Any]]]
 # Children fork from a server that has done the imports, so that kills fall in the work.
 _processes = multiprocessing.get_context("forkserver")
 _LATE_IMPORTS = (
-    "metrics.engine.summarise",
+    "metrics.from_logs",
     "sources.logs.read",
     "sources.reports.read",
     "job.analyse_tracking",

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from aucwatch.pipeline.common.batches import Batch
 from aucwatch.pipeline.config import Config, OfflineSource
-from aucwatch.pipeline.metrics.engine.summarise import summarise
+from aucwatch.pipeline.metrics.from_logs import results_from_logs
 from aucwatch.pipeline.tracking.analysis import analyse
 from aucwatch.pipeline.tracking.intervals import Z
 from scipy.special import expit
@@ -47,7 +47,7 @@ def coverage(seed: int, tests: int, users: int = 1000, days: int = 14) -> pd.Dat
         lambda test=test: iter([log_of(f"line {test}", np.random.default_rng((seed, test)), users, days)])
         for test in range(tests)
     ]
-    summaries = summarise(parts, Config(), OfflineSource(served=True, scores={"ctr": "score"}))
+    summaries, _ = results_from_logs(parts, Config(), OfflineSource(served=True, scores={"ctr": "score"}))
     offline, online = (
         pd.DataFrame(
             [

@@ -12,7 +12,7 @@ from ..models.tables.metrics import OfflineMetric, OfflinePair, OfflineSlice
 from .common.batches import Batch
 from .common.errors import ConfigError, InputError
 from .config.load import checked_config
-from .metrics.engine.summarise import summarise
+from .metrics.from_logs import results_from_logs
 from .sources.formats.files import BATCH_ROWS
 from .sources.formats.streams import Chunk
 from .sources.parsing.columns import listed, log_specs, with_models_of
@@ -70,7 +70,9 @@ def evaluate(
             yield batch
 
     try:
-        days = summarise([partial(part, start) for start in range(0, len(table), BATCH_ROWS)], config, source)
+        days, _ = results_from_logs(
+            [partial(part, start) for start in range(0, len(table), BATCH_ROWS)], config, source
+        )
     except InputError as error:
         if error.example is not None:  # nothing is stored or sent here
             error.add_note(f"For example: {error.example[:200]!r}")

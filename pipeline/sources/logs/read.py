@@ -63,10 +63,10 @@ class LogRead:
         return own + location.streams(partitions[1:], read_spec, self.normalise, self.normalise.may_hold)
 
     def summarise(self, progress: Progress | None) -> Iterator[DayResults]:
-        from ...metrics.engine.summarise import summarise
+        from ...metrics.from_logs import results_from_logs
 
         self._refuse_named_copies()
-        days = summarise(self.parts(), self.config, self.source, progress=progress, tallies=self._tallies)
+        days, self._tallies = results_from_logs(self.parts(), self.config, self.source, progress=progress)
         days = [figures for figures in days if self._wanted(figures.day)]
         if self._widen_query():
             yield from LogRead(self.reading, self._wanted).summarise(progress)

@@ -13,7 +13,7 @@ from ....models.results import DayResults
 from ...common.errors import InputError
 from ...common.limits import MAX_GROUPS_PER_DAY, MAX_REPORT_ROWS
 from ...config import OfflineSource, SourceConfig
-from ...metrics.reported import reported_figures
+from ...metrics.from_reports import results_from_report
 from ..formats.files import PART_FILE, ReadSpec
 from ..formats.streams import Chunk, file_chunks
 from ..locations.feeds import FileLocation
@@ -36,7 +36,7 @@ def report_figures(reading: Reading, wanted: Wanted) -> Iterator[DayResults]:
         days = [day for day in reading.days or rows["day"].unique() if day not in failures and wanted(day)]
         hours = {} if isinstance(reading.source.source, OfflineSource) else _rows_by_hour(rows)
         rows = rows[rows["day"].isin(days)]
-        for figures in reported_figures(rows, reading.source.config, reading.source.source):
+        for figures in results_from_report(rows, reading.source.config, reading.source.source):
             yield replace(figures, hours=hours.get(figures.day))
     for day, error in failures.items():
         if wanted(day):

@@ -1,6 +1,6 @@
 import pytest
+from aucwatch.pipeline.metrics import from_logs as engine
 from aucwatch.pipeline.metrics.engine import dealing, plan, shuffle, slabs
-from aucwatch.pipeline.metrics.engine import summarise as engine
 
 
 @pytest.fixture

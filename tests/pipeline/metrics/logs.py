@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from aucwatch.pipeline.common.batches import Batch
 from aucwatch.pipeline.config import Config, OfflineSource
-from aucwatch.pipeline.metrics.engine.summarise import summarise
+from aucwatch.pipeline.metrics.from_logs import results_from_logs
 
 DAY = date(2026, 3, 1)
 
@@ -60,7 +60,7 @@ def day_figures(frame, *, batch_rows=None, config=None, **settings):
         lambda start=start: iter([batch_of(frame[start : start + step])])
         for start in range(0, len(frame), step)
     ]
-    (figures,) = summarise(
+    (figures,), _ = results_from_logs(
         parts, config or Config(), OfflineSource(**{"scores": {"ctr": "score"}} | settings)
     )
     return figures

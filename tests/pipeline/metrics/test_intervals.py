@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from aucwatch.pipeline.common import buckets
 from aucwatch.pipeline.config import Config, OfflineSource
-from aucwatch.pipeline.metrics.engine.summarise import summarise
+from aucwatch.pipeline.metrics.from_logs import results_from_logs
 from scipy.special import expit
 
 from tests.pipeline.metrics.logs import DAY, batch_of, day_figures, offline
@@ -40,7 +40,7 @@ def draws(request):
         chance = np.where(log.score < 0.4, 0.3, 0.9)
         log = log.assign(weight=1 / chance)[rng.random(len(log)) < chance]
     source = OfflineSource(scores={"ctr": {"a": "score", "b": "other"}}, served=True)
-    return truth, summarise([lambda: iter([batch_of(log)])], Config(), source)
+    return truth, results_from_logs([lambda: iter([batch_of(log)])], Config(), source).days
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from aucwatch.pipeline.common.errors import AucwatchError
 from aucwatch.pipeline.config import Config, OfflineSource
 from aucwatch.pipeline.metrics.engine import slabs, spool
-from aucwatch.pipeline.metrics.engine.summarise import summarise
+from aucwatch.pipeline.metrics.from_logs import results_from_logs
 
 from tests.pipeline.metrics.logs import batch_of, offline, random_log
 
@@ -29,7 +29,7 @@ def test_a_disk_that_takes_no_more_is_a_clear_error(tmp_path, cramped):
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
         with pytest.raises(AucwatchError, match=f"Cannot spill rows to {tmp_path}.*`spill_dir`"):
-            summarise(
+            results_from_logs(
                 [lambda: iter([batch])],
                 Config(spill_dir=str(tmp_path)),
                 OfflineSource(scores={"ctr": "score"}),

@@ -5,23 +5,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ....models.results import DayResults
-from ...common.batches import Part
-from ...common.threads import in_order, thread_count
-from ...config import Config, SourceConfig
-from ...spark_session import spark_session
-from .census import CENSUS, Census
-from .collect import collect_part
-from .layout import Group, layouts_of
-from .local import LocalRunner, in_bundles
-from .measure import Job, measure
-from .plan import RANGE_ROWS, range_rows
-from .slabs import slabs
-from .spool import default_folder
+from ...models.results import DayResults
+from ..common.batches import Part
+from ..common.threads import in_order, thread_count
+from ..config import Config, SourceConfig
+from ..spark_session import spark_session
+from .engine.census import CENSUS, Census
+from .engine.collect import collect_part
+from .engine.layout import Group, layouts_of
+from .engine.local import LocalRunner, in_bundles
+from .engine.measure import Job, measure
+from .engine.plan import RANGE_ROWS, range_rows
+from .engine.slabs import slabs
+from .engine.spool import default_folder
 
 Progress = Callable[[str, float], None]
 
@@ -32,19 +32,20 @@ SMALL_GROUP_ROWS = 1_000_000
 _TINY_GROUP_ROWS = 20_000
 
 
-def summarise(
+class LogResults(NamedTuple):
+    days: list[DayResults]
+    tallies: Counter[Any]  # those of the batches, added up
+
+
+def results_from_logs(
     parts: Sequence[Part],
     config: Config,
     source: SourceConfig,
     *,
     progress: Progress | None = None,
-    tallies: Counter[Any] | None = None,
-) -> list[DayResults]:
-    """The batches' own tallies are added to `tallies`."""
+) -> LogResults:
     engine = _on_spark if source.engine == "spark" else _on_threads
     census, by_group = engine(parts, config, source, progress or (lambda _stage, _done: None))
-    if tallies is not None:
-        tallies.update(census.tallies)
     days = {
         day: DayResults(day, rows, census.hours[day].tolist() if day in census.hours else None)
         for day, rows in sorted(census.rows.items())
@@ -52,7 +53,7 @@ def summarise(
     for figures in by_group:
         for name in ("offline", "slices", "pairs", "curves", "online", "problems", "failed"):
             getattr(days[figures.day], name).extend(getattr(figures, name))
-    return list(days.values())
+    return LogResults(list(days.values()), census.tallies)
 
 
 def _on_threads(
@@ -104,7 +105,7 @@ def _on_spark(
 ) -> tuple[Census, list[DayResults]]:
     layouts = layouts_of(config, source)
     with spark_session(config) as spark, ExitStack() as cleanup:
-        from .spark import SparkRunner
+        from .engine.spark import SparkRunner
 
         runner = SparkRunner(spark, cleanup)
         notes, collected = runner.collect(layouts, parts)

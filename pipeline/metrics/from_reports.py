@@ -16,7 +16,7 @@ from ..config.sources import REPORTED_METRICS
 _KEY = ["day", "business_line", "model"]
 
 
-def reported_figures(rows: pd.DataFrame, config: Config, source: SourceConfig) -> Iterator[DayResults]:
+def results_from_report(rows: pd.DataFrame, config: Config, source: SourceConfig) -> Iterator[DayResults]:
     if rows.empty:
         return
     days = {day: DayResults(day, count) for day, count in sorted(Counter(rows["day"]).items())}

@@ -215,7 +215,7 @@ def _fetch_page(url: str, path: str, query: str) -> float | None:
         "changedPropIds": ["url.search"],
     }
     headers = {"Content-Type": "application/json", "Origin": url.rstrip("/")}
-    request = urllib.request.ReadSpec(f"{url}_dash-update-component", json.dumps(body).encode(), headers)
+    request = urllib.request.Request(f"{url}_dash-update-component", json.dumps(body).encode(), headers)
     started = time.perf_counter()
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ..pipeline.common.errors import ConfigError
+from ..pipeline.common.metrics import COMPARED_METRICS, METRICS
 from .common import DEFAULT_CONFIG, ConfigOption, DateOption, FromOption, ToOption, day_span, load, log
 
 
@@ -28,14 +29,17 @@ class Format(StrEnum):
     csv = auto()
 
 
-# A table shows what fits a terminal; JSON and CSV have every field.
+_METRIC_COLUMNS = " ".join(METRICS)
+_DELTA_COLUMNS = " ".join(f"{name}_delta" for name in COMPARED_METRICS)
+# A table shows what fits a terminal, so of the standard errors only AUC's. JSON and CSV have every field.
 _TABLE_COLUMNS = {
-    What.offline: "day source business_line model task rows positives auc auc_se gauc ne calibration "
+    What.offline: f"day source business_line model task rows positives auc auc_se {_METRIC_COLUMNS} "
     "provisional partial reason",
-    What.slices: "day source business_line model task slice value rows positives auc auc_se gauc calibration",
-    What.pairs: "day source business_line model other task rows auc_delta auc_delta_se gauc_delta ne_delta",
-    What.lifts: "business_line task model baseline from to basis auc_delta auc_delta_se online_lift "
-    "online_lift_se reason",
+    What.slices: f"day source business_line model task slice value rows positives "
+    f"auc auc_se {_METRIC_COLUMNS}",
+    What.pairs: f"day source business_line model other task rows auc_delta auc_delta_se {_DELTA_COLUMNS}",
+    What.lifts: f"business_line task model baseline from to basis auc_delta auc_delta_se {_DELTA_COLUMNS} "
+    "online_lift online_lift_se reason",
     What.tracking: "business_line task metric view model basis n r r_low r_high verdict",
     What.forecasts: "business_line task model baseline auc_delta lift lift_low lift_high "
     "chance_positive reason",
@@ -63,24 +67,26 @@ def show(
     ] = False,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Print stored figures, verdicts, alerts or runs."""
-    from ..pipeline.queries import Selection, view
+    """Print stored metrics, verdicts, alerts or runs."""
+    # Imported here, so that `--help` does not wait for pandas.
+    from ..pipeline.queries import Selection, named_table
     from ..pipeline.stores import open_store
     from .printing import as_csv, as_json, as_table
 
     if slices and what not in (What.offline, What.slices):
         raise ConfigError("--slices goes with `show offline`")
     what = What.slices if slices else what
-    selection = Selection(line, model, task, source, *day_span(day, first, last))
+    selection = Selection(line, task, *day_span(day, first, last), model=model, source=source)
     settings = load(config)
     with open_store(settings) as store, store.read() as conn:
-        rows = view(conn, settings, what, selection, notes=notes)
+        rows = named_table(conn, settings, what, selection, with_notes=notes)
 
     if form is Format.table:
         if rows.empty:
             log.info("No %s %s.", what, "yet" if selection == Selection() else "match")
             return
-        rows = rows[_TABLE_COLUMNS.get(what, "").split() or rows.columns].dropna(axis="columns", how="all")
+        columns = dict.fromkeys(_TABLE_COLUMNS.get(what, "").split() or rows.columns)
+        rows = rows[list(columns)].dropna(axis="columns", how="all")
     counts = {*_COUNTS, *(each.count_name for each in settings.all_tasks.values())}
     text = {Format.table: as_table, Format.json: as_json, Format.csv: as_csv}[form](rows, counts)
     sys.stdout.buffer.write(text.encode())  # UTF-8 whatever the locale, as cron's often is not

@@ -1,6 +1,6 @@
-"""Stored figures as DataFrames, under the tables' column names.
+"""Stored results as DataFrames, under the tables' column names.
 
-Days and times are datetime64[s]. A null figure is NaN, so a count with nulls is a float.
+Days and times are datetime64[s]. A null number is NaN, so a count with nulls is a float.
 """
 
 from collections.abc import Collection, Sequence
@@ -17,14 +17,13 @@ from sqlalchemy import (
     Float,
     Integer,
     LargeBinary,
+    MetaData,
     Select,
     String,
     Table,
-    exists,
     func,
     select,
 )
-from sqlalchemy.orm import aliased
 from sqlalchemy.types import TypeEngine
 
 from . import more_metrics, state
@@ -33,6 +32,11 @@ from .tables.ledger import Run, SourceDay
 from .tables.metrics import OfflineCurve, OfflineMetric, OfflinePair, OfflineSlice, OnlineMetric
 
 Names = str | Collection[str] | None
+
+# A view with the table's columns. It has a MetaData of its own, or Alembic would look for such a table.
+_ONLINE_RESULTS = Base.metadata.tables[OnlineMetric.__tablename__].to_metadata(
+    MetaData(), name="online_results"
+)
 
 
 class Filters(TypedDict, total=False):
@@ -52,20 +56,8 @@ def offline(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
 
 
 def online(conn: Connection, *, every_source: bool = False, **filters: Unpack[Filters]) -> pd.DataFrame:
-    """One row per day, line, model and task: a report's, unless only the served rows give a rate."""
-    rows = query(OnlineMetric, **filters)
-    if not every_source:
-        rival = aliased(OnlineMetric)
-        same_figure = [
-            getattr(rival, key) == getattr(OnlineMetric, key)
-            for key in ("business_line", "task", "day", "model")
-        ]
-        served, rated = OnlineMetric.served, OnlineMetric.rate.is_not(None)
-        beaten = exists().where(
-            *same_figure, rival.served != served, rival.rate.is_not(None) | (served & ~rated)
-        )
-        rows = rows.where((~served & rated) | ~beaten)
-    return frame(conn, rows)
+    """Where a report and served rows both have a result, the one that the view `online_results` picks."""
+    return frame(conn, query(OnlineMetric if every_source else _ONLINE_RESULTS, **filters))
 
 
 def pairs(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
@@ -100,9 +92,9 @@ def version(conn: Connection) -> str:
     return state.get(conn, state.VERSION) or ""
 
 
-def query(mapped: type[Base], **filters: Unpack[Filters]) -> Select:
+def query(of: type[Base] | Table, **filters: Unpack[Filters]) -> Select:
     """The filtered rows of any table, in the order of its key."""
-    table = Base.metadata.tables[mapped.__tablename__]
+    table = of if isinstance(of, Table) else Base.metadata.tables[of.__tablename__]
     rows = selected(table, filters.get("columns")).order_by(*table.primary_key)
     for name in ("business_line", "task", "model", "source"):
         if (given := filters.get(name)) is not None and name in table.c:

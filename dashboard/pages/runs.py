@@ -75,7 +75,7 @@ def freshness(visit: Visit) -> Child:
 def _read_days(conn: Connection, first: date, last: date) -> pd.DataFrame:
     """A row for each source's day, newest first: its latest attempt, and what the store holds of it."""
     keys = ["source", "day"]
-    dated = views.runs(conn, views.Selection(first=first, last=last))
+    dated = views.run_records.runs(conn, views.Selection(first=first, last=last))
     runs = pd.concat([dated, catalog.runs_without_a_day(conn)], ignore_index=True)
     runs["attempts"] = runs.groupby(keys, dropna=False).cumcount() + 1
     stored = reads.source_days(conn, first=first, last=last, columns=[*keys, "rows", "partial", "kept"])

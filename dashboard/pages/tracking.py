@@ -7,8 +7,8 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import alerts, tracking
+from ...pipeline import queries
 from ...pipeline.config.tasks import rate_name
-from ...pipeline.job.analyse_tracking import read_rolling
 from ...pipeline.tracking.choice import preferred_source
 from ...pipeline.tracking.daily import MIN_DAYS
 from ...pipeline.tracking.rolling import WINDOW_DAYS
@@ -192,8 +192,14 @@ def _rolling_card(
     body = empty(f"It needs {MIN_DAYS} final days of one model's offline and online figures.")
     if focus is not None and focus in sources:
         whose = {"business_line": subject.name, "task": subject.task, "model": focus, "metric": metric}
-        read = partial(read_rolling, visit.conn, visit.config, **whose)
-        rolling = visit.memo.get(visit.version, (read_rolling, *whose.values()), read)
+        read = partial(
+            queries.rolling,
+            visit.conn,
+            visit.config,
+            queries.Selection(subject.name, subject.task, model=focus),
+            metric,
+        )
+        rolling = visit.memo.get(visit.version, (queries.rolling, *whose.values()), read)
         scale = {"range": [-1.02, 1.02], "zeroline": True, "tickformat": ".1f"}
         panel = Panel(
             f"From {sources[focus]}, like its verdict", rolling, "r", formats.correlation, scale, 280

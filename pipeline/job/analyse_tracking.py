@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, groupby
-from typing import Any
 
 import pandas as pd
 from sqlalchemy import Connection
@@ -12,27 +11,15 @@ from ...models import reads
 from ...models import tracking as stored
 from ...models.tables.tracking import Forecast, ForecastRecord, Lift, Tracking
 from ..config import Config
+from ..stats.online_rates import read_online_rates
 from ..tracking.analysis import analyse, over_all_lines
 from ..tracking.intervals import METRIC_SIGNS
-from ..tracking.line import with_user_errors
-from ..tracking.rolling import rolling_correlation
 
 _KEY = ["business_line", "task", "day", "model"]
 _FIGURES = [f"{metric}{{}}{suffix}" for metric in METRIC_SIGNS for suffix in ("", "_se", "_buckets")]
 _ABOUT_OFFLINE = [*_KEY, "source", "basis", "sampling_rate", "provisional", "partial"]
 _OFFLINE = [*_ABOUT_OFFLINE, "rows", "positives", *(figure.format("") for figure in _FIGURES)]
 _PAIRS = [*_KEY, "source", "other", *(figure.format("_delta") for figure in _FIGURES)]
-_ONLINE = [
-    *_KEY,
-    "source",
-    "impressions",
-    "trials",
-    "rate",
-    "rate_se",
-    "rate_buckets",
-    "provisional",
-    "partial",
-]
 BATCH_ROWS = 100_000  # lines are read a few at a time, so that memory does not grow with the store
 
 
@@ -42,7 +29,7 @@ def update_tracking(conn: Connection, config: Config, *, lines: set[str] | None)
     sizes = Counter(past["business_line"]) + stored.rows_by_line(conn)
     stored.clear(conn, lines)
     for batch in _batches({line: size for line, size in sizes.items() if lines is None or line in lines}):
-        online, logged = _online(conn, config, business_line=batch)
+        online, logged = read_online_rates(conn, config, business_line=batch)
         result = analyse(
             reads.offline(conn, business_line=batch, columns=_OFFLINE),
             online,
@@ -59,30 +46,9 @@ def update_tracking(conn: Connection, config: Config, *, lines: set[str] | None)
     stored.add(conn, Tracking, over_all_lines(stored.lifts(conn)))
 
 
-def read_rolling(
-    conn: Connection, config: Config, *, business_line: str, task: str, model: reads.Names, metric: str
-) -> pd.DataFrame:
-    """The rolling correlation, from the same rows as the daily verdict."""
-    subject: dict[str, Any] = {"business_line": business_line, "task": task, "model": model}
-    offline = reads.offline(conn, columns=[*_ABOUT_OFFLINE, metric, f"{metric}_buckets"], **subject)
-    return rolling_correlation(offline, _online(conn, config, **subject)[0], metric)
-
-
 def _batches(sizes: dict[str, int]) -> Iterator[set[str]]:
     so_far = dict(zip(sizes, accumulate(sizes.values()), strict=True))
     return (set(batch) for _, batch in groupby(sizes, lambda line: so_far[line] // BATCH_ROWS))
-
-
-def _online(conn: Connection, config: Config, **subject: Any) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """The winning rates and, where reports may have won over them, those of the served rows."""
-    online = reads.online(conn, columns=_ONLINE, **subject)
-    served = [source.name for source in config.offline if source.served]
-    if not (served and config.online):
-        return online, None
-    logged = reads.online(conn, every_source=True, source=served, columns=_ONLINE, **subject).drop_duplicates(
-        _KEY
-    )
-    return with_user_errors(online, logged), logged
 
 
 def _past_experiments(config: Config) -> pd.DataFrame:

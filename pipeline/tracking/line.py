@@ -102,18 +102,6 @@ def split_lines(
     return (lines[key] for key in sorted(lines))
 
 
-def with_user_errors(online: pd.DataFrame, served: pd.DataFrame) -> pd.DataFrame:
-    """A report knows nothing of users, so it borrows the errors of served rows of the same traffic."""
-    logged = (
-        online[["business_line", "task", "day", "model"]].merge(served, how="left").set_axis(online.index)
-    )
-    same_traffic = (logged["trials"] / online["trials"]).between(0.9, 1.1) | online["trials"].isna()
-    borrows = online["rate_buckets"].isna() & logged["rate_buckets"].notna() & same_traffic
-    return online.assign(
-        **{name: online[name].mask(borrows, logged[name]) for name in ("rate_se", "rate_buckets")}
-    )
-
-
 def _by(frame: pd.DataFrame, *names: str) -> Iterator[tuple[tuple[str, ...], Rows]]:
     return Rows.of(frame, ordered_by="day").groups("business_line", "task", *names)
 

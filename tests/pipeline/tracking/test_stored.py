@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 from aucwatch.models import tracking
+from aucwatch.pipeline import queries
 from aucwatch.pipeline.config import Config
-from aucwatch.pipeline.job.analyse_tracking import read_rolling, update_tracking
+from aucwatch.pipeline.job.analyse_tracking import update_tracking
 from pytest import approx
 
 from benchmarks.tracking_histories import Histories, World, store_histories
@@ -42,7 +43,7 @@ def test_the_rolling_correlation_hovers_round_the_stored_verdict(store):
     with store.write() as conn:
         store_histories(conn, histories.frame("offline"), histories.frame("online"))
         update_tracking(conn, Config(), lines=None)
-        rolling = read_rolling(conn, Config(), business_line="feed", task="ctr", model="model", metric="auc")
+        rolling = queries.rolling(conn, Config(), queries.Selection("feed", "ctr", model="model"), "auc")
         assert [rolling["r"].mean()] == approx(tracking.tracking(conn, model="model")["r"].tolist(), abs=0.1)
 
 

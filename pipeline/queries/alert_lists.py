@@ -1,0 +1,40 @@
+"""Lists of alerts, newest first unless they say otherwise.
+
+A silence ends by the clock, with no change to the store, so a list whose states are shown must not be cached.
+"""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
+
+from ...models.alerts import read_alerts
+from ...models.tables.alerts import NOTE, OPEN_STATES
+from .records import Row
+from .selection import Selection
+
+
+def alerts(conn: Connection, selection: Selection, *, with_notes: bool = False) -> pd.DataFrame:
+    return read_alerts(conn, notes=with_notes, **asdict(selection))
+
+
+def open_alerts(conn: Connection, selection: Selection) -> pd.DataFrame:
+    """Worst first: those that fire before those that someone has handled, and then by severity."""
+    rows = read_alerts(conn, open_only=True, **asdict(selection))
+    return rows.iloc[np.lexsort((rows["severity"] != "critical", rows["state"] != "firing"))]
+
+
+def resolved_alerts(conn: Connection, selection: Selection) -> pd.DataFrame:
+    rows = alerts(conn, selection)
+    return rows[~rows["state"].isin(OPEN_STATES)]
+
+
+def notes(conn: Connection, selection: Selection) -> pd.DataFrame:
+    rows = alerts(conn, selection, with_notes=True)
+    return rows[rows["kind"] == NOTE]
+
+
+def is_actionable(alert: Row) -> bool:
+    """Whether it can be acknowledged, silenced or closed."""
+    return alert["state"] in OPEN_STATES and alert["kind"] != NOTE

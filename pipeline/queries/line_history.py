@@ -1,0 +1,83 @@
+"""What one business line holds, and its results day by day."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from datetime import date
+
+import pandas as pd
+from sqlalchemy import Connection
+
+from ...models import catalog, reads
+from ..common.metrics import COMPARED_METRICS
+from ..config import Config
+from ..stats.online_rates import read_online_rates
+from ..tracking.rolling import rolling_correlation
+from .records import records
+from .selection import Selection
+
+_DAILY = ("day", "model", "provisional", "partial", "earlier_settings")
+
+DaySpan = tuple[date, date]  # the first and the last day
+
+
+@dataclass(frozen=True)
+class LineContents:
+    tasks: set[str]  # with those that have only imported experiments
+    model_days: dict[str, DaySpan]
+    task_days: dict[tuple[str, str], DaySpan]  # by side (offline or online) and task
+
+
+def line_contents(conn: Connection, business_line: str) -> LineContents:
+    by_model, by_task = defaultdict(list), defaultdict(list)
+    for span in records(catalog.spans(conn, business_line)):
+        days = (span["first"].date(), span["last"].date())
+        by_model[span["model"]] += days
+        by_task[span["side"], span["task"]] += days
+    return LineContents(
+        {task for _, task in by_task} | catalog.tested_tasks(conn, business_line),
+        {model: (min(days), max(days)) for model, days in by_model.items()},
+        {key: (min(days), max(days)) for key, days in by_task.items()},
+    )
+
+
+@dataclass(frozen=True)
+class History:
+    """The daily results of one line and task."""
+
+    offline: pd.DataFrame
+    online: pd.DataFrame
+    bases: dict[str, str]  # of each offline source
+    models: list[str]  # by traffic on the last day, then on all days
+
+    def models_with_results(self, source: str | None) -> list[str]:
+        """Those that have online results, or offline ones from this source."""
+        held = {
+            *self.online["model"].unique(),
+            *self.offline["model"][self.offline["source"] == source].unique(),
+        }
+        return [model for model in self.models if model in held]
+
+
+def history(conn: Connection, selection: Selection) -> History:
+    metrics = [field for metric in COMPARED_METRICS.values() for field in metric.fields]
+    offline = reads.offline(conn, columns=[*_DAILY, "source", "basis", *metrics], **asdict(selection))
+    online = reads.online(conn, columns=[*_DAILY, "trials", "rate", "rate_se"], **asdict(selection))
+    models = list(dict.fromkeys([*_by_traffic(online), *sorted(offline["model"].unique())]))
+    bases = dict(zip(offline["source"].tolist(), offline["basis"].tolist(), strict=True))
+    return History(offline, online, bases, models)
+
+
+def rolling(conn: Connection, config: Config, selection: Selection, metric: str) -> pd.DataFrame:
+    """The rolling correlation of a line's models on one task, from the same rows as their daily verdicts."""
+    filters = selection.only("rolling", "business_line", "task", "model")
+    about = ["business_line", "task", "source", "basis", "sampling_rate", *_DAILY]
+    offline = reads.offline(conn, columns=[*about, metric, f"{metric}_buckets"], **filters)
+    online, _ = read_online_rates(conn, config, **filters)
+    return rolling_correlation(offline, online, metric)
+
+
+def _by_traffic(online: pd.DataFrame) -> list[str]:
+    trials = online["trials"].fillna(1)  # where a report gives only rates, days of service stand in
+    traffic = pd.DataFrame({"now": trials * (online["day"] == online["day"].max()), "ever": trials})
+    totals = traffic.groupby(online["model"]).sum()
+    return totals.sort_values(["now", "ever"], ascending=False, kind="stable").index.tolist()

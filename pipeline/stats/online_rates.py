@@ -1,0 +1,50 @@
+"""The online rates that verdicts and the rolling correlation rest on, with the best error that each has."""
+
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Connection
+
+from ...models import reads
+from ..config import Config
+
+# A report and a log whose trials have a ratio within these bounds are taken to count the same traffic.
+SAME_TRAFFIC_RATIO = (0.9, 1.1)
+
+_KEY = ["business_line", "task", "day", "model"]
+_COLUMNS = [
+    *_KEY,
+    "source",
+    "impressions",
+    "trials",
+    "rate",
+    "rate_se",
+    "rate_buckets",
+    "provisional",
+    "partial",
+]
+
+
+def read_online_rates(
+    conn: Connection, config: Config, **filters: Any
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The rates that count and, if reports may have won over them, those of the served rows."""
+    online = reads.online(conn, columns=_COLUMNS, **filters)
+    sources = [source.name for source in config.offline if source.served]
+    if not (sources and config.online):
+        return online, None
+    served = reads.online(conn, every_source=True, source=sources, columns=_COLUMNS, **filters)
+    served = served.drop_duplicates(_KEY)
+    return with_user_errors(online, served), served
+
+
+def with_user_errors(online: pd.DataFrame, served: pd.DataFrame) -> pd.DataFrame:
+    """A report knows nothing of users, so it borrows the errors of served rows of the same traffic."""
+    logged = online[_KEY].merge(served, how="left").set_axis(online.index)
+    same_traffic = (logged["trials"] / online["trials"]).between(*SAME_TRAFFIC_RATIO) | online[
+        "trials"
+    ].isna()
+    borrows = online["rate_buckets"].isna() & logged["rate_buckets"].notna() & same_traffic
+    return online.assign(
+        **{name: online[name].mask(borrows, logged[name]) for name in ("rate_se", "rate_buckets")}
+    )

@@ -52,9 +52,9 @@ def silence(
 @app.command()
 def close(alert_id: AlertId, note: NoteOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None:
     """End it, and accept the present level as normal."""
-    from ..models import alerts
+    from ..pipeline.job.analyse_alerts import close_alert
 
-    _handle(config, alerts.close, alert_id, note=note)
+    _handle(config, close_alert, alert_id, note=note)
     log.info("Closed %s", alert_id)
 
 

@@ -9,6 +9,7 @@ from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
 from ..models import alerts, reads
 from ..models.errors import StoreError
 from ..models.store import Store
+from ..pipeline.job.analyse_alerts import close_alert
 from .components import Child, callout
 from .formats import Row
 
@@ -70,7 +71,7 @@ def register(app: Dash, store: Store) -> None:
                 if action == "acknowledge":
                     alerts.acknowledge(conn, alert_id, **signed)
                 elif action == "close":
-                    alerts.close(conn, alert_id, **signed)
+                    close_alert(conn, alert_id, **signed)
                 else:
                     alerts.silence(conn, alert_id, alerts.utc_now() + _SILENCES[action], **signed)
                 return reads.version(conn), None

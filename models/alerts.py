@@ -89,7 +89,7 @@ def save_alert(conn: Connection, alert: Row, before: Row | None) -> None:
 
 
 def acknowledge(conn: Connection, alert_id: str, *, by: str | None = None, note: str | None = None) -> None:
-    _require_open(conn, alert_id)
+    open_alert(conn, alert_id)
     _handle(conn, alert_id, by, note, state="acknowledged", acknowledged_at=utc_now(), silenced_until=None)
 
 
@@ -97,19 +97,19 @@ def silence(
     conn: Connection, alert_id: str, until: datetime, *, by: str | None = None, note: str | None = None
 ) -> None:
     """A naive `until` is UTC. An alert that is still firing after it is announced again."""
-    _require_open(conn, alert_id)
+    open_alert(conn, alert_id)
     until = (until.astimezone(UTC) if until.tzinfo else until).replace(tzinfo=None, microsecond=0)
     _handle(conn, alert_id, by, note, state="silenced", silenced_until=until)
 
 
-def close(conn: Connection, alert_id: str, *, note: str | None = None, by: str | None = None) -> None:
-    """Accept the present level as normal. A further move from it raises a new alert."""
-    alert = _require_open(conn, alert_id)
-    ending = {"resolved": alert["last_seen"], "resolution": "closed by a person", "closed_at": utc_now()}
-    _handle(conn, alert_id, by, note, state="resolved", **ending)
+def close(conn: Connection, alert: Row, *, by: str | None = None, note: str | None = None) -> None:
+    """`alert` is an open one, to which the caller has added its resolution and that sentence's code."""
+    resolution = {name: alert[name] for name in ("resolution", "phrases")}
+    ending = {"state": "resolved", "resolved": alert["last_seen"], "closed_at": utc_now()}
+    _handle(conn, alert["id"], by, note, **ending, **resolution)
 
 
-def _require_open(conn: Connection, alert_id: str) -> Row:
+def open_alert(conn: Connection, alert_id: str) -> Row:
     alert = get_alert(conn, alert_id)
     if alert is None:
         raise AlertNotOpenError(f"there is no alert {alert_id!r}; `aucwatch show alerts` lists their ids")

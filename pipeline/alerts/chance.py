@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .history import Feed, LineHistory
-from .incidents import Incident, earliest
+from .incidents import Incident, Reason, earliest
 from .series import Window
 from .watchlist import GONE_DAYS
 from .windows import WEEK, Flags, Floats, first_true, median, streak, trailing
@@ -33,9 +33,9 @@ def find_chance(
             sound = ~wrong if constant[model, day] else auc[model] > 0.5
             calm = judged[(streak(sound[judged]) >= CALM_DAYS) & (judged > day)].tolist()
             ending = earliest(
-                (min(calm, default=None), "the scores are sound again"),
-                (first_true(retired[model, : line.days - lag], day), "the model was retired"),
-                (first_true(gone, day), f"no figures for {GONE_DAYS} days"),
+                (min(calm, default=None), Reason.SCORES_RECOVERED),
+                (first_true(retired[model, : line.days - lag], day), Reason.RETIRED),
+                (first_true(gone, day), Reason.NO_DATA),
             )
             yield Incident(
                 "worse_than_random",

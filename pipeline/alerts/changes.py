@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal
 
 from ...models.results import Row
+from ..common.phrase import Phrase
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class SourceProblem:
     source: str
     day: date | None  # None: the source could not even be listed
     kind: Literal["missing_data", "run_failed"]
-    message: str
+    message: Phrase | str  # a string is an error's own text
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
-from math import hypot
+from math import expm1, hypot
 
 import numpy as np
 import pandas as pd
 
-from ...models.results import Row
+from ..common.phrase import Phrase
 from ..config import Config
 from .causes import Finding
 from .history import Feed, LineHistory
@@ -21,7 +21,6 @@ from .shifts import CALM_LINE_DAYS
 from .signals import Signal
 from .slices import first_day, slice_findings
 from .windows import WEEK
-from .wording import percent, the_rate
 
 LEAK_AUC_CHANGE = 0.01
 LEAK_AUC_LEAD = 0.025  # honest challengers gain up to this much
@@ -31,11 +30,11 @@ SCORE_SHIFT = 0.1
 
 def diagnose(
     incident: Incident, line: LineHistory, config: Config, read_slices: Callable[[date, date], pd.DataFrame]
-) -> list[Row]:
+) -> list[Finding]:
     """`read_slices` gives the stored slices of the line and task, from one day to another."""
     if incident.kind == "missing_data":
         cause = "no_events" if incident.pattern == "no_events" else "absent"
-        return [Finding(1, cause, f"Source {incident.source} holds the day, but not these figures.").as_row()]
+        return [Finding(cause, Phrase("diagnosis.absent", source=incident.source))]
 
     feeds = [feed for feed in line.offline if feed.task == incident.task]
     by_cause = {finding.cause: finding for finding in (*_at_chance(incident), *_leak(incident))}
@@ -51,15 +50,12 @@ def diagnose(
                 by_cause = {finding.cause: finding for finding in seen} | by_cause
     found = list(by_cause.values())
     if not found:
-        checked = "No leak, skew, score shift or slice shows in the stored figures."
-        found.append(
-            Finding(1, "nothing", checked if feeds else "This task has no offline figures to go by.")
-        )
+        checked = Phrase("diagnosis.nothing_found" if feeds else "diagnosis.no_offline_data")
+        found.append(Finding("nothing", checked))
         task = config.all_tasks.get(incident.task or "")
         if task and task.event == "conversion":
-            evidence = "Purchases depend on price, stock and competitors, which these figures cannot see."
-            found.append(Finding(0, "unlogged_factors", evidence))
-    return [finding.as_row() for finding in sorted(found, key=lambda finding: -finding.strength)]
+            found.append(Finding("unlogged_factors", Phrase("diagnosis.unlogged_factors"), 0))
+    return sorted(found, key=lambda finding: -finding.strength)
 
 
 def _views(incident: Incident, line: LineHistory) -> list[Incident]:
@@ -113,19 +109,24 @@ class _Case:
 
 def _at_chance(incident: Incident) -> Iterator[Finding]:
     if incident.pattern == "constant_score":
-        yield Finding(9, "constant_score", "The scores do not tell any two rows apart.")
+        yield Finding("constant_score", Phrase("diagnosis.constant_score"), 9)
     elif incident.level is not None:
-        yield Finding(9, "reversed", f"With the order reversed, AUC would be {1 - incident.level:.3f}.")
+        yield Finding("reversed", Phrase("diagnosis.reversed_order", auc=1 - incident.level), 9)
 
 
 def _leak(incident: Incident) -> Iterator[Finding]:
     auc, rate = incident.auc, incident.rate
     least = LEAK_AUC_LEAD if incident.signal == "launch" else LEAK_AUC_CHANGE
     if auc and auc.z >= CLEAR and auc.size >= least and (not rate or rate.z < CLEAR or outruns(auc, rate)):
-        online = (
-            f"{the_rate(incident.task)} moved {percent(rate.size)}" if rate else "nothing online confirms it"
+        evidence = Phrase(
+            "diagnosis.leak",
+            metric="auc",
+            source=incident.source,
+            gain=auc.size,
+            task=incident.task,
+            rate_change=rate and expm1(rate.size),
         )
-        yield Finding(5, "leak", f"AUC in {incident.source} gained {auc.size:.4f} at once, and {online}.")
+        yield Finding("leak", evidence, 5)
 
 
 def _skew(case: _Case) -> Iterator[Finding]:
@@ -138,10 +139,14 @@ def _skew(case: _Case) -> Iterator[Finding]:
             # Two models' AUCs on their own traffic differ anyway, so a challenger's must differ by more.
             least = SKEW_AUC_CHANGE * (4 if case.incident.signal == "launch" else 1)
             if apart >= max(least, CLEAR * hypot(offline.se, live.se), abs(live.size) / 2):
-                evidence = (
-                    f"AUC moved {live.size:+.4f} on served rows but {offline.size:+.4f} in {feed.source}."
+                evidence = Phrase(
+                    "diagnosis.skew",
+                    metric="auc",
+                    served=live.size,
+                    replayed=offline.size,
+                    source=feed.source,
                 )
-                yield Finding(6 if -live.size > offline.size else 4, "skew", evidence)
+                yield Finding("skew", evidence, 6 if -live.size > offline.size else 4)
                 return
 
 
@@ -154,9 +159,13 @@ def _score_shift(case: _Case) -> Iterator[Finding]:
         # Calibration also moves when only the outcomes do, which would just restate the alert.
         telling = [each for each in (score, calibration) if each]
         if score and all(abs(each.size) >= SCORE_SHIFT and abs(each.z) >= CLEAR for each in telling):
-            evidence = f"In {feed.source}, the mean score moved {percent(score.size)}"
-            ratio = f", and predicted over observed {percent(calibration.size)}" if calibration else ""
-            yield Finding(2, "calibration", f"{evidence}{ratio}.")
+            evidence = Phrase(
+                "diagnosis.score_shift",
+                source=feed.source,
+                score=expm1(score.size),
+                calibration=calibration and expm1(calibration.size),
+            )
+            yield Finding("calibration", evidence, 2)
             return
 
 
@@ -166,5 +175,5 @@ def _gauc(case: _Case) -> Iterator[Finding]:
     gauc = case.gauc(feed) if feed and auc and auc.z >= 2 and auc.size > 0 else None
     if auc and gauc and gauc.size < auc.size / 3 and gauc.size + 2 * gauc.se < auc.size:
         # Where ranking within users got worse, that is the fault itself, and likelier than a leak.
-        evidence = f"AUC moved {auc.size:+.4f}, but GAUC {gauc.size:+.4f}."
-        yield Finding(5.5 if gauc.z <= -CLEAR else 3.5, "gauc", evidence)
+        evidence = Phrase("diagnosis.gauc", auc=auc.size, gauc=gauc.size)
+        yield Finding("gauc", evidence, 5.5 if gauc.z <= -CLEAR else 3.5)

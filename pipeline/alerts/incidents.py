@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from ...models.tables.alerts import NOTE
@@ -12,9 +13,26 @@ from .worsening import Worsening
 TOGETHER_DAYS = 3  # findings on one model that begin this close are one incident
 
 
+class Reason(IntEnum):
+    """Why an incident ended. Where merged incidents end on the same day, the one listed later is given."""
+
+    RECOVERED = auto()
+    EVENTS_RETURNED = auto()
+    LEFT_BOTH_SIDES = auto()
+    NO_DATA = auto()
+    EXPERIMENT_ENDED = auto()
+    DATA_RETURNED = auto()
+    GAP_CLOSED = auto()
+    RETIRED = auto()
+    NEW_LEVEL = auto()
+    SCORES_RECOVERED = auto()
+    SURGE_ENDED = auto()
+    TRAFFIC_STOPPED = auto()
+
+
 class Ending(NamedTuple):
     day: int
-    reason: str
+    reason: Reason
 
 
 class Closure(NamedTuple):
@@ -56,7 +74,7 @@ class Incident:
         return None if self.ending is None else self.ending.day + self.lag
 
 
-def earliest(*endings: tuple[int | None, str] | None) -> Ending | None:
+def earliest(*endings: tuple[int | None, Reason] | None) -> Ending | None:
     reached = [Ending(ending[0], ending[1]) for ending in endings if ending and ending[0] is not None]
     return min(reached, key=lambda ending: ending.day, default=None)
 

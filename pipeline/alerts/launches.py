@@ -10,11 +10,11 @@ from ..common import buckets
 from ..config.experiments import Experiment
 from ..tracking.choice import PREFERRED_BASES
 from ..tracking.experiments import find_experiments
-from .incidents import Incident, earliest
+from .incidents import Incident, Reason, earliest
 from .patterns import SUSPECT_AUC_GAIN, Verdict, outruns
 from .series import CLEAR, SHARED_SAMPLING, Change, Departures, Window, normal_score, recovery
 from .signals import Signal
-from .watchlist import RETIRED, Watchlist, diluted
+from .watchlist import Watchlist, diluted
 from .windows import WEEK, Flags, Floats, first_true, streak
 
 TRIAL_DAYS = 4 * WEEK  # by then the gap has a history, and shifts in it are found as any other
@@ -57,7 +57,7 @@ def find_launches(
                 if not (incident := _judge(watchlist, model, baseline, trial, sound, launched)):
                     break
                 yield incident
-                if not incident.ending or incident.ending.reason != RETIRED:
+                if not incident.ending or incident.ending.reason != Reason.RETIRED:
                     break
                 # A pause ends the alert but not the experiment, so the model's return is a new trial.
                 first = first_true(traffic[model, : span.last + 1] > 0, incident.ending.day + 1)
@@ -93,9 +93,9 @@ def _judge(
         # Promoting a worse model ends its experiment but not its fault, so only a note ends with it.
         apart = first_true(streak(np.isnan(lead.daily.size[: len(sound) - watchlist.lag])) >= WEEK, day)
         ending = earliest(
-            (recovered, "the gap to the baseline closed"),
+            (recovered, Reason.GAP_CLOSED),
             watchlist.departure(model, lead.signal.present[model], day),
-            (apart, "the experiment ended") if verdict.kind == NOTE else None,
+            (apart, Reason.EXPERIMENT_ENDED) if verdict.kind == NOTE else None,
         )
         return Incident(
             *verdict,

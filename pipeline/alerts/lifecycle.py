@@ -8,6 +8,7 @@ from datetime import date, datetime, timedelta
 
 from ...models.results import Row
 from ...models.tables.alerts import NOTE, OPEN_STATES
+from ..common.phrase import Phrase
 from .causes import Finding
 from .changes import SourceProblem
 
@@ -16,6 +17,9 @@ _UNHANDLED = dict.fromkeys(
     ("acknowledged_at", "silenced_until", "closed_at", "handled_by", "note", "announced")
 )
 _NEAR = timedelta(3)
+CLOSED = Phrase("alerts.ended", reason="closed")
+_RETRACTED = Phrase("alerts.ended", reason="retracted")
+_SOURCE_RECOVERED = Phrase("alerts.ended", reason="source_recovered")
 
 
 def reconcile(stored: Sequence[Row], found: Sequence[Row]) -> Iterator[Row]:
@@ -38,7 +42,7 @@ def reconcile(stored: Sequence[Row], found: Sequence[Row]) -> Iterator[Row]:
 
     yield from _created(unmatched, {alert["id"] for alert in stored})
     for alert in (alert for alike in candidates.values() for alert in alike):
-        yield alert | {"state": "retracted", "resolution": "retracted: the stored figures do not support it"}
+        yield alert | {"state": "retracted", "resolution": _RETRACTED}
 
 
 def reconcile_sources(
@@ -57,7 +61,7 @@ def reconcile_sources(
                 since = {"fired": alert["fired"], "began": alert["began"]}
                 yield _updated(alert, _source_finding(own, yesterday) | since)
             else:
-                ending = {"resolved": max(yesterday, alert["fired"]), "resolution": "the problem is gone"}
+                ending = {"resolved": max(yesterday, alert["fired"]), "resolution": _SOURCE_RECOVERED}
                 yield _updated(alert, ending | {"figures": {}})
     findings = [_source_finding(group, yesterday) for group in grouped.values() if group]
     yield from _created(findings, {alert["id"] for alert in stored})
@@ -79,8 +83,14 @@ def _continuing(alert: Row, problems: list[SourceProblem]) -> list[SourceProblem
 def _source_finding(group: list[SourceProblem], yesterday: date) -> Row:
     latest = group[-1]
     days = sorted({problem.day or yesterday for problem in group})
-    what = "is missing data" if latest.kind == "missing_data" else "failed"
-    when = f"for {days[0]}" if len(days) == 1 else f"for {len(days)} days from {days[0]} to {days[-1]}"
+    summary = Phrase(
+        f"alerts.{SOURCE_SIGNALS[latest.kind]}",
+        source=latest.source,
+        days=len(days),
+        first=days[0].isoformat(),
+        last=days[-1].isoformat(),
+        problem=latest.message,
+    )
     return {
         "kind": latest.kind,
         "pattern": SOURCE_SIGNALS[latest.kind],
@@ -91,12 +101,12 @@ def _source_finding(group: list[SourceProblem], yesterday: date) -> Row:
         "began": days[0],
         "fired": days[0],
         "last_seen": max(yesterday, days[-1]),
-        "summary": f"Source {latest.source} {what} {when}: {latest.message}",
+        "summary": summary,
         "figures": {
             "days": [problem.day.isoformat() for problem in group if problem.day],
             "whole_source": group[0].day is None,
         },
-        "diagnosis": [Finding(1, "source", group[0].message).as_row()],
+        "diagnosis": [Finding("source", Phrase("diagnosis.source_problem", problem=group[0].message))],
     }
 
 
@@ -135,7 +145,7 @@ def _updated(alert: Row, finding: Row) -> Row:
     updated = alert | finding
     if alert["closed_at"]:
         closing = {"resolved": alert["resolved"], "last_seen": alert["last_seen"]}
-        return updated | closing | {"state": "resolved", "resolution": "closed by a person"}
+        return updated | closing | {"state": "resolved", "resolution": CLOSED}
     if not updated["resolved"] and _worsenings(finding) > _worsenings(alert):  # news, even if acknowledged
         updated |= {
             "acknowledged_at": None,

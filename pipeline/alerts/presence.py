@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .history import Feed, LineHistory
-from .incidents import Incident, earliest
+from .incidents import Incident, Reason, earliest
 from .readings import lost_events
 from .series import Window
 from .watchlist import GONE_DAYS
@@ -86,10 +86,10 @@ def _vanished(line: LineHistory, side: _Side, other: _Side) -> Iterator[Incident
         whole_line = not has[:, day].any()
         for model in [None] if whole_line else sources:
             ending = earliest(
-                (first_true(days_with(has, model), day), "the figures are back"),
+                (first_true(days_with(has, model), day), Reason.DATA_RETURNED),
                 (
                     first_true(streak(~days_with(other_has, model)) > RETIRED_DAYS, day),
-                    "gone from both sides",
+                    Reason.LEFT_BOTH_SIDES,
                 ),
             )
             source = next(iter(sources.values())) if model is None else sources[model]
@@ -153,8 +153,8 @@ def find_lost_events(line: LineHistory, feed: Feed, retired: Flags, lag: int) ->
             days = line.days - lag
             gone = (streak(~days_with(feed.present, model)) >= GONE_DAYS) | ~days_with(~retired, model)
             ending = earliest(
-                (first_true(days_with(counting[:, :days], model), day), "events are counted again"),
-                (first_true(gone[:days], day), "the traffic stopped"),
+                (first_true(days_with(counting[:, :days], model), day), Reason.EVENTS_RETURNED),
+                (first_true(gone[:days], day), Reason.TRAFFIC_STOPPED),
             )
             window = Window(day, day, day)
             yield Incident(

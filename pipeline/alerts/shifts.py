@@ -8,7 +8,7 @@ import numpy as np
 
 from ...models.tables.alerts import NOTE
 from .blame import mover
-from .incidents import TOGETHER_DAYS, Ending, Incident, earliest
+from .incidents import TOGETHER_DAYS, Ending, Incident, Reason, earliest
 from .patterns import HARMLESS, UNDECIDED, Evidence, Verdict, after_auc_shift, after_rate_shift
 from .series import CLEAR, Change, Departures, Window, recovery
 from .signals import Shift, Signal
@@ -23,7 +23,6 @@ HARMLESS_LINE_DAYS = 3 * WEEK
 # The line's recovery must outlast a three-day sales event.
 CALM_MODEL_DAYS = 3
 CALM_LINE_DAYS = 4
-NEW_LEVEL = "the new level was accepted"
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,7 @@ def _explain(walk: _Walk, move: _Move) -> None:
     if is_fall:
         z = signal.watch.gap.z
         further = worsenings(move.departures, move.change.size, window.last, ending and ending.day + 1, z)
-    if ending and ending.reason == NEW_LEVEL:
+    if ending and ending.reason == Reason.NEW_LEVEL:
         walk.acceptances.append(_Acceptance(ending.day, WEEK, move))
         # People close an alert as they mend its fault. The mended level is then the one to hold.
         if is_fall and move.recovered is not None:
@@ -195,20 +194,22 @@ def _ending(watchlist: Watchlist, move: _Move, named: int | None, verdict: Verdi
     departure = watchlist.departure(named, present, fired)
     last_day = watchlist.line.days - 1 - watchlist.lag
     settled = fired + (HARMLESS_MODEL_DAYS if move.model is not None else HARMLESS_LINE_DAYS)
-    accepted = (settled if settled <= last_day else None, NEW_LEVEL)
+    accepted = (settled if settled <= last_day else None, Reason.NEW_LEVEL)
     # A surge across the line excuses another figure only while it lasts.
     surges = [each for each in (*watchlist.rates, watchlist.feeder) if each and each is not signal]
-    surge_over = [(_day_back(each, move), "the surge ended") for each in surges if move.model is None]
+    surge_over = [(_day_back(each, move), Reason.SURGE_ENDED) for each in surges if move.model is None]
     if verdict is HARMLESS:
-        back = earliest((_day_back(signal, move), ""), *surge_over)
-        return earliest(back and (back.day - 1, ""), accepted, departure)  # so that the day back is judged
+        back = earliest((_day_back(signal, move), Reason.RECOVERED), *surge_over)
+        return earliest(
+            back and (back.day - 1, Reason.RECOVERED), accepted, departure
+        )  # so that the day back is judged
 
     others = (
         [accepted, *surge_over]
         if verdict.kind == NOTE
-        else [(_closing_day(watchlist, move, named), NEW_LEVEL)]
+        else [(_closing_day(watchlist, move, named), Reason.NEW_LEVEL)]
     )
-    return earliest((move.recovered, "back to its usual level"), *others, departure)
+    return earliest((move.recovered, Reason.RECOVERED), *others, departure)
 
 
 def _day_back(signal: Signal, move: _Move) -> int | None:

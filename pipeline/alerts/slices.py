@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..common.phrase import Phrase
 from .causes import Finding
 from .history import LineHistory
 from .incidents import Incident
 from .series import CLEAR
 from .windows import WEEK, Floats
-from .wording import percent, the_rate
 
 SLICE_COLUMNS = [
     *("day", "model", "source", "slice", "value"),
@@ -56,12 +56,18 @@ def slice_findings(incident: Incident, line: LineHistory, slices: pd.DataFrame) 
         after = rows["after"].to_numpy()
         if len(values) > 1 and after.any() and not after.all():
             old, new = (_profile(rows[side], codes[side], len(values)) for side in (~after, after))
-            labels = [f"{name} = {value}" for value in values]
+            labels = [{"slice": name, "value": value} for value in values]
             if source in served:
                 found += _explain_rate(incident, old, new, labels)
             if source == incident.source:
                 found += _explain_auc(incident, old, new, labels)
-    return list({finding.cause: finding for finding in sorted(found)}.values())
+    return list({finding.cause: finding for finding in sorted(found, key=_rank)}.values())
+
+
+def _rank(finding: Finding) -> tuple[float, str, str, str]:
+    """Equally strong findings are ordered by their slice, so that every run names the same one."""
+    named = finding.evidence.parameters.get("share_moved", finding.evidence).parameters
+    return finding.strength, named["slice"], named["value"], finding.evidence.code
 
 
 def _profile(rows: pd.DataFrame, codes: np.ndarray, values: int) -> _Profile:
@@ -79,49 +85,66 @@ def _profile(rows: pd.DataFrame, codes: np.ndarray, values: int) -> _Profile:
     )
 
 
-def _explain_rate(incident: Incident, old: _Profile, new: _Profile, labels: list[str]) -> Iterator[Finding]:
+def _explain_rate(
+    incident: Incident, old: _Profile, new: _Profile, labels: list[dict[str, str]]
+) -> Iterator[Finding]:
     if incident.rate is None or incident.rate.z > -CLEAR:
         return
-    name = the_rate(incident.task)
     # The rate that the new shares would give if every slice were as before; a new slice counts as it is.
     mix = np.log(
         np.nansum(new.share * np.where(old.share > 0, old.rate, new.rate)) / np.nansum(old.share * old.rate)
     )
     if np.isfinite(mix) and mix / incident.rate.size >= 0.5:
-        evidence = f"{_largest_move(old, new, labels)}; the mix alone moves {name} {percent(mix)}."
-        yield Finding(7, "traffic_mix", evidence)
+        evidence = Phrase(
+            "diagnosis.mix_moves_rate",
+            share_moved=_largest_move(old, new, labels),
+            task=incident.task,
+            change=np.expm1(mix),
+        )
+        yield Finding("traffic_mix", evidence, 7)
     changes, variances = (
         np.log(np.maximum(new.rate / old.rate, 0.01)),
         old.log_rate_variance + new.log_rate_variance,
     )
     if lone := _lone_mover(changes, variances, new.share * old.rate, incident.rate.size):
         index, rest, purity = lone
-        evidence = (
-            f"Where {labels[index]}, {name} moved {percent(changes[index])}; elsewhere {percent(rest)}."
+        evidence = Phrase(
+            "diagnosis.rate_in_slice",
+            task=incident.task,
+            **labels[index],
+            inside=np.expm1(changes[index]),
+            elsewhere=np.expm1(rest),
         )
-        yield Finding(3 + purity / 4, "slice", evidence)
+        yield Finding("slice", evidence, 3 + purity / 4)
 
 
-def _explain_auc(incident: Incident, old: _Profile, new: _Profile, labels: list[str]) -> Iterator[Finding]:
+def _explain_auc(
+    incident: Incident, old: _Profile, new: _Profile, labels: list[dict[str, str]]
+) -> Iterator[Finding]:
     if incident.auc is None or abs(incident.auc.z) < CLEAR:
         return
     changes = new.auc - old.auc
     known = np.isfinite(changes)
     within = (new.share * changes)[known].sum() / new.share[known].sum()
     if abs(new.share - old.share).sum() / 2 >= MIX_SHIFT and within / incident.auc.size < 0.5:
-        evidence = f"{_largest_move(old, new, labels)}; within slices, AUC moved only {within:+.4f}."
-        yield Finding(6.5, "traffic_mix", evidence)
+        evidence = Phrase(
+            "diagnosis.mix_moves_metric",
+            share_moved=_largest_move(old, new, labels),
+            metric="auc",
+            within=within,
+        )
+        yield Finding("traffic_mix", evidence, 6.5)
     if lone := _lone_mover(changes, old.auc_variance + new.auc_variance, new.share, incident.auc.size):
         index, rest, purity = lone
-        evidence = f"Where {labels[index]}, AUC moved {changes[index]:+.4f}; elsewhere {rest:+.4f}."
-        yield Finding(3 + purity / 4, "slice", evidence)
+        evidence = Phrase(
+            "diagnosis.metric_in_slice", metric="auc", **labels[index], inside=changes[index], elsewhere=rest
+        )
+        yield Finding("slice", evidence, 3 + purity / 4)
 
 
-def _largest_move(old: _Profile, new: _Profile, labels: list[str]) -> str:
+def _largest_move(old: _Profile, new: _Profile, labels: list[dict[str, str]]) -> Phrase:
     index = int((new.share - old.share).argmax())
-    return (
-        f"Rows with {labels[index]} went from {old.share[index]:.0%} to {new.share[index]:.0%} of the traffic"
-    )
+    return Phrase("diagnosis.share_moved", **labels[index], before=old.share[index], after=new.share[index])
 
 
 def _lone_mover(

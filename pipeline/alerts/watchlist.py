@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from .history import LineHistory
-from .incidents import Closure, Ending, earliest
+from .incidents import Closure, Ending, Reason, earliest
 from .limits import Limits
 from .series import CLEAR, Change
 from .signals import Signal
 from .windows import Flags, first_true, streak
 
 GONE_DAYS = 14
-RETIRED = "the model was retired"
 
 
 @dataclass
@@ -30,7 +29,7 @@ class Watchlist:
         days = self.line.days - self.lag
         retired = None if model is None else first_true(self.retired[model, :days], fired + 1)
         gone = first_true(streak(~present[:days]) >= GONE_DAYS, fired + 1)
-        return earliest((retired, RETIRED), (gone, f"no figures for {GONE_DAYS} days"))
+        return earliest((retired, Reason.RETIRED), (gone, Reason.NO_DATA))
 
 
 def diluted(rate: Change, feeder: Change | None) -> bool:

@@ -9,12 +9,12 @@ from sqlalchemy import Connection
 
 from ...models import reads
 from ...models.results import Row
-from ..alerts import wording
 from ..alerts.changes import SourceProblem
 from ..alerts.detect import detect
 from ..alerts.diagnosis import diagnose
 from ..alerts.history import OFFLINE_COLUMNS, ONLINE_COLUMNS, PAIR_COLUMNS, LineHistory, line_histories
-from ..alerts.incidents import Closure, Incident
+from ..alerts.incidents import Closure
+from ..alerts.rows import alert_row
 from ..alerts.slices import SLICE_COLUMNS
 from ..config import Config
 
@@ -47,7 +47,7 @@ def judge_lines(
         closures = [_closure(alert, line) for alert in closed if alert["business_line"] == line.name]
         for incident in detect(line, config, closures):
             diagnosis = diagnose(incident, line, config, partial(_slices, conn, line.name, incident.task))
-            yield _describe(incident, line) | {"diagnosis": diagnosis}
+            yield alert_row(incident, line) | {"diagnosis": diagnosis}
 
 
 def _closure(alert: Row, line: LineHistory) -> Closure:
@@ -58,24 +58,3 @@ def _closure(alert: Row, line: LineHistory) -> Closure:
 
 def _slices(conn: Connection, line: str, task: str | None, first: date, last: date) -> pd.DataFrame:
     return reads.slices(conn, business_line=line, task=task, first=first, last=last, columns=SLICE_COLUMNS)
-
-
-def _describe(incident: Incident, line: LineHistory) -> Row:
-    resolved = None if incident.resolved is None else line.date_of(incident.resolved)
-    return {
-        "kind": incident.kind,
-        "pattern": incident.pattern,
-        "signal": incident.signal,
-        "severity": wording.severity(incident),
-        "business_line": line.name,
-        "model": None if incident.model is None else line.models[incident.model],
-        "task": incident.task,
-        "source": incident.source,
-        "began": line.date_of(incident.window.began),
-        "fired": line.date_of(incident.fired),
-        "last_seen": resolved or line.date_of(line.days - 1),
-        "resolved": resolved,
-        "resolution": incident.ending and incident.ending.reason,
-        "summary": wording.summary(incident, line),
-        "figures": wording.figures(incident, line),
-    }

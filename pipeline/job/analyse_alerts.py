@@ -5,12 +5,17 @@ from datetime import date, timedelta
 
 from sqlalchemy import Connection
 
-from ...models.alerts import save_alert, stored_alerts
+from ...models.alerts import close, open_alert, save_alert, stored_alerts
 from ...models.ledger import utc_now
+from ...models.results import Row
 from ...models.tables.alerts import OPEN_STATES
+from ..alerts.causes import Finding
 from ..alerts.changes import AlertChange, SourceProblem
-from ..alerts.lifecycle import announce, reconcile, reconcile_sources
+from ..alerts.lifecycle import CLOSED, announce, reconcile, reconcile_sources
+from ..common.phrase import Phrase
 from ..config import Config
+from ..text import sentence
+from ..text.diagnosis import advice
 
 
 def update_alerts(
@@ -46,9 +51,37 @@ def update_alerts(
 
     before = {alert["id"]: alert for alert in stored}
     changes, now = [], utc_now()
-    for alert in (before | {alert["id"]: alert for alert in revised}).values():
+    for alert in (before | {alert["id"]: worded(alert) for alert in revised}).values():
         told = announce(alert, now)
         save_alert(conn, told, before.get(alert["id"]))
         if told["announcements"] > alert["announcements"]:
             changes.append(AlertChange(told, told["announced"]))
     return changes
+
+
+def close_alert(conn: Connection, alert_id: str, *, by: str | None = None, note: str | None = None) -> None:
+    """Accept the present level as normal. A further move from it raises a new alert."""
+    close(conn, worded(open_alert(conn, alert_id) | {"resolution": CLOSED}), by=by, note=note)
+
+
+def worded(alert: Row) -> Row:
+    """Phrases and findings become sentences, for SQL users, and their codes go under `phrases`.
+
+    A field that was not revised keeps its stored sentence, and its stored code if it has one.
+    """
+    sentences, codes = {}, dict(alert.get("phrases") or {})
+    for field in ("summary", "resolution"):
+        if isinstance(phrase := alert[field], Phrase):
+            sentences[field], codes[field] = sentence(phrase), phrase.as_json()
+        elif phrase is None:
+            codes.pop(field, None)
+    if findings := [each for each in alert["diagnosis"] if isinstance(each, Finding)]:
+        sentences["diagnosis"] = [_cause(finding) for finding in findings]
+        codes["diagnosis"] = [finding.evidence.as_json() for finding in findings]
+    return alert | sentences | {"phrases": codes or None}
+
+
+def _cause(finding: Finding) -> Row:
+    title, next_check = advice(finding.cause)
+    evidence = sentence(finding.evidence)
+    return {"cause": finding.cause, "title": title, "evidence": evidence, "next_check": next_check}

@@ -1,4 +1,4 @@
-"""The words of a notification."""
+"""A notification, made safe and short enough for its channel."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from ...models.results import Row
+from ..text import alert_messages
 
 _GAP = "\u200b"  # a zero-width space: reads the same, and breaks up what a chat service would act on
 _ACTIVE = re.compile(r"@|\](?=[(\[:])|https?:(?=//)|www(?=\.)", re.IGNORECASE)
@@ -37,21 +38,13 @@ class Message:
 
 def describe(alert: Row, event: str) -> dict[str, str]:
     """What the outbox keeps: the alert as it stood when the message was queued."""
-    place = (
-        " / ".join(filter(None, (alert["business_line"], alert["model"], alert["task"]))) or alert["source"]
-    )
-    subject = alert["kind"].replace("_", " ") + (f" in {place}" if place else "")
-    if event == "resolved":
-        label, tone = "resolved", "success"
-        ending = f"Resolved: {alert['resolution'] or 'it is over'}."
-        lines = [ending, f"It fired on {alert['fired']}: {alert['summary']}"]
-    else:
-        label, tone = alert["severity"], "failure" if alert["severity"] == "critical" else "warning"
-        lines = [alert["summary"]]
-        for cause in alert["diagnosis"][:1]:
-            lines += [f"{cause['title']}: {cause['evidence']}", f"Check next: {cause['next_check']}"]
-    text = "\n".join(map(_one_line, lines))
-    return {"title": _one_line(f"[{label}] {subject}"), "text": text, "tone": tone}
+    is_resolved = event == "resolved"
+    lines = alert_messages.resolved(alert) if is_resolved else alert_messages.firing(alert)
+    return {
+        "title": _one_line(alert_messages.title(alert, is_resolved)),
+        "text": "\n".join(map(_one_line, lines)),
+        "tone": "success" if is_resolved else "failure" if alert["severity"] == "critical" else "warning",
+    }
 
 
 def from_outbox(row: Row, link: str | None, open_firings: Sequence[int]) -> Message:

@@ -5,8 +5,11 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 from aucwatch.pipeline.alerts.detect import detect
+from aucwatch.pipeline.alerts.diagnosis import diagnose
 from aucwatch.pipeline.alerts.history import OFFLINE_COLUMNS, ONLINE_COLUMNS, PAIR_COLUMNS, line_histories
+from aucwatch.pipeline.alerts.rows import alert_row
 from aucwatch.pipeline.config import Config
+from aucwatch.pipeline.job.analyse_alerts import worded
 
 from benchmarks.alert_histories import START, World, quiet_line, reports
 
@@ -55,6 +58,15 @@ def history(offline, online, through=None):
 
 def judge(offline, online, through=None, closures=(), **config):
     return detect(history(offline, online, through), Config.model_validate(config), closures)
+
+
+def as_stored(incident, line, config, slices):
+    """With its sentences and its diagnosis."""
+
+    def read_slices(first, last):
+        return slices[slices["day"].between(*pd.to_datetime([first, last]))]
+
+    return worded(alert_row(incident, line) | {"diagnosis": diagnose(incident, line, config, read_slices)})
 
 
 def rows(frame, first, last=10_000, model=None):

@@ -50,7 +50,7 @@ def eventful(seed):
 def test_no_day_is_judged_with_later_data(seed):
     figures = eventful(seed)
     in_the_end = judge(*figures)
-    assert in_the_end
+    assert any(alert.fired <= 85 for alert in in_the_end)
     for day in range(30, 90, 5):
         expected = [
             replace(alert, ending=alert.ending if alert.ending and alert.resolved <= day else None)

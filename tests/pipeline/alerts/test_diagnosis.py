@@ -2,12 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.pipeline.alerts.detect import detect
-from aucwatch.pipeline.alerts.diagnosis import diagnose
 from aucwatch.pipeline.alerts.slices import SLICE_COLUMNS
 from aucwatch.pipeline.config import Config
 
 from benchmarks.alert_histories import add_conversions
-from tests.pipeline.alerts.lines import WORLD, history, quiet, rows, stored
+from tests.pipeline.alerts.lines import WORLD, as_stored, history, quiet, rows, stored
 
 NO_SLICES = pd.DataFrame(columns=SLICE_COLUMNS)
 
@@ -22,12 +21,7 @@ def faulty(ctr=1.0, auc=0.0, basis="served"):
 def diagnosis(offline, online, slices=NO_SLICES):
     line = history(offline, online)
     (incident,) = detect(line, Config())
-    return diagnose(
-        incident,
-        line,
-        Config(),
-        lambda first, last: slices[slices["day"].between(*pd.to_datetime([first, last]))],
-    )
+    return as_stored(incident, line, Config(), slices)["diagnosis"]
 
 
 def causes(*figures):

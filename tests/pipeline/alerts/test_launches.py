@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from aucwatch.pipeline.alerts.incidents import Reason
 from aucwatch.pipeline.common import buckets
 
 from tests.pipeline.alerts.lines import judge, on, quiet, rows, stored
@@ -32,14 +33,16 @@ def launch(auc, ctr, day=50):
 def test_a_challenger_is_judged_from_its_first_days(auc, ctr, basis, expected):
     alerts = judge(*stored(launch(auc, ctr), basis=basis))
     assert [(alert.kind, alert.pattern) for alert in alerts] == expected
-    assert all((alert.model, alert.against) == (1, 0) and alert.fired <= 52 for alert in alerts)
+    assert [(alert.model, alert.against, alert.fired <= 52) for alert in alerts] == [(1, 0, True)] * len(
+        expected
+    )
 
 
 def test_a_rollback_resolves_the_alert_and_is_not_missing_data():
     offline, online = stored(launch(0.01, 0.97))
     online.loc[rows(online, 60, model=0), ["impressions", "trials", "events"]] *= 2
     (alert,) = judge(offline, online[~rows(online, 60, model=1)])
-    assert alert.ending == (61, "the model was retired")
+    assert alert.ending == (61, Reason.RETIRED)
 
 
 def test_promoting_a_worse_model_does_not_resolve_its_alert():

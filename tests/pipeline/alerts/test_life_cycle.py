@@ -6,10 +6,12 @@ import pytest
 from aucwatch.models import alerts
 from aucwatch.models.ledger import utc_now
 from aucwatch.pipeline.alerts.changes import SourceProblem
+from aucwatch.pipeline.common.phrase import Phrase
 from aucwatch.pipeline.config import Config, load_config
-from aucwatch.pipeline.job.analyse_alerts import update_alerts
+from aucwatch.pipeline.job.analyse_alerts import close_alert, update_alerts
 from aucwatch.pipeline.run import run
 from aucwatch.pipeline.stores import open_store
+from aucwatch.pipeline.text import sentence
 
 from benchmarks.alert_histories import add_conversions, reports, write_project
 from tests.command import aucwatch, show
@@ -54,6 +56,31 @@ def test_an_alert_says_what_moved_and_by_how_much(firing):
     assert alert["summary"].startswith(f"m1 in feed: CTR fell {-change:.1%} while reported AUC held")
 
 
+def test_an_alert_keeps_the_codes_behind_its_sentences(firing):
+    config, alert_id = firing
+    aucwatch("alerts", "close", alert_id, config=config)
+    alert = stored_alert(*firing)
+    codes = alert["phrases"]
+    assert alert["resolution"] == "closed by a person"
+    assert codes["resolution"] == {"code": "alerts.ended", "reason": "closed"}
+    assert codes["summary"]["first"]["size"] == alert["figures"]["online_change"]
+    assert sentence(Phrase.from_json(codes["summary"])) == alert["summary"]
+    assert (codes["diagnosis"], alert["diagnosis"][0]["title"]) == (
+        [{"code": "diagnosis.nothing_found"}],
+        "Nothing stands out",
+    )
+
+
+def test_an_alert_stored_without_codes_gains_them_and_is_otherwise_untouched(firing):
+    config, alert_id = firing
+    aucwatch("alerts", "ack", alert_id, "--note", "on it", config=config)
+    before = stored_alert(*firing)
+    with open_store(load_config(config)) as store, store.write() as conn:
+        alerts.save_alert(conn, before | {"phrases": None}, before)
+        assert update_alerts(conn, load_config(config), today=on(30), lines=None, source_problems=[]) == []
+    assert stored_alert(*firing) == before
+
+
 def test_corrected_data_moves_an_alert_but_keeps_its_id_and_acknowledgement(firing):
     config, alert_id = firing
     aucwatch("alerts", "ack", alert_id, config=config)
@@ -87,6 +114,7 @@ def test_channels_that_heard_of_a_retraction_hear_of_the_return(firing):
     rerun(config, (20, DAYS))
     alert = stored_alert(*firing)
     assert (alert["state"], alert["announced"], alert["announcements"]) == ("acknowledged", "firing", 3)
+    assert (alert["resolution"], set(alert["phrases"])) == (None, {"summary", "diagnosis"})
 
 
 def test_an_acknowledged_alert_fires_again_once_when_it_gets_much_worse(firing):
@@ -159,16 +187,32 @@ def test_a_source_has_one_alert_however_many_days_it_is_late(any_store):
     assert again != alert_id
 
 
+@pytest.mark.parametrize(
+    ("message", "text"),
+    [
+        ("no column {day}", "no column {day}"),
+        (Phrase("alerts.ended_without_data", days=2), "no figures for 2 days"),
+    ],
+)
+def test_a_source_problem_is_a_phrase_or_the_text_of_an_error(store, message, text):
+    problems = [SourceProblem("logs", on(day), "run_failed", message) for day in (0, 1)]
+    ((_, alert_id),) = update(store, 2, *problems)
+    alert = store.reading(lambda conn: alerts.get_alert(conn, alert_id))
+    assert alert["summary"] == f"Source logs failed for 2 days from {on(0)} to {on(1)}: {text}"
+    assert alert["diagnosis"][0]["evidence"] == text
+    assert Phrase.from_json(alert["phrases"]["summary"]).parameters["problem"] == message
+
+
 def test_a_closed_source_alert_is_quiet_until_the_problem_has_gone_and_come_back(store):
     ((_, alert_id),) = update(store, 1, late(0))
     with store.write() as conn:
-        alerts.close(conn, alert_id)
+        close_alert(conn, alert_id)
     assert update(store, 2, late(0)) == [("resolved", alert_id)]
     assert update(store, 3, late(0)) == update(store, 4) == []
     assert [event for event, _ in update(store, 5, late(4))] == ["firing"]
 
 
-@pytest.mark.parametrize("handle", [alerts.acknowledge, alerts.close])
+@pytest.mark.parametrize("handle", [alerts.acknowledge, close_alert])
 @pytest.mark.parametrize("day", [on(30), None])
 def test_handling_an_old_bad_day_does_not_hide_a_later_failure(store, handle, day):
     old, new = (SourceProblem("logs", when, "run_failed", "unreadable") for when in (on(0), day))

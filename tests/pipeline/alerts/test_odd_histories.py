@@ -4,15 +4,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from aucwatch.pipeline.alerts import wording
 from aucwatch.pipeline.alerts.detect import detect
-from aucwatch.pipeline.alerts.diagnosis import diagnose
 from aucwatch.pipeline.alerts.incidents import Closure
 from aucwatch.pipeline.alerts.slices import SLICE_COLUMNS
 from aucwatch.pipeline.config import Config
 
 from benchmarks.alert_histories import add_conversions
-from tests.pipeline.alerts.lines import WORLD, history, on, quiet, stored
+from tests.pipeline.alerts.lines import WORLD, as_stored, history, on, quiet, stored
 
 
 def ragged(rng):
@@ -46,9 +44,7 @@ def ragged(rng):
     )
 
 
-@pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(20))
-def test_any_history_gives_alerts_in_order_with_finite_figures(seed):
+def odd_alerts(seed):
     rng = np.random.default_rng(seed)
     line = history(*ragged(rng))
     first, last = sorted(rng.integers(-20, 200, 2).tolist())
@@ -69,11 +65,16 @@ def test_any_history_gives_alerts_in_order_with_finite_figures(seed):
         ],
         columns=SLICE_COLUMNS,
     )
-    for alert in detect(line, config, [Closure("ctr", "m0", 20, 25, 30)]):
-        assert 0 <= alert.window.began <= alert.fired <= (alert.resolved or alert.fired) < line.days
-        told = [
-            wording.summary(alert, line),
-            wording.figures(alert, line),
-            diagnose(alert, line, config, lambda *_: slices),
-        ]
+    found = detect(line, config, [Closure("ctr", "m0", 20, 25, 30)])
+    return [(as_stored(incident, line, config, slices), line.date_of(line.days - 1)) for incident in found]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_history_gives_alerts_in_order_with_finite_numbers():
+    found = [each for seed in range(20) for each in odd_alerts(seed)]
+    kinds = {alert["kind"] for alert, _ in found}
+    assert kinds >= {"divergence", "degradation", "worse_than_random", "missing_data"}
+    for alert, last in found:
+        assert on(0) <= alert["began"] <= alert["fired"] <= (alert["resolved"] or last) <= last
+        told = [alert[field] for field in ("summary", "resolution", "figures", "diagnosis")]
         assert not re.search(r"\b(nan|inf|None)\b", json.dumps(told, allow_nan=False))

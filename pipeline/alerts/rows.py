@@ -1,0 +1,129 @@
+"""An incident as a row of the table `alerts`, with phrases where the table has sentences."""
+
+from math import expm1
+
+from ...models.results import Row
+from ...models.tables.alerts import NOTE
+from ..common.phrase import Phrase
+from .history import LineHistory
+from .incidents import Incident, Reason
+from .series import CLEAR, Change
+from .watchlist import GONE_DAYS
+
+CRITICAL_FALL = -0.10
+
+
+def alert_row(incident: Incident, line: LineHistory) -> Row:
+    """Without the diagnosis, and the columns that record how people handled it."""
+    resolved = None if incident.resolved is None else line.date_of(incident.resolved)
+    return {
+        "kind": incident.kind,
+        "pattern": incident.pattern,
+        "signal": incident.signal,
+        "severity": _severity(incident),
+        "business_line": line.name,
+        "model": _name(line, incident.model),
+        "task": incident.task,
+        "source": incident.source,
+        "began": line.date_of(incident.window.began),
+        "fired": line.date_of(incident.fired),
+        "last_seen": resolved or line.date_of(line.days - 1),
+        "resolved": resolved,
+        "resolution": incident.ending and _resolution(incident.ending.reason),
+        "summary": _summary(incident, line),
+        "figures": _numbers(incident, line),
+    }
+
+
+def _name(line: LineHistory, model: int | None) -> str | None:
+    return None if model is None else line.models[model]
+
+
+def _severity(incident: Incident) -> str:
+    if incident.kind == NOTE:
+        return NOTE
+    rate = incident.rate
+    is_steep = rate is not None and rate.z <= -CLEAR and expm1(rate.size) <= CRITICAL_FALL
+    return (
+        "critical" if is_steep or incident.worsenings or incident.kind == "worse_than_random" else "warning"
+    )
+
+
+def _resolution(reason: Reason) -> Phrase:
+    if reason is Reason.NO_DATA:
+        return Phrase("alerts.ended_without_data", days=GONE_DAYS)
+    return Phrase("alerts.ended", reason=reason.name.lower())
+
+
+def _summary(incident: Incident, line: LineHistory) -> Phrase:
+    subject = Phrase("alerts.subject", line=line.name, model=_name(line, incident.model))
+    since = line.date_of(incident.window.began).isoformat()
+    where = {"subject": subject, "source": incident.source, "since": since}
+    if incident.signal in ("online", "offline"):
+        return Phrase(f"alerts.missing_{incident.signal}", **where)
+    if incident.pattern in ("no_events", "constant_score"):
+        return Phrase(f"alerts.{incident.pattern}", **where, task=incident.task)
+    if incident.pattern == "auc_below_half":
+        return Phrase("alerts.auc_below_half", **where, task=incident.task, auc=incident.level)
+
+    clauses = [_rate_clause(incident), _metric_clause(incident)]
+    first, second = reversed(clauses) if incident.pattern.startswith("auc") else clauses
+    return Phrase(
+        "alerts.change",
+        subject=subject,
+        first=first,
+        second=second,
+        agree=incident.kind == "degradation",
+        against=_name(line, incident.against),
+        since=since,
+        remark=_remark(incident, line),
+    )
+
+
+def _rate_clause(incident: Incident) -> Phrase:
+    rate = incident.rate
+    amounts = {"size": expm1(rate.size), "margin": expm1(2 * rate.se)} if rate else {}
+    return Phrase("alerts.rate_change", task=incident.task, movement=_movement(incident, rate), **amounts)
+
+
+def _metric_clause(incident: Incident) -> Phrase:
+    change = incident.auc
+    amounts = {"size": change.size, "margin": 2 * change.se} if change else {}
+    movement = _movement(incident, change)
+    return Phrase("alerts.metric_change", metric="auc", basis=incident.basis, movement=movement, **amounts)
+
+
+def _movement(incident: Incident, change: Change | None) -> str:
+    """A challenger differs from its baseline; anything else has moved over time."""
+    if change is None:
+        return "unknown"
+    up, down, flat = ("higher", "lower", "level") if incident.signal == "launch" else ("rose", "fell", "held")
+    return flat if abs(change.z) < 2 else up if change.size > 0 else down
+
+
+def _remark(incident: Incident, line: LineHistory) -> Phrase | None:
+    if incident.worsenings:
+        day, size = incident.worsenings[-1]
+        return Phrase(
+            "alerts.worsened", task=incident.task, day=line.date_of(day).isoformat(), size=expm1(size)
+        )
+    if incident.pattern == "extra_clicks":
+        return Phrase("alerts.extra_clicks")
+    if (incident.kind, incident.pattern) == (NOTE, "worse_offline_better_online"):
+        return Phrase("alerts.not_on_shared_rows", metric="auc")
+    return None
+
+
+def _numbers(incident: Incident, line: LineHistory) -> Row:
+    auc, rate = incident.auc, incident.rate
+    known = {
+        "against": _name(line, incident.against),
+        "basis": incident.basis,
+        "auc": incident.level,
+        "auc_change": auc and auc.size,
+        "auc_change_se": auc and auc.se,
+        "online_change": rate and expm1(rate.size),
+        "online_change_se": rate and rate.se * (1 + expm1(rate.size)),
+        "worsenings": len(incident.worsenings) or None,
+    }
+    return {name: value for name, value in known.items() if value is not None}

@@ -1,0 +1,179 @@
+"""The causes that a diagnosis can name, what to check for each, and the evidence for them.
+
+Changes in a rate or a score are relative, and those in an offline metric are in its own units.
+"""
+
+from ..common.metrics import METRICS
+from .alerts import the_rate
+from .language import _
+
+
+def advice(cause: str) -> tuple[str, str]:
+    """The cause's title, and what to check next."""
+    return {
+        "leak": (
+            _("Suspected leak"),
+            _(
+                "List the features added or changed since then, "
+                "and check that each is known before the impression."
+            ),
+        ),
+        "skew": (
+            _("Training/serving skew"),
+            _(
+                "Score a few served requests again offline, "
+                "and compare each feature with the one logged in serving."
+            ),
+        ),
+        "calibration": (
+            _("Calibration or score shift"),
+            _(
+                "Check the calibration layer, the sampling correction, "
+                "and features that fell back to defaults."
+            ),
+        ),
+        "gauc": (
+            _("AUC is up but GAUC is not"),
+            _(
+                "The gain is in telling users apart, not in ordering one user's items. "
+                "Look at new user features."
+            ),
+        ),
+        "slice": (
+            _("One slice explains it"),
+            _("Look at releases, feature coverage and logging for that slice."),
+        ),
+        "traffic_mix": (
+            _("The traffic mix explains it"),
+            _("Find out what changed the traffic, and compare by slice."),
+        ),
+        "nothing": (
+            _("Nothing stands out"),
+            _("Check releases, candidate sources, business rules and logging around the first day."),
+        ),
+        "unlogged_factors": (
+            _("Hypothesis: factors that are not logged"),
+            _("Ask whether prices, stock or competitors' offers changed on those days."),
+        ),
+        "constant_score": (
+            _("The score is a constant"),
+            _("Check that the model loads, and is not serving a fallback."),
+        ),
+        "reversed": (
+            _("Scores or labels may be reversed"),
+            _("Check the score's sign, and which label value is positive."),
+        ),
+        "absent": (
+            _("Rows are absent"),
+            _("Check the job that writes this source, and whether a name in it changed."),
+        ),
+        "no_events": (
+            _("The events are absent"),
+            _("Check the log of events, and the job that joins it to the traffic."),
+        ),
+        "source": (
+            _("The source needs attention"),
+            _("`aucwatch show runs` has each attempt; `aucwatch check` tries it."),
+        ),
+    }[cause]
+
+
+def source_problem(problem: str) -> str:
+    return problem
+
+
+def absent(source: str) -> str:
+    return _("Source {source} holds the day, but not these figures.").format(source=source)
+
+
+def nothing_found() -> str:
+    return _("No leak, skew, score shift or slice shows in the stored figures.")
+
+
+def no_offline_data() -> str:
+    return _("This task has no offline figures to go by.")
+
+
+def unlogged_factors() -> str:
+    return _("Purchases depend on price, stock and competitors, which these figures cannot see.")
+
+
+def constant_score() -> str:
+    return _("The scores do not tell any two rows apart.")
+
+
+def reversed_order(auc: float) -> str:
+    return _("With the order reversed, AUC would be {auc}.").format(auc=f"{auc:.3f}")
+
+
+def leak(metric: str, source: str, gain: float, task: str, rate_change: float | None) -> str:
+    template = {
+        ("higher", True): _("{metric} in {source} gained {gain} at once, and {rate} moved {change}."),
+        ("higher", False): _("{metric} in {source} gained {gain} at once, and nothing online confirms it."),
+        ("lower", True): _("{metric} in {source} fell {gain} at once, and {rate} moved {change}."),
+        ("lower", False): _("{metric} in {source} fell {gain} at once, and nothing online confirms it."),
+    }[METRICS[metric].better or "higher", rate_change is not None]
+    return template.format(
+        metric=METRICS[metric].label,
+        source=source,
+        gain=format(gain, METRICS[metric].format),
+        rate=the_rate(task),
+        change=f"{rate_change or 0:+.1%}",
+    )
+
+
+def skew(metric: str, served: float, replayed: float, source: str) -> str:
+    return _("{metric} moved {served} on served rows but {replayed} in {source}.").format(
+        metric=METRICS[metric].label,
+        served=_signed(metric, served),
+        replayed=_signed(metric, replayed),
+        source=source,
+    )
+
+
+def score_shift(source: str, score: float, calibration: float | None) -> str:
+    if calibration is None:
+        template = _("In {source}, the mean score moved {score}.")
+    else:
+        template = _("In {source}, the mean score moved {score}, and predicted over observed {calibration}.")
+    return template.format(source=source, score=f"{score:+.1%}", calibration=f"{calibration or 0:+.1%}")
+
+
+def gauc(auc: float, gauc: float) -> str:
+    return _("AUC moved {auc}, but GAUC {gauc}.").format(auc=_signed("auc", auc), gauc=_signed("gauc", gauc))
+
+
+def rate_in_slice(task: str, slice: str, value: str, inside: float, elsewhere: float) -> str:
+    return _in_slice(the_rate(task), slice, value, f"{inside:+.1%}", f"{elsewhere:+.1%}")
+
+
+def metric_in_slice(metric: str, slice: str, value: str, inside: float, elsewhere: float) -> str:
+    return _in_slice(METRICS[metric].label, slice, value, _signed(metric, inside), _signed(metric, elsewhere))
+
+
+def _in_slice(name: str, slice: str, value: str, inside: str, elsewhere: str) -> str:
+    return _("Where {slice} = {value}, {name} moved {inside}; elsewhere {elsewhere}.").format(
+        name=name, slice=slice, value=value, inside=inside, elsewhere=elsewhere
+    )
+
+
+def share_moved(slice: str, value: str, before: float, after: float) -> str:
+    return _("Rows with {slice} = {value} went from {before} to {after} of the traffic").format(
+        slice=slice, value=value, before=f"{before:.0%}", after=f"{after:.0%}"
+    )
+
+
+def mix_moves_rate(share_moved: str, task: str, change: float) -> str:
+    return _("{share_moved}; the mix alone moves {rate} {change}.").format(
+        share_moved=share_moved, rate=the_rate(task), change=f"{change:+.1%}"
+    )
+
+
+def mix_moves_metric(share_moved: str, metric: str, within: float) -> str:
+    return _("{share_moved}; within slices, {metric} moved only {within}.").format(
+        share_moved=share_moved, metric=METRICS[metric].label, within=_signed(metric, within)
+    )
+
+
+def _signed(metric: str, change: float) -> str:
+    return f"{change:+{METRICS[metric].format}}"

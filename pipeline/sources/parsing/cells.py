@@ -19,7 +19,9 @@ BLANKS |= {"<na>", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#n
 
 TOTAL = re.compile(
     r"(?:(?:grand |sub-? ?)?totals?(?:\s*[:：(].*| results?| général| general)?|sum|summe"
-    r"|gesamt(?:summe|ergebnis)?|итого|合计|总计|小计|汇总|总和|合計|總計|総計|小計)\s*[:：]?",
+    r"|gesamt(?:summe|ergebnis)?|итого|合计|总计|小计|汇总|总和|合計|總計|総計|小計"
+    r"|totale|totaal|totalt|totaux|insgesamt|всего|разом|toplam|razem|celkem|összesen|yhteensä|σύνολο"
+    r"|합계|총계|소계|tổng cộng|รวม|المجموع)\s*[:：]?",
     re.IGNORECASE,
 )
 

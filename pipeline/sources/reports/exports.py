@@ -21,10 +21,9 @@ from ..parsing.normalise import Rows, dated_rows, naming, time_parser_of, with_n
 from ..parsing.numbers import decimal_mark, parse_numbers, read_numbers
 from ..parsing.positions import CellError
 from ..parsing.times import TimeParser
+from .labels import LABEL, TIME_OF_DAY
 
 NAME_ROLES = ("business_line", "model", "task")
-LABEL = "label:"
-NUMBER = re.compile(r"[-+−]?[$€£¥]? ?\d[\d.,' ]*(?:e[-+]?\d+)? ?[%$€£元]?")  # a label may be a cost or a rate
 _WHOLE = ("impressions", "clicks", "rows", "positives")
 _PERCENTAGE = r"^\s*[\d.,]+\s*%\s*$"
 _DIGIT = r"\p{Nd}"
@@ -36,11 +35,11 @@ def export_frame(chunk: Chunk, specs: ColumnSpecs, config: Config, source: Sourc
 
     - `row`, its number in the table, and `excluded`: such rows stay for now, as a total counts them too;
     - `day`, null if it has none, with `moment` and `hour`; `bad_time` holds a time that cannot be read;
-    - `written_<role>`, a name before `rename`, and `bare_<role>`, a figure that had no % sign;
+    - `written_<role>`, a name before `rename`, and `bare_<role>`, a number that had no % sign;
     - `label:<header>`, the text of each column that has no role.
     """
     table = _Table(chunk, specs, config, source)
-    data = data_rows(chunk.rows, table.headers, table.figures)
+    data = data_rows(chunk.rows, table.headers, table.numbers)
     excluded = table.excluded(data)
     if not (data & ~excluded).any():
         return pd.DataFrame()
@@ -55,7 +54,7 @@ class _Table:
     def __init__(self, chunk: Chunk, specs: ColumnSpecs, config: Config, source: SourceConfig) -> None:
         self.chunk, self.source, self.time_parser = chunk, source, time_parser_of(config, source)
         self.headers = specs.find(chunk.rows.schema.names, chunk.origin)
-        self.figures = [n.role for n in specs.specs if n.kind == "number" and n.role in self.headers]
+        self.numbers = [n.role for n in specs.specs if n.kind == "number" and n.role in self.headers]
         self.counts = {*_WHOLE, *(task.count_name for task in config.all_tasks.values())}
         # Times are read here, as rows without one are ordinary in a report.
         undated = replace(specs, specs=tuple(spec for spec in specs.specs if spec.role != "time"))
@@ -90,8 +89,8 @@ class _Table:
         }
         frame |= {name: text.to_pandas() for name, text in labels.items()}
         percentages = [text for text in labels.values() if _has(text[:50], _PERCENTAGE).any()]
-        frame |= figure_columns(rows, self.figures, self.source.decimal, self.counts, percentages)
-        for role in self.figures:
+        frame |= number_columns(rows, self.numbers, self.source.decimal, self.counts, percentages)
+        for role in self.numbers:
             if (wrong := np.isinf(frame[role]) | (frame[role] < 0)).any():
                 cell = rows.columns[role][int(wrong.argmax())].as_py()
                 raise CellError(origin, self.headers[role], f"{role} cannot be negative or infinite", cell)
@@ -128,7 +127,7 @@ def _with_days(
         return time_parser.read(pc.if_else(skipped, pa.scalar(None, column.type), column), near)
 
     if worded.all():
-        time_parser.read(column, near)  # the wrong column: let the clock say so
+        time_parser.read(column, near)  # the wrong column: let the parser say so
     try:
         times = read(absent)
     except BadValueError:  # perhaps only at "2026-03-12 Total" or "12 results", which have another shape
@@ -147,7 +146,7 @@ def _with_days(
     if hours is not None:
         timed = _has(text, ":")  # a date among times stands for its whole day
         of_day = pa.array(time_parser.local(times) // times.per_second % 86400, mask=~timed & timed.any())
-        found |= {"hour": hours, f"{LABEL}(time of day)": of_day.cast(pa.string()).to_pandas()}
+        found |= {"hour": hours, TIME_OF_DAY: of_day.cast(pa.string()).to_pandas()}
     return replace(rows, day_indices=indices, days=days), dated, found
 
 
@@ -165,7 +164,7 @@ def _names(rows: Rows, source: SourceConfig) -> dict[str, Any]:
     return found
 
 
-def figure_columns(
+def number_columns(
     rows: Rows, roles: Sequence[str], decimal: str | None, counts: set[str], clues: Sequence[Column] = ()
 ) -> dict[str, np.ndarray]:
     """`clues` are other columns, which may show the file's decimal mark."""
@@ -210,7 +209,7 @@ def _may_be_grouped(counts: Column, mark: str) -> bool:
     return bool(fractional.any() and _has(counts, rf"^[1-9]\d?\d?[{mark}]\d{{3}}$")[fractional].all())
 
 
-def data_rows(raw: pa.RecordBatch, headers: dict[str, str], figures: Sequence[str]) -> np.ndarray:
+def data_rows(raw: pa.RecordBatch, headers: dict[str, str], numbers: Sequence[str]) -> np.ndarray:
     """Which rows are not notes, a row of units, or totals that say so in place of a day or a name."""
 
     def each(pattern: str, *roles: str) -> list[np.ndarray]:
@@ -221,9 +220,9 @@ def data_rows(raw: pa.RecordBatch, headers: dict[str, str], figures: Sequence[st
         return np.logical_or.reduce([np.zeros(raw.num_rows, bool), *masks])
 
     times, names = each(_DIGIT, "time"), each(".", *NAME_ROLES)
-    keep = some(each(_DIGIT, *figures))
-    if times:  # a day with names is kept without figures; the total of an empty report is not
-        keep = np.where(times[0], keep | some(names), some(each(r"[^\P{Nd}0]", *figures)))
+    keep = some(each(_DIGIT, *numbers))
+    if times:  # a day with names is kept without numbers; the total of an empty report is not
+        keep = np.where(times[0], keep | some(names), some(each(r"[^\P{Nd}0]", *numbers)))
     total = f"(?i)^(?:{TOTAL.pattern})$"
     # Sum pooling names models too, so there only the counts can tell.
     in_place = some(each(total, "time", *NAME_ROLES)) & ~some(each("(?i)^sum$", "model"))

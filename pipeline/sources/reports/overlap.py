@@ -3,11 +3,13 @@
 import re
 from datetime import date, timedelta
 
+import numpy as np
 import pandas as pd
 
 from ...config import OfflineSource, SourceConfig
-from .exports import LABEL
+from .labels import TIME_OF_DAY, are_measures, are_numbers, are_stamps, label_columns, name_columns
 from .repeats import original_name
+from .sums import is_round
 
 _DAY = r"20\d\d\D?(?:0[1-9]|1[0-2])\D?[0-3]\d"
 _DATE = re.compile(rf"(?<!\d){_DAY}(?:(?!\D?{_DAY})(?:\D?\d\d){{2,3}})?(?!\d)")  # with its time, if any
@@ -16,32 +18,29 @@ _MOST_REVISED = 0.5  # a count that falls below this share may be late rows, to 
 _NO_COINCIDENCE = 100  # impressions; different traffic can agree on fewer
 
 
-def from_latest_exports(rows: pd.DataFrame, source: SourceConfig, figures: list[str]) -> pd.DataFrame:
+def from_latest_exports(rows: pd.DataFrame, source: SourceConfig, numbers: list[str]) -> pd.DataFrame:
     """Each export's claim to a fact is compared with the next export's. Rivals get a `problem`."""
     if rows["export"].nunique() < 2:
         return rows
-    # Names as written: two buckets of one model are different facts, even if renamed alike.
-    names = [name for name in rows.columns if name.startswith("written_")]
-    fact, exports = ["day", *names, "period"], _exports(rows)
-    traffic = [name for name in ("impressions", "clicks") if name in figures] or figures
-    grouped = rows.assign(period=_periods(rows, names), words=_words(rows)).groupby([*fact, "export"])
+    names = name_columns(rows)
+    fact, exports = ["day", *names, "period"], _exports(rows, source.day_offset)
+    traffic = [name for name in ("impressions", "clicks") if name in numbers] or numbers
+    grouped = rows.assign(period=_periods(rows, names)).groupby([*fact, "export"])
     claim = grouped.ngroup()
-    claims = (
-        grouped[traffic]
-        .sum(min_count=1)
-        .join(grouped.agg(origin=("origin", "first"), words=("words", "min")))
-    )
+    claims = grouped[traffic].sum(min_count=1).join(grouped["origin"].first())
     claims = claims.reset_index().join(exports, on="export").sort_values("rank")
     # Under "add", each series, such as one platform's rolling exports, still restates itself.
     facts = claims.groupby(fact + ["series"] * (source.overlap == "add")).ngroup()
     old = claims[facts.duplicated(keep="last")]
-    new = claims.loc[claims.index.to_series().groupby(facts).shift(-1)[old.index]].set_axis(old.index)
-    signs = _signs(old, new, traffic, is_count=f"bare_{traffic[0]}" not in rows)
+    successor = claims.index.to_series().groupby(facts).shift(-1)[old.index]
+    new = claims.loc[successor].set_axis(old.index)
+    covered = ~old.index.isin(_claims_with_own_labels(rows, claim, successor))
+    signs = _signs(old, new, covered, traffic, is_count=f"bare_{traffic[0]}" not in rows)
 
     if source.overlap == "add":
-        restated = signs["reissued"] & signs["share_a_day"] & (exports["series"].nunique() > 1)
+        restated = signs["reissued"] & signs["same_traffic"] & covered & (exports["series"].nunique() > 1)
         return rows[~claim.isin(old.index[restated])]
-    restated = signs["identical"] | ((signs["reissued"] | signs["share_a_day"]) & signs["revised"])
+    restated = covered & (signs["copied"] | ((signs["reissued"] | signs["same_traffic"]) & signs["revised"]))
     rivals = old.join(new["origin"].rename("later"))[~restated & (source.overlap is None)]
     adding = (
         "" if isinstance(source, OfflineSource) else ', or overlap = "add" if they count different traffic'
@@ -57,18 +56,26 @@ def from_latest_exports(rows: pd.DataFrame, source: SourceConfig, figures: list[
 
 
 def _signs(
-    old: pd.DataFrame, new: pd.DataFrame, traffic: list[str], *, is_count: bool
+    old: pd.DataFrame, new: pd.DataFrame, covered: np.ndarray, traffic: list[str], *, is_count: bool
 ) -> dict[str, pd.Series]:
     """What shows, for each pair of claims, that their exports describe the same traffic."""
     pair, before, after = [old["export"], new["export"]], old[traffic[0]], new[traffic[0]]
     equal = (old[traffic].fillna(-1) == new[traffic].fillna(-1)).all(axis=1)
-    agrees, by_day = equal & (old["words"] == new["words"]), [*pair, old["day"]]
-    telling = before.groupby(by_day).transform("sum") >= _NO_COINCIDENCE * is_count
-    reissued = (old["series"] == new["series"]) & (old["stamp"].str[:8] < new["stamp"].str[:8])
+    day_agrees = (equal & covered).groupby([*pair, old["day"]]).transform("all")
+    # Round counts are no evidence between files of the same days, as neither is then the other's sequel.
+    is_sequel = (old["starts"] != new["starts"]) | (old["reaches"] != new["reaches"])
+    same_series = old["series"] == new["series"]
+    evidence = before.where(day_agrees & (same_series | is_sequel | ~is_round(before)), 0)
+    # A file that holds days after its date is named for a partition, and not for the day of its export.
+    reissued = same_series & (old["stamp"].str[:8] < new["stamp"].str[:8]) & old["stamped_after"]
     is_later = reissued | (old["reaches"] < new["reaches"])
     return {
-        "identical": agrees.groupby(pair).transform("all"),
-        "share_a_day": (agrees.groupby(by_day).transform("all") & telling).groupby(pair).transform("any"),
+        "copied": equal
+        & (same_series | (not is_count) | (before == 0))
+        & day_agrees.groupby(pair).transform("all"),
+        "same_traffic": evidence.groupby(pair).transform("sum") >= _NO_COINCIDENCE
+        if is_count
+        else day_agrees.groupby(pair).transform("any"),
         "reissued": reissued,
         # A file's own time is too easily reset to show which is later, but traffic only grows.
         "revised": equal
@@ -77,34 +84,48 @@ def _signs(
     }
 
 
-def _words(rows: pd.DataFrame) -> pd.Series:
-    """A hash of the labels, such as a platform, that every row has and that hold no stamp or figure."""
-    labels = [
-        name
-        for name in rows.columns
-        if name.startswith(LABEL)
-        and rows[name].notna().all()
-        and not any(re.search(r"\d", value) for value in rows[name].unique())
-    ]
-    return pd.util.hash_pandas_object(rows[["day", *labels]], index=False)
+def _claims_with_own_labels(rows: pd.DataFrame, claim: pd.Series, successor: pd.Series) -> list[int]:
+    """The claims that have a label, such as a platform, which the next claim to their fact lacks."""
+    found = []
+    for name in label_columns(rows) if len(successor) else ():
+        if _may_name_traffic(rows, name):
+            held = pd.DataFrame({"claim": claim, "label": rows[name]}).dropna().drop_duplicates()
+            needed = held.assign(claim=held["claim"].map(successor))
+            needed = needed[needed["claim"].isin(held["claim"])].astype({"claim": int})
+            lacking = ~pd.MultiIndex.from_frame(needed).isin(pd.MultiIndex.from_frame(held))
+            found += held["claim"][needed.index[lacking]].tolist()
+    return found
+
+
+def _may_name_traffic(rows: pd.DataFrame, name: str) -> bool:
+    """Words may, and so may a whole number that each export has throughout, such as its account's."""
+    values = rows[name]
+    if name == TIME_OF_DAY or are_stamps(values) or are_measures(values):
+        return False
+    return not are_numbers(values) or values.groupby(rows["export"]).nunique().max() == 1
 
 
 def _periods(rows: pd.DataFrame, names: list[str]) -> pd.Series:
-    """A row's time, or 0 throughout a day for which some export gives one figure, stamped or not."""
+    """A row's time, or 0 throughout a day for which some export gives one row, stamped or not."""
     times = rows.groupby(["export", "day", *names])["moment"].transform("nunique")
     by_export = rows.assign(times=times).groupby("export")
     daily = (by_export["times"].transform("max") == 1) & (by_export["day"].transform("nunique") > 1)
     return rows["moment"].mask(daily.groupby([rows[name] for name in ("day", *names)]).transform("any"), 0)
 
 
-def _exports(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each one's last day, the date in its path (`stamp`), the rest of the path (`series`), and `rank`."""
+def _exports(rows: pd.DataFrame, day_offset: int) -> pd.DataFrame:
+    """Each one's days, the date in its path (`stamp`), the rest of the path (`series`), and `rank`."""
     exports = rows.groupby("export").agg(
-        exported=("exported", "max"), reaches=("day", "max"), modified=("modified", "max")
+        exported=("exported", "max"),
+        starts=("day", "min"),
+        reaches=("day", "max"),
+        modified=("modified", "max"),
     )
     exports["stamp"], exports["series"] = zip(
         *map(_stamp, map(original_name, exports.index), exports["exported"], exports["reaches"]), strict=True
     )
+    last_days = [f"{day - timedelta(day_offset):%Y%m%d}" for day in exports["reaches"]]
+    exports["stamped_after"] = exports["stamp"] >= last_days
     order = ["stamp"] * exports["stamp"].ne("").all().item() + ["reaches", "modified", "export"]
     return exports.sort_values(order).assign(rank=range(len(exports)))
 

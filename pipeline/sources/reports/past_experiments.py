@@ -79,7 +79,7 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
     from ..parsing.names import BLANK, read_names, within_limits
     from ..parsing.normalise import dated_rows
     from ..parsing.times import TimeParser
-    from .exports import data_rows, figure_columns, numbered
+    from .exports import data_rows, number_columns, numbered
 
     time_parser = TimeParser(config.timezone, config.timezone, place.date_order, place.time_format)
     headers = _SPECS.find(chunk.rows.schema.names, chunk.origin)
@@ -87,7 +87,7 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
     data = data_rows(chunk.rows, headers, numbers)
     raw = chunk.rows.filter(data)
     rows = dated_rows(raw, _SPECS, chunk.origin, time_parser, day=None, exclude={}, values={})
-    columns: dict[str, Any] = figure_columns(rows, numbers, place.decimal, set())
+    columns: dict[str, Any] = number_columns(rows, numbers, place.decimal, set())
     for name in headers.keys() & _NAMES:
         names = rows.read(name, lambda column: within_limits(read_names(column), len(column) + 1)).to_pylist()
         columns[name] = [None if value == BLANK else value for value in names]

@@ -1,4 +1,4 @@
-"""Whether figures with no % sign are fractions or percentages. What the data cannot settle is refused."""
+"""Whether numbers with no % sign are fractions or percentages. What the data cannot settle is refused."""
 
 import numpy as np
 import pandas as pd
@@ -6,22 +6,24 @@ import pandas as pd
 from ...common.errors import InputError
 from ...config import OfflineSource, SourceConfig, Task
 
-FRACTION, PERCENT = 1, 100  # what a bare figure is divided by
-_AGREES = 3  # the factor within which rounded figures agree; the wrong reading is out by 100
-# A file whose typical rate is lower is not in percent just because a rate elsewhere is above 1.
-_NEAR_ONE = 0.1
+FRACTION, PERCENT = 1, 100  # what a bare number is divided by
+_AGREES = 3  # the factor within which rounded numbers agree; the wrong reading is out by 100
 _FLOAT32 = 2e-7  # relative precision
 
 
 def with_fractions(rows: pd.DataFrame, source: SourceConfig, tasks: dict[str, Task]) -> pd.DataFrame:
-    """A column is judged over all files together, so that each is read on one scale."""
     bare = [name.removeprefix("bare_") for name in rows.columns if name.startswith("bare_")]
     if isinstance(source, OfflineSource):
-        scales = _auc_scales(rows, source)
-    elif source.percent is None:
-        scales = _rate_scales(rows, {name: tasks[name] for name in bare}, source)
-    else:
-        scales = dict.fromkeys(bare, PERCENT if source.percent else FRACTION)
+        return _with_scales(rows, _auc_scales(rows, source))
+    rates = {name: tasks[name] for name in bare}
+    if source.percent is not None or not any(_needs_scale(rows, *rate).any() for rate in rates.items()):
+        return _with_scales(rows, dict.fromkeys(bare, PERCENT if source.percent else FRACTION))
+    # Each export must show its own scale, as the next may have been written in another way.
+    exports = (_with_scales(own, _rate_scales(own, rates, source)) for _, own in rows.groupby("export"))
+    return pd.concat(exports).sort_index()
+
+
+def _with_scales(rows: pd.DataFrame, scales: dict[str, int]) -> pd.DataFrame:
     return rows.assign(**{name: scaled(rows, name, scale) for name, scale in scales.items()})
 
 
@@ -31,7 +33,7 @@ def scaled(rows: pd.DataFrame, name: str, scale: int) -> pd.Series:
 
 def ambiguous(origin: str, column: str, example: float) -> InputError:
     return InputError(
-        f"{origin}, column {column!r}: nothing shows whether its figures are fractions or percentages; set"
+        f"{origin}, column {column!r}: nothing shows whether its numbers are fractions or percentages; set"
         " percent = true if 1 means 1%, or percent = false if 0.01 does",
         f"{example:g}",
     )
@@ -56,30 +58,31 @@ def _auc_scales(rows: pd.DataFrame, source: OfflineSource) -> dict[str, int]:
     return scales
 
 
+def _counts(rows: pd.DataFrame, task: Task) -> pd.DataFrame:
+    columns = [task.count_name, f"{task.over or 'impression'}s"]
+    return rows.reindex(columns=columns).set_axis(["events", "trials"], axis=1)
+
+
+def _needs_scale(rows: pd.DataFrame, name: str, task: Task) -> pd.Series:
+    """Counts win over a rate."""
+    return _counts(rows, task).isna().any(axis=1) & (rows[f"bare_{name}"] > 0)
+
+
 def _rate_scales(rows: pd.DataFrame, tasks: dict[str, Task], source: SourceConfig) -> dict[str, int]:
-    counts = {
-        name: rows.reindex(columns=[task.count_name, f"{task.over or 'impression'}s"]).set_axis(
-            ["events", "trials"], axis=1
-        )
-        for name, task in tasks.items()
-    }
     shown = {
-        name: _scale_by_counts(rows[f"bare_{name}"], counts[name])
-        or _scale_by_size(rows[f"bare_{name}"], rows["origin"], task)
+        name: _scale_by_counts(rows[f"bare_{name}"], _counts(rows, task))
+        or _scale_by_size(rows[f"bare_{name}"])
         or _scale_by_product(rows, name)
         for name, task in tasks.items()
     }
-    scales = {}
-    for name, scale in shown.items():
-        needed = counts[name].isna().any(axis=1) & (rows[f"bare_{name}"] > 0)  # counts win over a rate
-        if not scale and needed.any():
+    for name, task in tasks.items():
+        if not shown[name] and len(needed := rows[_needs_scale(rows, name, task)]):
             whole = _only_fractions_give_whole_events(
-                rows[f"bare_{name}"][needed], counts[name]["trials"][needed]
+                needed[f"bare_{name}"], _counts(needed, task)["trials"], task
             )
             if PERCENT in shown.values() or not whole:
-                raise _refusal(rows[needed], name, source)
-        scales[name] = scale or FRACTION
-    return scales
+                raise _refusal(needed, name, source)
+    return {name: scale or FRACTION for name, scale in shown.items()}
 
 
 def _scale_that_agrees(ratios: dict[int, pd.Series]) -> int | None:
@@ -94,11 +97,10 @@ def _scale_by_counts(bare: pd.Series, counts: pd.DataFrame) -> int | None:
     return _scale_that_agrees({scale: ratio / scale for scale in (FRACTION, PERCENT)})
 
 
-def _scale_by_size(bare: pd.Series, origins: pd.Series, task: Task) -> int | None:
-    """An impression has one click at most, whereas a click may lead to several orders."""
+def _scale_by_size(bare: pd.Series) -> int | None:
+    """Most rates are above 1, and none is so much smaller that it could be a fraction among them."""
     bare = bare[bare > 0]
-    above_one = (bare.median() if task.over else bare.max()) > 1
-    return PERCENT if above_one and bare.groupby(origins).median().min() > _NEAR_ONE else None
+    return PERCENT if bare.median() > 1 and bare.min() * PERCENT > bare.median() * _AGREES else None
 
 
 def _scale_by_product(rows: pd.DataFrame, name: str) -> int | None:
@@ -112,15 +114,20 @@ def _scale_by_product(rows: pd.DataFrame, name: str) -> int | None:
     return _scale_that_agrees(ratios)
 
 
-def _only_fractions_give_whole_events(bare: pd.Series, trials: pd.Series) -> bool:
-    """0.0312 of 10,000 impressions is 312 clicks; 0.0312% of them would be 3.12."""
+def _only_fractions_give_whole_events(bare: pd.Series, trials: pd.Series, task: Task) -> bool:
+    """0.0312 of 10,000 impressions is 312 clicks; 0.0312% of them would be 3.12.
+
+    Two decimals prove nothing, as people write percentages so. Conversions may be fractional, so they
+    must come out whole with no allowance for rounding.
+    """
     last_digit = pd.Series(0.0, bare.index)
     for decimals in range(8, 0, -1):
         last_digit[(bare.round(decimals) - bare).abs() <= bare * _FLOAT32] = 10.0**-decimals
 
-    def whole(scale: int) -> pd.Series:
+    def whole(scale: int, rounding: pd.Series | int) -> pd.Series:
         events = bare * trials / scale
-        return (events - events.round()).abs() < (last_digit + bare * _FLOAT32) * trials / scale
+        return ((events - events.round()).abs() < (rounding + bare * _FLOAT32) * trials / scale)[trials > 0]
 
-    counted = trials > 0
-    return bool(bare.max() <= 1 and whole(FRACTION)[counted].all() and whole(PERCENT)[counted].mean() < 0.5)
+    as_fractions = whole(FRACTION, last_digit if task.event == "click" else 0).all()
+    precise = bare.max() <= 1 and last_digit.min() < 10.0**-2
+    return bool(precise and as_fractions and whole(PERCENT, last_digit).mean() < 0.5)

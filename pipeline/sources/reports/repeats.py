@@ -5,7 +5,8 @@ import re
 import pandas as pd
 
 from ...config import SourceConfig
-from .exports import LABEL, NUMBER, numbered
+from .exports import numbered
+from .labels import are_measures, are_row_numbers, are_stamps, label_columns, name_columns
 
 # What browsers, file managers, editors and compressors add to a name.
 _COPY_MARKS = re.compile(
@@ -13,32 +14,25 @@ _COPY_MARKS = re.compile(
     r"|(?:\.(?:gz|bz2|zst|lz4|orig|old)|~)+$"
 )
 _MOST_REVISED = 0.8  # a count that is written again grows, or falls to no less than this share
+_ZONE = r"(?<=:\d\d)(?:\.\d+)? ?(?:[+-]\d\d:?\d*|Z|UTC)$"
+_SHORTEST_PERIOD = "5min"  # by which reports split a day
 
 
 def original_name(name: str) -> str:
     return _COPY_MARKS.sub("", name)
 
 
-def without_repeats(rows: pd.DataFrame, source: SourceConfig, figures: list[str]) -> pd.DataFrame:
-    """Rows that only their figures tell apart may be one row written again, or parts of the traffic."""
-    if source.repeats == "count":
+def without_repeats(rows: pd.DataFrame, source: SourceConfig, numbers: list[str]) -> pd.DataFrame:
+    """Rows that only their numbers tell apart may be one row written again, or parts of the traffic."""
+    fact = ["export", "original", "day", "moment", *name_columns(rows)]
+    counts = [name for name in numbers if f"bare_{name}" not in rows]
+    # A rate that is given twice is still that rate.
+    if source.repeats == "count" or not counts or not rows.duplicated(fact).any():
         return rows
-    labels = [name for name in rows.columns if name.startswith(LABEL)]
-    fact = [
-        "export",
-        "original",
-        "day",
-        "moment",
-        *(name for name in rows.columns if name.startswith("written_")),
-    ]
-    if not rows.duplicated(fact).any():
-        return rows
-    key = [*fact, *(name for name in labels if not _is_measure(rows[name]))]
-    same = rows.groupby([*fact, *labels, *figures], dropna=False, sort=False).ngroup()
+    labels = [name for name in label_columns(rows) if not _only_marks_the_writing(rows, name)]
+    key = [*fact, *(name for name in labels if not are_measures(rows[name]))]
+    same = rows.groupby([*fact, *labels, *numbers], dropna=False, sort=False).ngroup()
     alike = rows.groupby(key, dropna=False, sort=False).ngroup()
-    counts = [name for name in figures if f"bare_{name}" not in rows]
-    if not counts:  # a rate that is given twice is still that rate
-        return rows
     count = rows[counts[0]]
     # A table that is split by a column that it leaves out has such rows throughout, in no order of size.
     by_file = [rows["export"], rows["original"]]
@@ -61,8 +55,12 @@ def without_repeats(rows: pd.DataFrame, source: SourceConfig, figures: list[str]
     return rows
 
 
-def _is_measure(values: pd.Series) -> bool:
-    """A cost or a rate, which changes when a row is restated, as opposed to an hour or a version."""
-    distinct = values.dropna().unique()
-    fractional = any(re.search(r"[.,%]", value) for value in distinct)
-    return fractional and len(distinct) * 2 > values.count() and all(map(NUMBER.fullmatch, distinct))
+def _only_marks_the_writing(rows: pd.DataFrame, name: str) -> bool:
+    """A row's number or the time at which it was loaded, as opposed to the hour that it covers."""
+    values = rows[name]
+    if not are_stamps(values):
+        return all(are_row_numbers(file[name], file["day"]) for _, file in rows.groupby("origin"))
+    # On the clock that they are written in, whatever zone follows.
+    times = pd.to_datetime(values.str.replace(_ZONE, "", regex=True), errors="coerce", format="mixed")
+    starts_period = (times.dt.floor("D") == pd.to_datetime(rows["day"])) & (times == times.dt.floor(_SHORTEST_PERIOD))
+    return not starts_period[values.notna()].all()

@@ -1,7 +1,7 @@
-"""Find a report's total rows by their arithmetic, or by their having no day.
+"""Find a report's total rows: by their arithmetic, by a word for "total", or by their having no day.
 
-The rows that share a label (a name, or a value of any other column) are totals if, within each group of
-rows, their counts are the sum of the others'. Words help only to tell such a sum from a coincidence.
+A label is open if it is blank or says "all", and an open row that is the sum of the others is a total. A row
+with a name of its own is traffic, unless its sums are exact in a way that no split of traffic could be.
 """
 
 import re
@@ -13,14 +13,13 @@ import pandas as pd
 from ...config import SourceConfig
 from ..parsing.cells import TOTAL
 from ..parsing.names import BLANK
-from .exports import LABEL, NUMBER, numbered
-from .sums import Sums, combined, sum_by
+from .exports import numbered
+from .labels import are_numbers, label_columns, name_columns, recur
+from .sums import Sums, combined, is_round
 
-_EVERYTHING = re.compile(f"{TOTAL.pattern}|all|overall|全部|整体|全量", re.IGNORECASE)
+_EVERYTHING = re.compile(rf"{TOTAL.pattern}|[\W_]*all[\W_]*|\*|overall|全部|整体|全量", re.IGNORECASE)
 _OPEN = 0  # the code of a label that is blank or says "all"
-# Powers of ten of the odds against a sum being chance: from the first it is in doubt, from the second sure.
-_SUSPECT, _SURE = 1, 3
-_EQUAL_DAYS = 3  # real traffic is not split exactly in two so often
+_PROOFS = 2  # different exact sums of clicks; between the arms of a planned split, one may be chance
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,11 @@ class _Label:
 
 def without_totals(rows: pd.DataFrame, source: SourceConfig) -> pd.DataFrame:
     """Less excluded rows too. A row in doubt gets a `problem`, and one that has lost its day stays."""
-    names = [name for name in rows.columns if name.startswith("written_")]
-    others = [name for name in rows.columns if name.startswith(LABEL)]
+    names, others = name_columns(rows), label_columns(rows)
     labels = {name: _label(rows[name], is_name=name in names) for name in (*names, *others)}
     labels["day"] = _Label(pd.factorize(rows["day"])[0] + 1, is_name=True, may_name_total=False)
     labels = {name: label for name, label in labels.items() if label.codes.min() < label.codes.max()}
-    breadth = sum((_says_everything(rows[name]) for name in others), pd.Series(0, rows.index))
+    breadth = _labels_matching(rows, _EVERYTHING)
     fact, wanted = [rows[name] for name in ("export", "day", *names)], ~rows["excluded"]
     # Conversions come last, as a platform counts one once in a total but under each ad that touched it.
     counts = [name for name in ("impressions", "clicks") if name in rows]
@@ -47,10 +45,12 @@ def without_totals(rows: pd.DataFrame, source: SourceConfig) -> pd.DataFrame:
         wanted &= breadth == breadth.where(wanted).groupby(fact, dropna=False).transform("max")
         return rows[wanted & ~_summaries_with_no_day(rows, labels)]
     rows, kept, doubtful = _search(rows, labels, counts)
-    if breadth[wanted := wanted & kept].any():  # "All" may be an audience, but hardly one above all others
-        count = rows[counts[0]].where(wanted)
+    if breadth[wanted := wanted & kept].any():
+        # A total may also count rows that the export leaves out. "All" may be an audience, though.
+        count, says_total = rows[counts[0]].where(wanted), _labels_matching(rows, TOTAL) > 0
         parts = count.where(breadth == 0).groupby(fact, dropna=False).transform("sum")
-        doubtful |= ((breadth > 0) & (count > parts) & (parts > 0)).to_numpy()
+        wanted &= ~(says_total & (count >= parts) & (parts > 0))
+        doubtful |= ((says_total | ((breadth > 0) & (count > parts))) & (parts > 0)).to_numpy()
     if source.repeats != "count":
         rows.loc[doubtful, "problem"] = [
             f"{origin}, {numbered([row])}, may be a total of other rows; if so, `exclude` it, and if it is"
@@ -63,13 +63,15 @@ def without_totals(rows: pd.DataFrame, source: SourceConfig) -> pd.DataFrame:
 def _label(values: pd.Series, *, is_name: bool) -> _Label:
     codes, distinct = pd.factorize(values)
     is_open = np.array([value == BLANK or bool(_EVERYTHING.fullmatch(value)) for value in distinct] + [True])
-    is_text = is_name or not all(map(NUMBER.fullmatch, distinct[~is_open[:-1]]))
-    recurs = len(distinct) * 2 <= len(values)
-    return _Label(np.where(is_open[codes], _OPEN, codes + 1), is_name, is_text, is_text or recurs)
+    is_text = is_name or not are_numbers(values[~is_open[codes]])
+    return _Label(np.where(is_open[codes], _OPEN, codes + 1), is_name, is_text, is_text or recur(values))
 
 
-def _says_everything(values: pd.Series) -> pd.Series:
-    return values.isin([value for value in values.dropna().unique() if _EVERYTHING.fullmatch(value)])
+def _labels_matching(rows: pd.DataFrame, words: re.Pattern[str]) -> pd.Series:
+    """How many of each row's labels are one of these words."""
+    columns = (rows[name] for name in label_columns(rows))
+    matches = (values.isin(list(filter(words.fullmatch, values.dropna().unique()))) for values in columns)
+    return sum(matches, pd.Series(0, rows.index))
 
 
 def _summaries_with_no_day(rows: pd.DataFrame, labels: dict[str, _Label]) -> pd.Series:
@@ -86,14 +88,15 @@ def _summaries_with_no_day(rows: pd.DataFrame, labels: dict[str, _Label]) -> pd.
 
 
 def _search(
-    rows: pd.DataFrame, labels: dict[str, _Label], names: list[str]
+    rows: pd.DataFrame, labels: dict[str, _Label], count_names: list[str]
 ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """The rows, with the blanks that a total proves to be 0; which are no totals; and which are in doubt.
 
     It goes round until nothing changes, as a grand total shows only once the subtotals are gone.
     """
     exports, wanted = pd.factorize(rows["export"])[0], ~rows["excluded"].to_numpy()
-    counts, kept = rows[names].to_numpy(float).T.copy(), np.ones(len(rows), bool)
+    counts, kept = rows[count_names].to_numpy(float).T.copy(), np.ones(len(rows), bool)
+    names = {name for name, label in labels.items() if label.is_name and name != "day"}
     while True:
         before, doubtful = kept.sum(), np.zeros(len(rows), bool)
         for name, label in reversed(labels.items()):
@@ -101,14 +104,19 @@ def _search(
                 at = np.flatnonzero(kept)
                 groups = combined(exports[at], *(labels[other].codes[at] for other in shared))
                 values = label.codes[at]
-                sums = Sums(groups, values, counts[:, at], wanted[at], values == _OPEN, label.is_name)
-                if sums.any_near():
-                    total, doubt = _judge(sums, label, finest=level == 0)
+                sums = Sums(groups, values, counts[:, at], wanted[at], values == _OPEN)
+                total, doubt = _open_totals(sums, label, finest=level == 0)
+                # Across models, a label such as "control" would only stand for its model.
+                if label.may_name_total and (label.is_name or names <= set(shared)):
+                    proven, suspect = _named_totals(sums)
+                    # A line or model that is kept adds to no other's counts, so it needs no doubt.
+                    total, doubt = total | proven, doubt | (suspect & (not label.is_name))
+                if total.any():
                     counts[:, at] = sums.with_proven_zeros(total)
                     kept[at[total]] = False
-                    doubtful[at[doubt]] = True
+                doubtful[at[doubt]] = True
         if kept.sum() == before:
-            return rows.assign(**dict(zip(names, counts, strict=True))), kept, doubtful
+            return rows.assign(**dict(zip(count_names, counts, strict=True))), kept, doubtful
 
 
 def _groupings(name: str, labels: dict[str, _Label], kept: np.ndarray) -> list[tuple[str, ...]]:
@@ -124,19 +132,38 @@ def _groupings(name: str, labels: dict[str, _Label], kept: np.ndarray) -> list[t
     return list(dict.fromkeys(map(tuple, (day + filled, day + names, day, names, []))))
 
 
-def _judge(sums: Sums, label: _Label, *, finest: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows are totals, and which might be. A value is judged by all the groups that have it."""
-    fits, is_open = sums.fits, sums.is_open
-    usually = sums.groups_of_value(fits) * 2 > sums.groups_of_value(sums.has_parts)
-    chance = np.log10(sums.cells.max() + 1)  # among many rows, some small ones add up by accident
-    # An open row that nothing else sets apart from its parts needs no more proof, even if it has only one.
-    plain = fits & is_open & (label.is_name or finest) & (usually | (sums.odds - chance >= _SURE))
-    # Any other needs two parts or more: two rows that are equal are two arms.
-    proofs = fits & (sums.parts > 1) & usually & (is_open | label.may_name_total)
-    odds = sum_by(sums.values, sums.odds * proofs * sums.once) - chance
-    # Planned shares of a round number, all at one rate, add up too.
-    unplanned = sum_by(sums.values, proofs & (sums.uneven | sums.rates_differ)) > 0
-    total = plain | (fits & unplanned & (odds >= _SURE))
-    halves = usually & (sums.groups_of_value(fits & sums.uneven) >= _EQUAL_DAYS) & (not label.is_name)
-    suspect = (odds >= _SUSPECT) | (halves & label.may_name_total)
-    return total, suspect & np.where(is_open, fits, sums.has_parts)
+def _open_totals(sums: Sums, label: _Label, *, finest: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Which open rows are totals, and which might be."""
+    if not sums.is_open.any():
+        return sums.is_open, sums.is_open
+    # One part is enough where nothing else sets the two apart, but two models may be nearly equal arms.
+    alone = (finest and not label.is_name) | ((finest or label.is_name) & _is_equal(sums))
+    fits = sums.is_open & sums.fits & ((sums.parts > sums.rows) | alone)
+    # A total of hidden rows too, or of a whole week, is larger than the sum. So is much unlabelled traffic.
+    exceeds = sums.is_open & sums.has_parts & (sums.rows == 1) & (sums.excess >= 0).all(axis=0)
+    exceeds &= finest and label.may_name_total and not label.is_name
+    return fits & sums.usual_for_value(fits), exceeds & sums.usual_for_value(exceeds)
+
+
+def _is_equal(sums: Sums) -> np.ndarray:
+    return ((sums.excess == 0) | ~sums.near).all(axis=0)
+
+
+def _named_totals(sums: Sums) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows with a name are totals, and which might be.
+
+    An export writes a total for each group, under one name or several, whereas among many small rows a few
+    add up by accident. Impressions can be split by plan, but clicks cannot.
+    """
+    nothing = np.zeros(len(sums.values), bool)
+    if not (sums.near & (sums.own > 0)).any():  # as in most groupings of most reports
+        return nothing, nothing
+    fits, irregular = sums.fits & ~sums.is_open, ~is_round(sums.own[0])
+    of_several = fits & (sums.parts > sums.rows) & ~sums.has_equal_parts
+    suspect = of_several | (fits & (sums.parts == sums.rows) & sums.exact & irregular)
+    proofs = of_several & sums.exact & irregular & (len(sums.counts) > 1)
+    if len(np.unique(sums.groups[suspect])) * 2 <= len(np.unique(sums.groups[sums.has_parts])):
+        return nothing, suspect & sums.usual_for_value(suspect) & (sums.groups_of_value(proofs) > _PROOFS)
+    if len(np.unique(sums.own[-1][proofs])) < _PROOFS:
+        return nothing, suspect | (sums.has_parts & sums.usual_for_value(suspect))
+    return of_several | sums.usual_for_value(of_several), suspect

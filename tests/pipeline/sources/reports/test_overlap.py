@@ -146,5 +146,59 @@ def test_buckets_of_one_model_add_up_across_files(tmp_path):
 @pytest.mark.parametrize("name", ["data_202603{}.csv", "partner_{}.csv", "export_date=2026-03-{}/r.csv"])
 def test_ordinary_exports_are_not_taken_for_parts(tmp_path, name):
     for day in (13, 14):
-        put(tmp_path, "r/" + name.format(day), HEAD + "20260312,a,100,5")
-    assert cells(read(tmp_path, report("r")), "online", "trials") == {KEY: (100,)}
+        put(tmp_path, "r/" + name.format(day), HEAD + "20260312,a,103,5")
+    assert cells(read(tmp_path, report("r")), "online", "trials") == {KEY: (103,)}
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [(["ios"], ["web"]), (["ios", "tv"], ["tv", "web"]), (["ios14"], ["ios15"]), (["7001"], ["7002"])],
+)
+def test_one_platforms_export_never_replaces_anothers(tmp_path, older, newer):
+    for day, platforms, count in ((13, older, 500), (14, newer, 600)):
+        rows = "".join(f"{platform},20260312,a,{count},20\n" for platform in platforms)
+        put(tmp_path, f"r/x_202603{day}.csv", f"os,{HEAD}{rows}")
+    assert "overlap =" in outcome(tmp_path)[12]
+    assert outcome(tmp_path, 'overlap = "add"')[12] == 1100 * len(older)
+
+
+def test_a_later_export_may_have_more_labels_and_other_costs_and_stamps(tmp_path):
+    head = f"os,cost,exported,note,{HEAD}"
+    put(tmp_path, "r/x_20260313.csv", head + "ios,1.5,2026-03-13 03:00,,20260312,a,500,20")
+    rows = "ios,1.6,2026-03-14 03:00,,20260312,a,510,20\nweb,0.2,2026-03-14 03:00,,20260312,a,90,2"
+    put(tmp_path, "r/x_20260314.csv", head + rows)
+    assert outcome(tmp_path) == {12: 600}
+
+
+@pytest.mark.parametrize("count", [1000, 3])
+def test_equal_counts_that_are_round_or_small_show_nothing(tmp_path, count):
+    write(tmp_path, {"ios.csv": {11: count, 12: count}, "web.csv": {11: count, 12: count}})
+    assert ["overlap =" in problem for problem in outcome(tmp_path).values()] == [True, True]
+
+
+def test_a_partition_that_runs_into_the_next_day_is_not_replaced(tmp_path):
+    write(tmp_path, {"x_20260311.csv": {11: 600, 12: 500}, "x_20260312.csv": {12: 610, 13: 510}})
+    assert "overlap =" in outcome(tmp_path)[12]
+    assert outcome(tmp_path, 'overlap = "add"')[12] == 1110
+
+
+@pytest.mark.parametrize(
+    ("header", "marks"),
+    [
+        ("", ["0", "1", "2"]),
+        ("id", ["51", "52", "53"]),
+        ("loaded", ["2026-03-12 03:00", "2026-03-13 03:00", "2026-03-13 09:00"]),
+        ("loaded", ["2026-03-11T23:51:02Z", "2026-03-12T23:51:40Z", "2026-03-12T23:58:07Z"]),
+    ],
+)
+def test_a_row_number_or_a_time_of_loading_does_not_tell_rows_apart(tmp_path, header, marks):
+    rows = [f"{mark},202603{day},a,500,20,\n" for mark, day in zip(marks, (11, 12, 12), strict=True)]
+    put(tmp_path, "r/x.csv", f"{header},{HEAD.strip()},note\n" + "".join(rows))
+    assert "rows 2 and 3" in outcome(tmp_path)[12]
+    assert outcome(tmp_path, 'repeats = "drop"') == {11: 500, 12: 500}
+
+
+def test_the_hour_that_a_row_covers_tells_it_apart(tmp_path):
+    rows = [f"2026-03-12 0{hour}:00:00+08,20260312,a,250,9\n" for hour in (1, 2)]
+    put(tmp_path, "r/x.csv", f"hour,{HEAD}" + "".join(rows))
+    assert outcome(tmp_path) == {12: 500}

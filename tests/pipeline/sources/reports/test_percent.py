@@ -18,7 +18,7 @@ def first_ctr(folder, text, more=""):
 @pytest.mark.parametrize(
     ("text", "rate"),
     [
-        (table("ctr", "0.8", "1.1", "0.9"), 0.008),
+        (table("ctr", "0.8", "1.1", "1.3"), 0.008),
         (table("impressions,clicks,ctr", "1000000,,0.12", "1000000,900,0.09"), 0.0012),
         (table("impressions,clicks,ctr", "1000000,,0.12", "1000000,90000,0.09"), 0.12),
         (table("ctr,cvr,ctcvr", "0.4,0.5,0.002"), 0.004),
@@ -39,6 +39,9 @@ def test_the_data_may_settle_the_scale(tmp_path, text, rate):
         (table("impressions,ctr", f"7654321,{100 * 9001 / 7654321}"), 100 * 9001 / 7654321),
         (table("ctr", "0.031", "0.032", "3.1"), 0.031),
         (table("ctr", "0.5", "0.6%"), 0.5),
+        (table("ctr", "0.21", "1.5", "0.19"), 0.21),
+        (table("ctr", "0.031", "3.2", "3.1"), 0.031),
+        (table("impressions,ctr", "1250,0.12"), 0.12),
         (table("ctr,cvr", "0.2,12"), 0.2),
     ],
 )
@@ -51,6 +54,19 @@ def test_otherwise_it_must_be_set(tmp_path, text, value):
 def test_one_rate_in_percent_puts_the_others_in_doubt(tmp_path):
     with pytest.raises(InputError, match=r"'cvr'.*percent = true"):
         first_ctr(tmp_path, table("impressions,clicks,ctr,cvr", "10000,520,5.2,0.45"))
+
+
+def test_conversions_may_be_fractional_so_rounded_ones_settle_nothing(tmp_path):
+    with pytest.raises(InputError, match=r"'cvr'.*percent = true"):
+        first_ctr(tmp_path, table("impressions,clicks,cvr", "9000,512,0.523"))
+
+
+@pytest.mark.parametrize("telling", [table("ctr", "15.2"), table("impressions,clicks,ctr", "1000,50,0.05")])
+def test_one_file_does_not_settle_anothers_scale(tmp_path, telling):
+    put(tmp_path, "r/a.csv", telling)
+    put(tmp_path, "r/b.csv", "time,model,ctr\n20260320,a,0.15")
+    with pytest.raises(InputError, match=r"b\.csv, column 'ctr'.*percent = true"):
+        read(tmp_path, report("r"))
 
 
 def test_a_bare_error_beside_an_auc_in_percent_is_in_doubt(tmp_path):

@@ -54,7 +54,7 @@ def test_any_rollup_gives_the_counts_of_its_details(tmp_path, seed):
     rows["clicks"] = random.binomial(rows["impressions"], 0.04)
     levels = [names[:2], names[:1], [], names[1:], names[1:2]][: 1 + seed % 5]
     totals = [rows.groupby(["time", *kept])[["impressions", "clicks"]].sum().reset_index() for kept in levels]
-    table = pd.concat([rows, *totals]).fillna(["", "Razem", "All"][seed % 3])
+    table = pd.concat([rows, *totals]).fillna(["", "Kokku", "All"][seed % 3])
     put(tmp_path, "r.csv", table.sample(frac=1, random_state=seed))
     expected = rows.groupby(["time", *names[:2]])["impressions"].sum()
     found = cells(read(tmp_path, '[[online]]\npath = "r.csv"'), "online", "trials")
@@ -79,6 +79,13 @@ def test_a_long_tail_of_small_rows_has_no_totals(tmp_path):
         (["a,top,500,20", "a,side,500,20"], {"a": 1000}),
         (["a,top,1000,41", "b,top,500,20", "c,top,500,25"], {"a": 1000, "b": 500, "c": 500}),
         (["a,top,500,20", "all,top,500,23"], {"a": 500, "all": 500}),
+        (["a,x,600,30", "b,x,300,15", "c,x,300,15"], {"a": 600, "b": 300, "c": 300}),
+        (["a,x,8000,400", "b,x,4000,190", "c,x,4000,210"], {"a": 8000, "b": 4000, "c": 4000}),
+        (["a,x,9000,400", "b,y,6000,290", "c,z,3000,110"], {"a": 9000, "b": 6000, "c": 3000}),
+        (["a,x,9137,401", "b,x,6100,290", "c,x,3037,111"], {"a": 9137, "b": 6100, "c": 3037}),
+        (["a,top,8000,400", "a,side,4000,200", "a,end,4000,200"], {"a": 16000}),
+        (["a,top,900,31", "a,side,700,12", "a,Total: Account,1750,49"], {"a": 1600}),
+        (["a,top,900,31", "a,,700,12"], {"a": 1600}),
         (["a,Retargeting,100,5", "a,All,90,5"], {"a": 190}),
     ],
 )
@@ -90,7 +97,11 @@ def test_real_rows_are_kept_though_counts_are_equal(tmp_path, rows, expected):
 @pytest.mark.parametrize(
     ("rows", "exclude", "counted", "excluded"),
     [
-        (["a,x,600,30", "b,x,300,15", "c,x,300,15"], 'model = "a"', 1200, 600),
+        (["a,Kokku,600,30", "a,top,400,19", "a,side,200,11"], 'place = "Kokku"', 1200, 600),
+        (["a,Kokku,60002,30", "a,top,40000,19", "a,side,20000,11"], 'place = "Kokku"', 120002, 60000),
+        (["a,Kokku,613,30", "a,top,613,30"], 'place = "Kokku"', 1226, 613),
+        (["a,,655,33", "a,top,400,19", "a,side,200,11"], 'place = ""', 1255, 600),
+        (["a,Total,600,30", "a,top,600,30", "a,Mean,590,29"], 'place = ["Total", "Mean"]', 1790, 600),
         (["a,All,130,5", "a,top,100,5"], 'place = "All"', 230, 100),
     ],
 )
@@ -106,7 +117,7 @@ def test_a_row_that_may_be_a_total_needs_a_setting(tmp_path, rows, exclude, coun
 
 def test_a_row_that_equals_the_only_other_day_after_day_is_in_doubt(tmp_path):
     rows = [
-        f"2026-03-{day},a,{place},{day * 37},{day}\n" for day in (11, 12, 13) for place in ("top", "Razem")
+        f"2026-03-{day},a,{place},{day * 37},{day}\n" for day in (11, 12, 13) for place in ("top", "Kokku")
     ]
     assert all("may be a total" in day.problems[0] for day in days_of(tmp_path, HEAD + "".join(rows)))
 
@@ -163,3 +174,46 @@ def test_a_model_named_sum_is_a_total_only_if_the_counts_say_so(tmp_path, impres
     rows = f"2026-03-01,max,1000,50\n2026-03-01,mean,500,20\n2026-03-01,sum,{impressions},70\n"
     put(tmp_path, "r.csv", f"time,model,impressions,clicks\n{rows}")
     assert {model for *_, model in cells(read(tmp_path, report()), "online")} == models
+
+
+@pytest.mark.parametrize("column", ["model", "business_line"])
+@pytest.mark.parametrize(
+    ("measure", "arms"),
+    [
+        ("clicks", lambda day: [(9000, 400 + day), (6000, 290 + day), (3000, 110)]),
+        ("clicks", lambda day: [(8002 + 2 * day, 400 + day), (4001 + day, 190 + day), (4001 + day, 210)]),
+        ("clicks", lambda _day: [(9137, 401), (6100, 290), (3037, 111)]),
+        ("ctr", lambda day: [(9137 + day, "5.0%"), (6100 + day, "5.2%"), (3037, "5.5%")]),
+    ],
+)
+def test_an_arm_that_is_the_sum_of_two_others_every_day_is_kept(tmp_path, column, measure, arms):
+    other = "business_line" if column == "model" else "model"
+    rows = [
+        (f"2026-03-{day}", "x", name, *arm)
+        for day in (11, 12, 13)
+        for name, arm in zip("abc", arms(day), strict=True)
+    ]
+    put(tmp_path, "r.csv", pd.DataFrame(rows, columns=["time", other, column, "impressions", measure]))
+    found = cells(read(tmp_path, '[[online]]\npath = "r.csv"'), "online", "trials")
+    assert [trials for (trials,) in found.values()] == [row[3] for row in rows]
+
+
+@pytest.mark.parametrize("label", ["Kokku", "{day} kokku"])
+def test_a_label_that_is_proven_a_total_is_one_even_where_it_is_a_little_off(tmp_path, label):
+    rows = [
+        f"2026-03-{day},a,top,{30000 + day},{900 + day}\n2026-03-{day},a,side,7000,120\n"
+        f"2026-03-{day},a,{label.format(day=day)},{37000 + day + 9 * (day == 13)},{1020 + day}\n"
+        for day in (11, 12, 13)
+    ]
+    assert impressions(tmp_path, HEAD + "".join(rows)) == {
+        (str(day), "a"): 37000 + day for day in (11, 12, 13)
+    }
+
+
+@pytest.mark.parametrize("label", ["", "Kokku"])
+def test_a_total_of_several_days_is_not_added_to_the_last(tmp_path, label):
+    rows = [f"2026-03-{day},a,top,{1000 + day},50\n" for day in (11, 12, 13, 14)]
+    total = "4050,200" if label else "3039,150"
+    *earlier, last = days_of(tmp_path, HEAD + "".join(rows) + f"2026-03-14,a,{label},{total}")
+    assert list(cells(earlier, "online", "trials").values()) == [(1011,), (1012,), (1013,)]
+    assert "row 5 below the header, may be a total" in last.problems[0]

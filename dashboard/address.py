@@ -32,6 +32,7 @@ class Address:
         return self.to(self.page, **(self.params | params))
 
     def download(self, table: str) -> str:
+        """The CSV of one of this page's tables, under the same filters."""
         return self.to(f"download/{table}.csv", **(self.params | {"path": self.page}))
 
 

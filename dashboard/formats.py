@@ -1,19 +1,18 @@
-"""Figures and names as readers see them. An undefined figure is a dash, never 0."""
+"""Numbers and names as readers see them. An undefined number is a dash, never 0."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import pandas as pd
-
+from ..pipeline.common.metric import Metric
 from ..pipeline.config.tasks import rate_name
 from ..pipeline.tracking.intervals import Z
 
-Row = dict[Any, Any]
 Format = Callable[[Any], str]
 
 NULL = "–"
+_SMALL_RATE = 0.001  # below it, two decimals of a percentage would leave one digit
 
 _TASKS = {"ctr": "Clicks", "cvr": "Purchases per click", "ctcvr": "Purchases per impression"}
 BASES = {
@@ -21,7 +20,7 @@ BASES = {
     "shared": "all models on the same rows",
     "reported": "computed elsewhere",
 }
-TONES = {
+_TONES = {
     "tracks": "good",
     "opposes": "bad",
     "unrelated": "warn",
@@ -40,46 +39,47 @@ TONES = {
 }
 
 
-def records(frame: pd.DataFrame) -> list[Row]:
-    """Rows as dicts, with None for every kind of null."""
-    names = list(frame.columns)
-    values = frame.to_numpy(dtype=object, copy=True)
-    values[pd.isna(values)] = None
-    return [dict(zip(names, row, strict=True)) for row in values.tolist()]
-
-
 def _or_null(write: Format) -> Format:
     return lambda value: NULL if value is None or value != value else write(value)
 
 
 plain = _or_null(str)
 count = _or_null("{:,.0f}".format)
-decimal = _or_null("{:.4f}".format)
 short_decimal = _or_null("{:.3f}".format)
-difference = _or_null("{:+.4f}".format)
 correlation = _or_null("{:+z.2f}".format)
 lift = _or_null("{:+.2%}".format)
 share = _or_null("{:.1%}".format)
-rate = _or_null(lambda value: f"{value:.2%}" if value >= 0.001 or value == 0 else f"{value:.4%}")
+rate = _or_null(lambda value: f"{value:.2%}" if value >= _SMALL_RATE or value == 0 else f"{value:.4%}")
 chance = _or_null(lambda value: ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}")
 day = _or_null(lambda value: f"{value.day} {value:%b %Y}")
 label = _or_null(lambda name: "OK" if name == "ok" else name.replace("_", " ").capitalize())
 
 
+def level_of(metric: Metric) -> Format:
+    return _or_null(lambda value: format(value, metric.format))
+
+
+def difference_in(metric: Metric) -> Format:
+    return _or_null(lambda value: format(value, f"+{metric.format}"))
+
+
 def tone(state: str | None) -> str:
-    return TONES.get(state or "", "quiet")
+    """The CSS class that colours a verdict, severity or status."""
+    return _TONES.get(state or "", "quiet")
 
 
 def task_title(task: str) -> str:
     return f"{_TASKS[task]} · {rate_name(task)}" if task in _TASKS else rate_name(task)
 
 
-def task_order(task: str) -> tuple[int, str]:
-    return [*_TASKS, task].index(task), task
+def in_task_order(tasks: Iterable[str]) -> list[str]:
+    """The built-in ones first, then the others by name."""
+    return sorted(tasks, key=lambda task: ([*_TASKS, task].index(task), task))
 
 
-def margin(error: float | None, write: Format = decimal) -> str:
-    return "" if error is None or error != error else f"± {write(Z * error)}"
+def margin(error: float | None, write: Format) -> str:
+    """Half the width of the 95% interval, for a standard error."""
+    return "" if error is None or error != error else f"± {write(Z * error).lstrip('+')}"
 
 
 def between(low: Any, high: Any, write: Format) -> str:

@@ -1,4 +1,4 @@
-// A sortable, paged table. dashboard/table.py describes its cells; React writes them all as text.
+// A sortable, paged table. components/table.py describes its cells; React writes them all as text.
 window.aucwatch = window.aucwatch || {};
 
 (() => {

@@ -1,1 +1,1 @@
-"""Charts, as pure functions from data to plain figure dicts, which skip Plotly's slow validation."""
+"""Charts, as pure functions from data to plain dicts, which skip Plotly's slow validation."""

@@ -6,10 +6,10 @@ from typing import Any
 
 from ..colours import NEUTRAL
 
-Figure = dict[str, Any]
+Chart = dict[str, Any]  # what Plotly calls a figure: traces and a layout
 Trace = dict[str, Any]
 
-PERCENT = ".4~p"
+PERCENT = ".4~p"  # d3's format for a percentage of up to four digits
 TRANSPARENT = "rgba(0,0,0,0)"
 
 
@@ -19,6 +19,7 @@ def text(name: str) -> str:
 
 
 def values(numbers: Iterable[float]) -> list[float | None]:
+    """Six digits are more than a screen can show, and keep the page small. NaN becomes a gap."""
     return [None if number != number else float(f"{number:.6g}") for number in numbers]
 
 
@@ -27,7 +28,7 @@ def axis(title: str | None = None, **settings: Any) -> dict[str, Any]:
     return {"zeroline": False, "fixedrange": True, "ticklabelstandoff": 4} | titled | settings
 
 
-def figure(traces: list[Trace], height: int, **layout: Any) -> Figure:
+def chart(traces: list[Trace], height: int, **layout: Any) -> Chart:
     shared = {
         "height": height,
         "margin": {"l": 62, "r": 12, "t": 8, "b": 46},

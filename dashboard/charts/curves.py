@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ..colours import NEUTRAL, Stroke, faded
-from .base import PERCENT, Figure, Trace, axis, figure, guide, label, text, values
+from .base import PERCENT, Chart, Trace, axis, chart, guide, label, text, values
 
-Drawn = tuple[str, Stroke, pd.DataFrame]  # a model's name, its stroke and its points
+ModelCurve = tuple[str, Stroke, pd.DataFrame]  # a model's name, its stroke and its points
 
-_HEIGHT = 320
+_HEIGHT = 320  # pixels
+_ROC_HEIGHT = 350  # as tall as the threshold card beside it
+_NARROW_RATIO = 1000  # of the highest score to the lowest; below it, a log axis has room for ticks at 2 and 5
 
 
 def _line(name: str, stroke: Stroke, x: Sequence[float], y: Sequence[float]) -> Trace:
@@ -17,7 +19,7 @@ def _line(name: str, stroke: Stroke, x: Sequence[float], y: Sequence[float]) -> 
     return {"x": values(x), "y": values(y), "name": text(name), "mode": "lines", "line": line}
 
 
-def roc_figure(models: Sequence[Drawn], step: int) -> Figure:
+def roc_chart(models: Sequence[ModelCurve], step: int) -> Chart:
     """The first trace is the threshold's dot, which the slider moves."""
     dot = {"size": 12, "color": models[0][1].colour, "line": {"color": "#fff", "width": 2}}
     point = models[0][2].iloc[step]
@@ -39,16 +41,16 @@ def roc_figure(models: Sequence[Drawn], step: int) -> Figure:
         traces.append(trace | {"customdata": thresholds, "hovertemplate": hover})
     traces[-1] |= {"fill": "tozeroy", "fillcolor": faded(models[0][1].colour, 0.08)}
     scale = {"range": [-0.01, 1.02], "tickformat": ".0%"}
-    return figure(
+    return chart(
         traces,
-        _HEIGHT + 30,
+        _ROC_HEIGHT,
         xaxis=axis("False positive rate", **scale),
         yaxis=axis("True positive rate", **scale),
         annotations=[label("Chance", 0.62, 0.54, xanchor="left")],
     )
 
 
-def calibration_figure(models: Sequence[Drawn]) -> Figure:
+def calibration_chart(models: Sequence[ModelCurve]) -> Chart:
     top = max(max(bins["predicted"].max(), bins["observed"].max()) for _, _, bins in models)
     traces = [guide([0, top], [0, top])] + [
         _line(name, stroke, bins["predicted"].tolist(), bins["observed"].tolist())
@@ -56,12 +58,10 @@ def calibration_figure(models: Sequence[Drawn]) -> Figure:
         for name, stroke, bins in reversed(models)
     ]
     scale = {"tickformat": PERCENT, "rangemode": "tozero"}
-    return figure(
-        traces, _HEIGHT, xaxis=axis("Predicted rate", **scale), yaxis=axis("Observed rate", **scale)
-    )
+    return chart(traces, _HEIGHT, xaxis=axis("Predicted rate", **scale), yaxis=axis("Observed rate", **scale))
 
 
-def distribution_figure(bins: pd.DataFrame, stroke: Stroke) -> Figure:
+def distribution_chart(bins: pd.DataFrame, stroke: Stroke) -> Chart:
     """Steps of equal area for each class. Scores that take a single value are drawn as bars."""
     traces = []
     stepped = bins["positives_density"].notna().any() or bins["negatives_density"].notna().any()
@@ -76,9 +76,9 @@ def distribution_figure(bins: pd.DataFrame, stroke: Stroke) -> Figure:
         shares = values(bins[name].repeat(2 if stepped else 1))
         traces.append(trace | {"customdata": shares, "hovertemplate": "%{customdata:.1%} near %{x:.3~g}"})
     log = bool(bins["log"].iloc[0])
-    narrow = bins["high"].max() < 1000 * bins["low"].min()
+    narrow = bins["high"].max() < _NARROW_RATIO * bins["low"].min()
     scale = {"type": "log", "tickformat": "~g"} | ({"dtick": "D2"} if narrow else {"nticks": 6})
-    return figure(
+    return chart(
         traces,
         _HEIGHT,
         xaxis=axis("Score (log scale)", **scale) if log else axis("Score"),

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 
+from ...pipeline.common.metric import Metric
 from ...pipeline.config.tasks import rate_name
+from ...pipeline.queries import Row
 from ...pipeline.tracking.intervals import Z
-from ...pipeline.tracking.verdicts import EXCHANGE_STEP
 from .. import formats
 from ..colours import NEUTRAL, faded
-from ..formats import Row
-from .base import Figure, Trace, axis, figure, guide, label, text
+from .base import Chart, Trace, axis, chart, guide, label, text
 
-_MOST_LABELS, _LONGEST_LABEL = 14, 16
+_HEIGHT = 380  # pixels
+_MAX_LABELS, _MAX_LABEL_LENGTH = 14, 16  # more names, or longer ones, would cover each other
+_HEADROOM = 1.18  # the axes reach this far beyond the furthest interval, to clear the corners' labels
+_LEAST_HALF_RANGE = 0.001  # for an axis on which every value is 0
 _QUADRANTS = (
     ("<b>Both better</b>", 1, 1),
     ("<b>Both worse</b>", 0, 0),
@@ -19,14 +22,16 @@ _QUADRANTS = (
 )
 
 
-def plottable(lifts: list[Row], metric: str) -> list[Row]:
-    return [row for row in lifts if row[f"{metric}_delta"] is not None and row["online_lift"] is not None]
+def plottable(lifts: list[Row], metric: Metric) -> list[Row]:
+    return [
+        row for row in lifts if row[f"{metric.name}_delta"] is not None and row["online_lift"] is not None
+    ]
 
 
-def lift_figure(lifts: list[Row], metric: str, fit: Row | None, colour: Callable[[str], str]) -> Figure:
-    """For `plottable` rows of one task. Zero is in the middle, and a better NE is to the right."""
-    delta = f"{metric}_delta"
-    x = [-row[delta] if metric == "ne" else row[delta] for row in lifts]
+def lift_chart(lifts: list[Row], metric: Metric, fit: Row | None, colour: Callable[[str], str]) -> Chart:
+    """For `plottable` rows of one task. Zero is in the middle, and better is to the right."""
+    delta = f"{metric.name}_delta"
+    x = [metric.sign * row[delta] for row in lifts]
     y = [row["online_lift"] for row in lifts]
     x_error = [Z * (row[f"{delta}_se"] or 0) for row in lifts]
     y_error = [Z * (row["online_lift_se"] or 0) for row in lifts]
@@ -34,8 +39,8 @@ def lift_figure(lifts: list[Row], metric: str, fit: Row | None, colour: Callable
     points: Trace = {
         "x": x,
         "y": y,
-        "mode": "markers+text" if len(lifts) <= _MOST_LABELS else "markers",
-        "text": [text(row["model"][:_LONGEST_LABEL]) for row in lifts],
+        "mode": "markers+text" if len(lifts) <= _MAX_LABELS else "markers",
+        "text": [text(row["model"][:_MAX_LABEL_LENGTH]) for row in lifts],
         "textposition": _label_sides(x),
         "textfont": {"size": 10},
         "error_x": bars | {"array": x_error},
@@ -48,21 +53,21 @@ def lift_figure(lifts: list[Row], metric: str, fit: Row | None, colour: Callable
         "hovertext": [_hover(row, metric) for row in lifts],
         "hovertemplate": "%{hovertext}<extra></extra>",
     }
-    x_reach, y_reach = _reach(x, x_error), _reach(y, y_error)
+    x_limit, y_limit = _half_range(x, x_error), _half_range(y, y_error)
     traces = [points]
     if fit and fit["exchange_rate"] is not None:
-        ends = [-x_reach, x_reach]
-        slope = fit["exchange_rate"] / EXCHANGE_STEP
+        ends = [-x_limit, x_limit]
+        slope = fit["exchange_rate"] / metric.scale.step
         traces.insert(0, guide(ends, [fit["exchange_intercept"] + slope * end for end in ends]))
-    gain = "Fall in NE" if metric == "ne" else f"Gain in {metric.upper()}"
+    gain = f"Fall in {metric.label}" if metric.better == "lower" else f"Gain in {metric.label}"
     tint = {"type": "rect", "xref": "paper", "yref": "paper", "layer": "below", "line": {"width": 0}}
-    return figure(
+    return chart(
         traces,
-        380,
-        xaxis=axis(f"{gain} over the baseline", range=[-x_reach, x_reach], zeroline=True, tickformat="+~f"),
+        _HEIGHT,
+        xaxis=axis(f"{gain} over the baseline", range=[-x_limit, x_limit], zeroline=True, tickformat="+~f"),
         yaxis=axis(
             f"Lift in {rate_name(lifts[0]['task'])}",
-            range=[-y_reach, y_reach],
+            range=[-y_limit, y_limit],
             zeroline=True,
             tickformat="+.3~p",
         ),
@@ -82,17 +87,19 @@ def _label_sides(x: list[float]) -> list[str]:
     return ["top left" if sorted(x).index(place) % 2 else "bottom right" for place in x]
 
 
-def _reach(points: list[float], errors: list[float]) -> float:
-    return 1.18 * max(abs(point) + error for point, error in zip(points, errors, strict=True)) or 0.001
+def _half_range(points: list[float], errors: list[float]) -> float:
+    furthest = max(abs(point) + error for point, error in zip(points, errors, strict=True))
+    return _HEADROOM * furthest or _LEAST_HALF_RANGE
 
 
-def _hover(row: Row, metric: str) -> str:
-    delta = f"{metric}_delta"
+def _hover(row: Row, metric: Metric) -> str:
+    delta = f"{metric.name}_delta"
+    write = formats.difference_in(metric)
     interval = formats.between(row["online_lift_low"], row["online_lift_high"], formats.lift)
     lines = [
         f"{row['model']} against {row['baseline']}",
         formats.between(row["from"], row["to"], formats.day),
-        f"{metric.upper()} {formats.difference(row[delta])} {formats.margin(row[f'{delta}_se'])}",
+        f"{metric.label} {write(row[delta])} {formats.margin(row[f'{delta}_se'], write)}",
         f"{rate_name(row['task'])} {formats.lift(row['online_lift'])}"
         + (f" ({interval})" if interval else ""),
         "" if row["counted"] else "Not counted in the verdict",

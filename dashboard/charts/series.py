@@ -1,4 +1,4 @@
-"""Daily figures on panels that share their days."""
+"""Daily values on panels that share their days."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,27 +11,29 @@ import pandas as pd
 from ...pipeline.tracking.intervals import Z
 from .. import formats
 from ..colours import ALERT, NEUTRAL, Stroke, faded
-from .base import Figure, Trace, axis, figure, label, text, values
+from .base import Chart, Trace, axis, chart, label, text, values
 
 _DAY_MS = 86_400_000
-_TITLE_HEIGHT, _MARKS_HEIGHT, _AXIS_HEIGHT = 36, 18, 28
+_TITLE_HEIGHT, _MARKS_HEIGHT, _AXIS_HEIGHT = 36, 18, 28  # pixels
 _FEW_DAYS = 14  # up to this many, each gets a dot
-_MOST_BANDS = 8  # more would hide the lines
+_MANY_DAYS = 200  # from this many, ticks name months
+_MAX_BANDS = 8  # more would hide the lines
+_MAX_HOVER_LINES = 6  # for the marks of one day; more would cover the chart
 _UPRIGHT = {"yref": "paper", "y0": 0, "layer": "below"}
 _SHADE = {"type": "rect", "line": {"width": 0}}
 
 
 @dataclass(frozen=True)
 class Panel:
-    """`rows` has `model`, `day`, `column`, and `<column>_se` or else `<column>_low` and `<column>_high`."""
+    """`rows` has `model`, `day` and `column`. A band needs `<column>_se`, or `<column>_low` and `_high`."""
 
     title: str
     rows: pd.DataFrame
     column: str
     write: formats.Format
     axis: dict[str, Any]
-    height: int = 170
-    ceiling: float = np.inf  # what the figure cannot exceed
+    height: int = 170  # pixels
+    bounds: tuple[float, float] = (0, np.inf)  # what the value can be; a band stops there
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Mark:
     alert: tuple[date, date] | None = None  # the days that an alert covers; None for a launch
 
 
-def series_figure(
+def series_chart(
     panels: Sequence[Panel],
     strokes: Mapping[str, Stroke],
     first: date,
@@ -49,7 +51,7 @@ def series_figure(
     marks: Sequence[Mark] = (),
     *,
     zooms: bool = True,
-) -> Figure:
+) -> Chart:
     """A line for each model of `strokes`. A missing day is a gap."""
     total = sum(panel.height + _TITLE_HEIGHT for panel in panels) + (_MARKS_HEIGHT if marks else 0)
     traces: list[Trace] = []
@@ -86,14 +88,14 @@ def series_figure(
         fixedrange=not zooms,
         showgrid=False,
         hoverformat="%a %-d %b %Y",
-        tickformat="%-d %b" if (last - first).days < 200 else "%b %Y",
+        tickformat="%-d %b" if (last - first).days < _MANY_DAYS else "%b %Y",
         tickangle=0,
         spikedash="solid",
         spikethickness=1,
         dtick=_DAY_MS * (1 + (last - first).days // 7) if (last - first).days < _FEW_DAYS else None,
     )
     margin = {"l": 52, "r": 12, "t": 0, "b": _AXIS_HEIGHT}
-    return figure(
+    return chart(
         traces,
         total + _AXIS_HEIGHT,
         margin=margin,
@@ -117,8 +119,8 @@ def _panel_traces(panel: Panel, strokes: Mapping[str, Stroke], first: date, last
     if f"{name}_low" in rows:
         low, high = rows[f"{name}_low"].to_numpy(float), rows[f"{name}_high"].to_numpy(float)
     else:
-        margin = Z * rows[f"{name}_se"].to_numpy(float)
-        low, high = np.maximum(value - margin, 0), np.minimum(value + margin, panel.ceiling)
+        margin = Z * rows[f"{name}_se"].to_numpy(float) if f"{name}_se" in rows else np.nan
+        low, high = np.clip([value - margin, value + margin], *panel.bounds)
     remark = np.full(len(rows), "", dtype=object)
     if "earlier_settings" in rows:
         remark[rows["earlier_settings"].notna().to_numpy()] = ", under earlier settings"
@@ -136,7 +138,7 @@ def _panel_traces(panel: Panel, strokes: Mapping[str, Stroke], first: date, last
             continue
         own = own[np.argsort(days[own])]
         x = (days[own] + (first - date(1970, 1, 1)).days) * _DAY_MS
-        if len(strokes) <= _MOST_BANDS:
+        if len(strokes) <= _MAX_BANDS:
             bands += _band(x, low[own], high[own], stroke)
         hover = [
             f"{panel.write(y)}{f' ({panel.write(a)} to {panel.write(b)})' if a == a else ''}{words}"
@@ -183,13 +185,13 @@ def _band(x: np.ndarray, low: np.ndarray, high: np.ndarray, stroke: Stroke) -> l
     return [{"x": across, "y": heights, "hoverinfo": "skip"} | fill]
 
 
-def _dots(x: np.ndarray, y: np.ndarray, unsettled: np.ndarray, stroke: Stroke, *, every: bool) -> list[Trace]:
+def _dots(x: np.ndarray, y: np.ndarray, remarked: np.ndarray, stroke: Stroke, *, every: bool) -> list[Trace]:
     """A day between two gaps has no line to show it, and a day with a remark is hollow."""
-    dotted = unsettled | every
+    dotted = remarked | every
     dotted[[run[0] for run in _stretches(x) if len(run) == 1]] = True
     if not dotted.any():
         return []
-    symbols = np.where(unsettled[dotted], "circle-open", "circle").tolist()
+    symbols = np.where(remarked[dotted], "circle-open", "circle").tolist()
     marker = {"color": stroke.colour, "size": 6, "symbol": symbols}
     points = {"x": x[dotted].tolist(), "y": values(y[dotted].tolist())}
     return [points | {"mode": "markers", "marker": marker, "hoverinfo": "skip"}]
@@ -210,8 +212,9 @@ def _mark_traces(marks: Sequence[Mark], first: date, last: date) -> list[Trace]:
     return traces
 
 
-def _abridged(lines: list[str], most: int = 6) -> str:
-    return "<br>".join(lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most} more"])
+def _abridged(lines: list[str]) -> str:
+    shown, rest = lines[:_MAX_HOVER_LINES], lines[_MAX_HOVER_LINES:]
+    return "<br>".join([*shown, f"and {len(rest)} more"] if rest else shown)
 
 
 def _mark_shapes(marks: Sequence[Mark], first: date, last: date, top: float) -> list[dict[str, Any]]:

@@ -1,1 +1,1 @@
-"""A file per page. Each has `render(visit)`, which gives the page's components."""
+"""A file per page. Each has `render(context)`, which gives the page's components."""

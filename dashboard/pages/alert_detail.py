@@ -4,39 +4,42 @@ from datetime import timedelta
 
 from dash import html
 
-from ...models import catalog, outbox, tracking
-from ...models.tables.alerts import NOTE, OPEN_STATES
+from ...pipeline import queries
+from ...pipeline.common.metrics import METRICS
 from ...pipeline.config.tasks import rate_name
+from ...pipeline.queries import Row, records
 from ...pipeline.tracking.choice import preferred_source
-from .. import actions, filters, formats
-from ..charts.series import series_figure
-from ..components import Child, badge, callout, card, chart, empty, facts, heading, inline, link
-from ..formats import Row
-from ..history import history_panels, marks, read_history
-from ..subject import Subject, read_line
-from ..table import Column, number, state, table_card
-from ..visit import Visit
+from .. import formats
+from ..charts.series import series_chart
+from ..components import alert_actions, filters
+from ..components.cards import Child, badge, callout, card, empty, facts, heading, inline, link, plot
+from ..components.history_chart import history_panels, marks
+from ..components.line_task import LineTaskSelection
+from ..components.table import Column, number_column, state_column, table_card
+from ..context import PageContext
 
-_BEFORE, _AFTER = timedelta(28), timedelta(7)
-_PEERS = 3
+# The chart shows four weeks of what was normal, and a week of what followed.
+_BEFORE, _AFTER = timedelta(days=28), timedelta(days=7)
+_MAX_PEERS = 3  # other models on the chart; more would hide the one at fault
+_BOLD_WIDTH = 3.2  # pixels, of that model's line
 
 
-def detail(visit: Visit, alert: Row) -> list[Child]:
+def detail(context: PageContext, alert: Row) -> list[Child]:
     names = [alert["business_line"], alert["model"], alert["task"] and rate_name(alert["task"])]
     place = formats.listed(*names) or f"source {alert['source']}"
     return [
         heading(f"{formats.label(alert['kind'])} in {place}", alert["summary"]),
-        _status(visit, alert),
+        _status(context, alert),
         _diagnosis(alert),
-        _evidence(visit, alert),
-        _deliveries(visit, alert),
+        _evidence(context, alert),
+        _deliveries(context, alert),
     ]
 
 
-def _status(visit: Visit, alert: Row) -> Child:
-    zone = visit.config.timezone
+def _status(context: PageContext, alert: Row) -> Child:
+    zone = context.config.timezone
     silenced = alert["state"] == "silenced"
-    figures = {
+    known = {
         "State": badge(alert["state"]),
         "Severity": badge(alert["severity"]),
         "Began": formats.day(alert["began"]),
@@ -48,9 +51,9 @@ def _status(visit: Visit, alert: Row) -> Child:
         "Id": alert["id"],
     }
     parts = [
-        facts({name: value for name, value in figures.items() if value not in (None, False)}),
+        facts({name: value for name, value in known.items() if value not in (None, False)}),
         callout(f"Note: {alert['note']}", "quiet") if alert["note"] else None,
-        actions.controls(alert) if alert["state"] in OPEN_STATES and alert["kind"] != NOTE else None,
+        alert_actions.controls(alert) if queries.is_actionable(alert) else None,
     ]
     return html.Section(parts, className="card")
 
@@ -68,76 +71,80 @@ def _diagnosis(alert: Row) -> Child:
     ]
     return card(
         "Diagnosis",
-        "Possible causes, drawn from the stored figures, likeliest first.",
+        "Possible causes, drawn from the stored results, likeliest first.",
         html.Ol(causes, className="diagnosis")
         if causes
         else empty("The summary above is all that is known."),
     )
 
 
-def _evidence(visit: Visit, alert: Row) -> Child:
+def _evidence(context: PageContext, alert: Row) -> Child:
     line, task, model = alert["business_line"], alert["task"], alert["model"]
-    if task is None or line not in visit.cached(catalog.lines):
-        runs = link("See the runs", visit.address.to("runs", source=alert["source"]), "button")
+    if task is None or line not in context.cached(queries.lines):
+        runs = link("See the runs", context.address.to("runs", source=alert["source"]), "button")
         return card(
             "Runs",
             "Which days of each source are stored, and the errors of those that are not.",
             inline([runs]),
         )
-    subject = Subject(line, task, visit.cached(read_line, line))
-    days = subject.days("offline", "online")
+    line_task = LineTaskSelection(line, task, context.cached(queries.line_contents, line))
+    days = line_task.days("offline", "online")
     if days is None:
         return None
     first = max(days[0], alert["began"] - _BEFORE)
     last = max(alert["fired"], min(days[1], (alert["resolved"] or days[1]) + _AFTER))
-    history = visit.cached(read_history, line, task, first, last)
+    history = context.cached(queries.history, line_task.rows(first, last))
     source = alert["source"] if alert["source"] in history.bases else preferred_source(history.offline)
-    panels = history_panels(visit, subject, first, last, "auc", source)
+    metric = METRICS["auc"]
+    panels = history_panels(context, line_task, first, last, metric, source)
     if not panels:
         return None
     # Its peers are the models that were running when it fired.
-    peers = visit.cached(read_history, line, task, alert["began"], alert["fired"]).drawable(source)
-    shown = [*filter(None, [model]), *[peer for peer in peers if peer != model][:_PEERS]]
-    strokes = subject.strokes(shown)
+    when_it_fired = context.cached(queries.history, line_task.rows(alert["began"], alert["fired"]))
+    peers = [peer for peer in when_it_fired.models_with_results(source) if peer != model]
+    shown = [*filter(None, [model]), *peers[:_MAX_PEERS]]
+    strokes = line_task.strokes(shown)
     if model:
-        strokes[model] = strokes[model]._replace(width=3.2)
-    lifts = tracking.lifts(visit.conn, business_line=line, task=task, first=first, last=last)
-    launches = [lift for lift in formats.records(lifts) if lift["model"] in shown]
+        strokes[model] = strokes[model]._replace(width=_BOLD_WIDTH)
+    lifts = context.cached(queries.lifts, line_task.rows(first, last))
+    launches = [lift for lift in records(lifts) if lift["model"] in shown]
     there = {"line": line, "task": task, "source": source}
     links = [
         link(
-            "Tracking", visit.address.to("tracking", **there, **{"from": first, "to": last}), "button small"
+            "Tracking", context.address.to("tracking", **there, **{"from": first, "to": last}), "button small"
         ),
-        link("Model", visit.address.to("model", **there, model=model, day=alert["fired"]), "button small"),
+        link("Model", context.address.to("model", **there, model=model, day=alert["fired"]), "button small"),
     ]
     return card(
         "Around the alert",
-        f"The alert's days are shaded{f'; AUC is from {source}' if source else ''}.",
+        f"The alert's days are shaded{f'; {metric.label} is from {source}' if source else ''}.",
         inline(filters.chip(*pair) for pair in strokes.items()),
-        chart(
+        plot(
             "evidence",
-            series_figure(panels, strokes, first, last, marks(launches, [alert], last), zooms=False),
+            series_chart(panels, strokes, first, last, marks(launches, [alert], last), zooms=False),
         ),
         action=inline(links),
     )
 
 
-def _deliveries(visit: Visit, alert: Row) -> Child:
-    deliveries = outbox.read_deliveries(visit.conn, alert["id"])
+def _deliveries(context: PageContext, alert: Row) -> Child:
+    deliveries = queries.read_deliveries(context.conn, alert["id"])
     if deliveries.empty:
         return None
     return table_card(
-        visit,
+        context,
         "notifications",
         "Notifications",
         "What each channel was sent about this alert; every run tries a failed message again.",
-        deliveries,
+        records(deliveries),
         [
             Column("channel", "Channel", style="name"),
             Column("event", "About", formats.label),
-            state("state", "State"),
-            number("attempts", "Attempts", formats.count, style="minor"),
-            Column("tried", "Last tried", lambda time: formats.moment(time, visit.config.timezone), "minor"),
+            state_column("state", "State"),
+            number_column("attempts", "Attempts", formats.count, style="minor"),
+            Column(
+                "tried", "Last tried", lambda time: formats.moment(time, context.config.timezone), "minor"
+            ),
             Column("error", "Error", style="prose"),
         ],
     )

@@ -1,112 +1,91 @@
 """Alerts: the list of incidents, and above it the one that the URL names."""
 
-import pandas as pd
+from collections.abc import Callable
+from typing import NamedTuple
 
-from ...models import catalog
-from ...models.alerts import get_alert, read_alerts
-from ...models.tables.alerts import NOTE, OPEN_STATES
+import pandas as pd
+from sqlalchemy import Connection
+
+from ...pipeline import queries
 from ...pipeline.config.alerts import KINDS
-from ...pipeline.config.tasks import rate_name
-from .. import filters, formats
-from ..components import Child, callout, heading
-from ..formats import Row
-from ..table import Cell, Column, state, table_card
-from ..visit import Visit
+from ...pipeline.queries import Selection
+from .. import formats
+from ..components import filters
+from ..components.alert_table import CSV_COLUMNS, alert_table
+from ..components.cards import Child, callout, heading
+from ..components.table import Downloads
+from ..context import PageContext
 from .alert_detail import detail
 
-_VIEWS = {"open": "Open", "resolved": "Resolved", "all": "All", "notes": "Notes"}
-_EXPLANATIONS = {
-    "open": "Incidents that have not ended, worst first; open one for its diagnosis.",
-    "resolved": "Incidents that have ended, newest first.",
-    "all": "Every incident, newest first.",
-    "notes": "Findings that are worth a look but are no fault, and are never sent to anyone.",
+
+class _List(NamedTuple):
+    label: str
+    title: str
+    query: Callable[[Connection, Selection], pd.DataFrame]
+    explanation: str
+
+
+_LISTS = {
+    "open": _List(
+        "Open",
+        "Open alerts",
+        queries.open_alerts,
+        "Incidents that have not ended, worst first; open one for its diagnosis.",
+    ),
+    "resolved": _List(
+        "Resolved", "Resolved alerts", queries.resolved_alerts, "Incidents that have ended, newest first."
+    ),
+    "all": _List("All", "All alerts", queries.alerts, "Every incident, newest first."),
+    "notes": _List(
+        "Notes",
+        "Notes",
+        queries.notes,
+        "Findings that are worth a look but are no fault, and are never sent to anyone.",
+    ),
 }
-_DOWNLOADED = [
-    *("id", "kind", "pattern", "severity", "business_line", "model", "task", "source"),
-    *("fired", "resolved", "state", "summary", "handled_by", "note"),
-]
 
 
-def render(visit: Visit) -> list[Child]:
-    lines = visit.cached(catalog.lines)
-    line = visit.choose("line", lines, None)
-    view = visit.choose("state", list(_VIEWS), "open")
-    kind = visit.choose("kind", KINDS, None)
-    if view == "open":
-        alerts = open_alerts(visit, line)
-    else:
-        alerts = read_alerts(visit.conn, business_line=line, notes=view == "notes")
-        if view != "all":
-            alerts = (
-                alerts[alerts["kind"] == NOTE]
-                if view == "notes"
-                else alerts[~alerts["state"].isin(OPEN_STATES)]
-            )
-    if kind:
-        alerts = alerts[alerts["kind"] == kind]
+class _Choice(NamedTuple):
+    line: str | None
+    state: str
+    kind: str | None
 
-    top = [heading("Alerts", "Where offline and online figures have parted ways, or data has gone missing.")]
-    if wanted := visit.address.get("id"):
-        alert = get_alert(visit.conn, wanted)
-        top = detail(visit, alert) if alert else [*top, callout(f"There is no alert “{wanted}”.")]
+
+DOWNLOADS: Downloads = {
+    "alerts": lambda context: _read(context, _choose(context))[CSV_COLUMNS],
+    "notifications": lambda context: queries.read_deliveries(context.conn, context.address.get("id") or ""),
+}
+
+
+def render(context: PageContext) -> list[Child]:
+    choice = _choose(context)
+    top = [heading("Alerts", "Where offline and online results have parted ways, or data has gone missing.")]
+    if wanted := context.address.get("id"):
+        alert = queries.get_alert(context.conn, wanted)
+        top = detail(context, alert) if alert else [*top, callout(f"There is no alert “{wanted}”.")]
+    lines = {"": "All lines"} | {line: line for line in context.cached(queries.lines)}
+    kinds = {"": "All kinds"} | {kind: formats.label(kind) for kind in KINDS}
+    states = {state: each.label for state, each in _LISTS.items()}
+    shown = _LISTS[choice.state]
     return [
         *top,
         filters.bar(
-            filters.select(
-                visit, "Business line", "line", line, {"": "All lines"} | {name: name for name in lines}
-            ),
-            filters.select(
-                visit, "Kind", "kind", kind, {"": "All kinds"} | {k: formats.label(k) for k in KINDS}
-            ),
-            filters.segments(visit, "State", "state", view, _VIEWS),
+            filters.select(context, "Business line", "line", choice.line, lines),
+            filters.select(context, "Kind", "kind", choice.kind, kinds),
+            filters.segments(context, "State", "state", choice.state, states),
         ),
-        alert_table(
-            visit, "Notes" if view == "notes" else f"{_VIEWS[view]} alerts", _EXPLANATIONS[view], alerts
-        ),
+        alert_table(context, shown.title, shown.explanation, _read(context, choice)),
     ]
 
 
-def open_alerts(visit: Visit, line: str | None = None) -> pd.DataFrame:
-    """Worst first. Never cached: a silence ends by the clock, with no change to the store."""
-    alerts = read_alerts(visit.conn, business_line=line, open_only=True)
-    calm = 2 * (alerts["state"] != "firing").to_numpy() + (alerts["severity"] != "critical").to_numpy()
-    return alerts.iloc[calm.argsort(kind="stable")]
-
-
-def alert_table(
-    visit: Visit, title: str, explanation: str, alerts: pd.DataFrame, page_size: int = 15
-) -> Child:
-    kept = visit.address.params if visit.address.page == "alerts" else {}
-
-    def kind(row: Row) -> Cell:
-        return Cell(href=visit.address.to("alerts", **(kept | {"id": row["id"]})), note=row["severity"])
-
-    def place(row: Row) -> Cell:
-        if row["business_line"] is None:
-            return Cell(text=formats.plain(row["source"]), note="source")
-        return Cell(note=formats.listed(row["model"], row["task"] and rate_name(row["task"])))
-
-    def fired(row: Row) -> Cell:
-        return Cell(note=row["resolved"] and f"to {formats.day(row['resolved'])}")
-
-    def summary(row: Row) -> Cell:
-        diagnosis = diagnoses[row["id"]]
-        return Cell(note=f"Likeliest cause: {diagnosis[0]['title']}" if diagnosis else None)
-
-    diagnoses = dict(zip(alerts["id"], alerts["diagnosis"], strict=True))
-    return table_card(
-        visit,
-        "alerts",
-        title,
-        explanation,
-        alerts[_DOWNLOADED],
-        [
-            Column("kind", "Alert", formats.label, "name", kind),
-            state("state", "State"),
-            Column("business_line", "Where", style="name", more=place),
-            Column("fired", "Fired", formats.day, "minor", fired),
-            Column("summary", "What happened", style="prose minor", more=summary),
-        ],
-        if_empty="There are none.",
-        page_size=page_size,
+def _choose(context: PageContext) -> _Choice:
+    return _Choice(
+        context.choose("line", context.cached(queries.lines), None),
+        context.choose("state", list(_LISTS), "open"),
+        context.choose("kind", KINDS, None),
     )
+
+
+def _read(context: PageContext, choice: _Choice) -> pd.DataFrame:
+    alerts = _LISTS[choice.state].query(context.conn, Selection(choice.line))
+    return alerts[alerts["kind"] == choice.kind] if choice.kind else alerts

@@ -1,170 +1,131 @@
 """Model: one model on one day, with a second beside it."""
 
-from datetime import date, timedelta
-from typing import Any
+from collections.abc import Callable
 
 import pandas as pd
-from dash import html
 
-from ...models import reads
+from ...pipeline import queries
+from ...pipeline.common.metric import Metric
+from ...pipeline.common.metrics import COMPARED_METRICS, METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.metrics import curves
-from ...pipeline.tracking.choice import preferred_source
+from ...pipeline.queries import Row, records
 from ...pipeline.tracking.intervals import counted
-from .. import filters, formats
-from ..charts.curves import calibration_figure, distribution_figure, roc_figure
+from .. import formats
+from ..charts.curves import calibration_chart, distribution_chart, roc_chart
 from ..colours import Stroke
-from ..components import Child, callout, card, chart, empty, heading, inline, row, tile
-from ..formats import Row
-from ..subject import Subject, choose_subject
-from ..table import Cell, Column, number, table_card
-from ..threshold import choose_step, threshold_card
-from ..visit import Visit
+from ..components import filters
+from ..components.cards import Child, callout, card, card_row, empty, heading, inline, plot, tile
+from ..components.line_task import LineTaskSelection, choose_line_task
+from ..components.table import Cell, Column, Downloads, number_column, table_card
+from ..components.threshold import choose_step, threshold_card
+from ..context import PageContext
+from .model_choice import ModelChoice, choose_day, choose_models, day_controls
 
-_NOBODY = "(none)"
-_LEAD = "How one model ranked and predicted on one day."
-_FIGURES = (
-    number("rows", "Rows", formats.count),
-    number("positives", "Positives", formats.count, style="minor"),
-    number("auc", "AUC", formats.decimal),
-    number("gauc", "GAUC", formats.decimal, hint="AUC within each user"),
-    number("ne", "NE", formats.decimal, style="minor", hint="Normalised entropy; lower is better"),
-    number("calibration", "Calibration", formats.short_decimal, hint="Predicted over observed"),
-)
+_METRICS_ON_A_PHONE = 2  # columns; the first of the list are kept
+
+DOWNLOADS: Downloads = {
+    "models": lambda context: _for_chosen_models(context, lambda _, choice: choice.offline),
+    "slices": lambda context: _for_chosen_models(context, _slices),
+}
 
 
-def render(visit: Visit) -> list[Child]:
-    subject = choose_subject(visit)
-    controls = subject.controls(visit)
-    days = subject.days("offline")
+def render(context: PageContext) -> list[Child]:
+    line_task = choose_line_task(context)
+    controls = line_task.controls(context)
+    days = line_task.days("offline")
     if days is None:
-        lack = "There are no offline figures for this task. They come from an [[offline]] source."
-        return [heading("Model", _LEAD), filters.bar(*controls), empty(lack)]
-    day = visit.day("day") or _newest_final_day(visit, subject.task, *days)
-    controls += _day_controls(visit, day, *days)
-    that_day: reads.Filters = {"business_line": subject.name, "task": subject.task, "first": day, "last": day}
-    offline = reads.offline(visit.conn, **that_day)
-    if offline.empty:
-        lack = f"No figures for {formats.day(day)}. They run from {formats.between(*days, formats.day)}."
-        return [heading("Model", _LEAD), filters.bar(*controls), empty(lack)]
+        lack = "There are no offline results for this task. They come from an [[offline]] source."
+        return _without_results(controls, lack)
+    day = choose_day(context, line_task.task, *days)
+    controls.append(day_controls(context, day, *days))
+    choice = choose_models(context, line_task, day)
+    if choice is None:
+        lack = f"No results for {formats.day(day)}. They run from {formats.between(*days, formats.day)}."
+        return _without_results(controls, lack)
 
-    model, versus, source = _choose_models(visit, offline, controls)
-    offline = offline[offline["source"] == source].sort_values("rows", ascending=False)
-    figures = {found["model"]: found for found in formats.records(offline)}
-    models = [model, versus] if versus else [model]
-    that_day |= {"source": source, "model": models}
-    stored = {found["model"]: found for found in formats.records(reads.curves(visit.conn, **that_day))}
-    drawn = [(name, pen, stored[name]) for name, pen in subject.strokes(models).items() if name in stored]
-    own = figures[model]
-    lead = f"{subject.name} · {rate_name(subject.task)} · from {source}, {formats.BASES[own['basis']]}"
+    results = {row["model"]: row for row in records(choice.offline)}
+    own = results[choice.model]
+    origin = f"from {choice.source}, {formats.BASES[own['basis']]}"
     return [
-        heading(f"{model} on {formats.day(day)}", lead),
-        filters.bar(*controls),
+        heading(
+            f"{choice.model} on {formats.day(day)}",
+            formats.listed(line_task.line, rate_name(line_task.task), origin),
+        ),
+        filters.bar(*controls, *choice.controls(context)),
         *_caveats(own),
         _tiles(own),
-        _against(own, figures[versus], reads.pairs(visit.conn, **that_day)) if versus else None,
-        *(_curve_cards(visit, drawn) if model in stored and own["auc"] is not None else [_no_curves(own)]),
-        _slices_card(visit, subject, reads.slices(visit.conn, **that_day), compared=bool(versus)),
+        _against_rival(context, choice, own) if choice.rival else None,
+        *_curve_cards(context, line_task, choice, own),
+        _slices_card(context, line_task, choice),
         table_card(
-            visit,
+            context,
             "models",
             "All models that day",
-            "Headline figures from this source, with 95% intervals.",
-            offline,
-            [_model_column(visit, subject), *_FIGURES],
+            "Each metric from this source, with 95% intervals.",
+            list(results.values()),
+            [_model_column(context, line_task), *_result_columns()],
         ),
     ]
 
 
-def _newest_final_day(visit: Visit, task: str, first: date, last: date) -> date:
-    """While conversions are still arriving, every model seems to promise too many."""
-    provisional_from = visit.config.first_provisional_days(visit.config.today()).get(task)
-    return (
-        min(last, provisional_from - timedelta(1)) if provisional_from and provisional_from > first else last
-    )
+def _for_chosen_models(
+    context: PageContext, read: Callable[[PageContext, ModelChoice], pd.DataFrame]
+) -> pd.DataFrame | None:
+    line_task = choose_line_task(context)
+    days = line_task.days("offline")
+    choice = days and choose_models(context, line_task, choose_day(context, line_task.task, *days))
+    return read(context, choice) if choice else None
 
 
-def _day_controls(visit: Visit, day: date, first: date, last: date) -> list[Child]:
-    def step(arrow: str, words: str, days: int) -> Child:
-        target = min(max(day + timedelta(days), first), last)
-        name: dict[str, Any] = {"title": words, "aria-label": words}
-        return html.A(arrow, href=visit.address.changed(day=target), className="button", **name)
-
-    picker = filters.day_input("Day", "day", day, visit.address.changed(), first, last)
-    return [html.Div([picker, step("‹", "Day before", -1), step("›", "Day after", 1)], className="stepper")]
-
-
-def _choose_models(visit: Visit, offline: pd.DataFrame, controls: list[Child]) -> tuple[str, str | None, str]:
-    """The model, its rival and their source. Adds their controls."""
-    usual = offline[offline["source"] == preferred_source(offline)]
-    by_size = pd.concat([usual.sort_values("rows", ascending=False), offline])["model"].unique().tolist()
-    model = visit.choose("model", by_size, by_size[0])
-    own = offline[offline["model"] == model]
-    sources = {name: f"{name} ({basis})" for name, basis in zip(own["source"], own["basis"], strict=True)}
-    source = visit.choose("source", list(sources), str(preferred_source(own)))
-    peers = set(offline["model"][offline["source"] == source]) - {model}
-    rivals = [name for name in by_size if name in peers]
-    # The rival may just have been made the model.
-    default = rivals[0] if rivals else _NOBODY
-    versus = (
-        default
-        if visit.address.get("versus") == model
-        else visit.choose("versus", [*rivals, _NOBODY], default)
-    )
-    controls += [
-        filters.select(
-            visit, "Model", "model", model, {name: name for name in sorted(by_size)}, ["threshold"]
-        ),
-        filters.select(
-            visit, "Compare with", "versus", versus, {name: name for name in [_NOBODY, *sorted(rivals)]}
-        ),
-        filters.select(visit, "Source", "source", source, sources) if len(sources) > 1 else None,
-    ]
-    return model, None if versus == _NOBODY else versus, source
+def _without_results(controls: list[Child], why: str) -> list[Child]:
+    title = heading("Model", "How one model ranked and predicted on one day.")
+    return [title, filters.bar(*controls), empty(why)]
 
 
 def _caveats(own: Row) -> list[Child]:
-    caveats = {
-        "provisional": "Labels for this day are still arriving, so these figures will change.",
-        "partial": "The log covers only part of this day.",
-    }
-    if changed := own["earlier_settings"]:
-        caveats["earlier_settings"] = (
-            f"This day was measured before a change of {changed}, and was not redone."
-        )
+    caveats = []
+    if own["provisional"]:
+        caveats.append("Labels for this day are still arriving, so these results will change.")
+    if own["partial"]:
+        caveats.append("The log covers only part of this day.")
+    if settings := own["earlier_settings"]:
+        caveats.append(f"This day was measured before a change of {settings}, and was not redone.")
     if own["auc"] is not None and own["auc_se"] is None and own["basis"] != "reported":
-        caveats["auc"] = "One class has too few users to give this AUC an interval, so it may be far off."
-    return [callout(words) for field, words in caveats.items() if own[field] is not False]
+        caveats.append("One class has too few users to give this AUC an interval, so it may be far off.")
+    return list(map(callout, caveats))
 
 
 def _tiles(own: Row) -> Child:
-    def headline(name: str, key: str, write: formats.Format, meaning: str) -> Child:
-        if own[key] is None:
-            return tile(name, formats.NULL, own["reason"] or "Not given by this source")
-        return tile(name, write(own[key]), formats.listed(formats.margin(own.get(f"{key}_se")), meaning))
+    def of(name: str, title: str, write: formats.Format, *notes: str | None) -> Child:
+        if own[name] is None:
+            return tile(title, formats.NULL, own["reason"] or "Not given by this source")
+        margin = formats.margin(own.get(f"{name}_se"), write)
+        return tile(title, write(own[name]), formats.listed(margin, *notes))
 
-    covered = f"covers {own['gauc_coverage']:.0%} of rows" if own["gauc_coverage"] is not None else ""
-    left_out = f"{formats.count(own['excluded'])} left out" if own["excluded"] else None
+    def of_metric(metric: Metric) -> Child:
+        coverage = own.get(f"{metric.name}_coverage")
+        note = _hint(metric) if coverage is None else f"covers {coverage:.0%} of rows"
+        return of(metric.name, metric.label, formats.level_of(metric), note)
+
     positives = None if own["positives"] is None else counted(int(own["positives"]), "positive")
-    return row(
-        headline("AUC", "auc", formats.decimal, "0.5 is chance"),
-        headline("GAUC", "gauc", formats.decimal, covered),
-        headline("Normalised entropy", "ne", formats.decimal, "lower is better"),
-        headline("Calibration", "calibration", formats.short_decimal, "predicted over observed"),
-        headline("Rows", "rows", formats.count, formats.listed(positives, left_out)),
-        style="tiles",
-    )
+    left_out = f"{formats.count(own['excluded'])} left out" if own["excluded"] else None
+    rows = of("rows", "Rows", formats.count, positives, left_out)
+    return card_row(*map(of_metric, METRICS.values()), rows, style="tiles")
 
 
-def _against(own: Row, rival: Row, pairs: pd.DataFrame) -> Child:
-    for pair in formats.records(pairs):
-        if {pair["model"], pair["other"]} == {own["model"], rival["model"]} and pair["auc_delta"] is not None:
-            delta = pair["auc_delta"] if pair["model"] == own["model"] else -pair["auc_delta"]
-            gap = f"{formats.difference(delta)} {formats.margin(pair['auc_delta_se'])}".strip()
+def _hint(metric: Metric) -> str | None:
+    return metric.better and f"{metric.better} is better"
+
+
+def _against_rival(context: PageContext, choice: ModelChoice, own: Row) -> Child:
+    for pair in records(context.cached(queries.pairs, choice.selection)):
+        if {pair["model"], pair["other"]} == set(choice.models) and (gaps := _gaps(pair, choice.model)):
             rows = formats.count(pair["rows"])
-            return callout(
-                f"On the same {rows} rows, {own['model']} differs from {rival['model']} by {gap} AUC.", "info"
+            words = (
+                f"On the same {rows} rows, {choice.model} differs from {choice.rival} by {', '.join(gaps)}."
             )
+            return callout(words, "info")
     if own["basis"] != "served":
         return None
     return callout(
@@ -172,61 +133,99 @@ def _against(own: Row, rival: Row, pairs: pd.DataFrame) -> Child:
     )
 
 
-def _no_curves(own: Row) -> Child:
-    why = "this source gives only AUC, not scored rows" if own["basis"] == "reported" else own["reason"]
-    return empty(f"No curves for this day: {why or 'none were stored'}.")
+def _gaps(pair: Row, model: str) -> list[str]:
+    """In each metric, `model` minus the other of the pair, which is stored in either order."""
+    sign = 1 if pair["model"] == model else -1
+    gaps = []
+    for name, metric in COMPARED_METRICS.items():
+        if (delta := pair[f"{name}_delta"]) is not None:
+            write = formats.difference_in(metric)
+            parts = (write(sign * delta), formats.margin(pair[f"{name}_delta_se"], write), metric.label)
+            gaps.append(" ".join(filter(None, parts)))
+    return gaps
 
 
-def _curve_cards(visit: Visit, drawn: list[tuple[str, Stroke, Row]]) -> list[Child]:
-    _, stroke, own = drawn[0]
-    rocs = [(name, pen, curves.roc(curve)) for name, pen, curve in drawn]
-    step = choose_step(visit, rocs[0][2])
-    bins = [(name, pen, curves.calibration_bins(curve)) for name, pen, curve in drawn if curve["predicted"]]
-    legend = inline(filters.chip(name, pen) for name, pen, _ in drawn)
-    classes = inline([filters.chip("Positives", Stroke(stroke.colour)), filters.chip("Negatives", Stroke())])
+def _curve_cards(
+    context: PageContext, line_task: LineTaskSelection, choice: ModelChoice, own: Row
+) -> list[Child]:
+    stored = {row["model"]: row for row in records(context.cached(queries.curves, choice.selection))}
+    if choice.model not in stored or own["auc"] is None:
+        why = "this source gives only AUC, not scored rows" if own["basis"] == "reported" else own["reason"]
+        return [empty(f"No curves for this day: {why or 'none were stored'}.")]
+    strokes = line_task.strokes([model for model in choice.models if model in stored])
+    rocs = [(model, stroke, curves.roc(stored[model])) for model, stroke in strokes.items()]
+    bins = [
+        (model, stroke, curves.calibration_bins(stored[model]))
+        for model, stroke in strokes.items()
+        if stored[model]["predicted"]
+    ]
+    _, own_stroke, own_roc = rocs[0]
+    step = choose_step(context, own_roc)
+    legend = inline(filters.chip(model, stroke) for model, stroke in strokes.items())
+    classes = inline(
+        [filters.chip("Positives", Stroke(own_stroke.colour)), filters.chip("Negatives", Stroke())]
+    )
     return [
-        row(
+        card_row(
             card(
                 "ROC curve",
                 "Positives caught against negatives let through, at every threshold; its area is the AUC.",
                 legend,
-                chart("roc", roc_figure(rocs, step)),
+                plot("roc", roc_chart(rocs, step)),
             ),
-            threshold_card(rocs[0][2], step),
+            threshold_card(own_roc, step),
         ),
-        row(
+        card_row(
             card(
                 "Calibration",
                 "Observed against predicted rates; a model below the diagonal promises too much.",
-                *([legend, chart("calibration", calibration_figure(bins))] if bins else []),
+                *([legend, plot("calibration", calibration_chart(bins))] if bins else []),
                 None if bins else empty("These scores are not probabilities."),
             ),
             card(
                 "Score distributions",
                 "The scores given to each class, drawn with equal areas; less overlap is a higher AUC.",
                 classes,
-                chart("scores", distribution_figure(curves.histogram(own), stroke)),
+                plot("scores", distribution_chart(curves.histogram(stored[choice.model]), own_stroke)),
             ),
         ),
     ]
 
 
-def _model_column(visit: Visit, subject: Subject) -> Column:
-    def cell(found: Row) -> Cell:
-        href = visit.address.changed(model=found["model"], threshold=None)
-        return Cell(colour=subject.colour(found["model"]), href=href, hint=found["model"])
+def _model_column(context: PageContext, line_task: LineTaskSelection) -> Column:
+    def cell(row: Row) -> Cell:
+        href = context.address.changed(model=row["model"], threshold=None)
+        return Cell(colour=line_task.colour(row["model"]), href=href, hint=row["model"])
 
-    return Column("model", "Model", style="name", more=cell)
+    return Column("model", "Model", style="name", details=cell)
 
 
-def _slices_card(visit: Visit, subject: Subject, slices: pd.DataFrame, *, compared: bool) -> Child:
+def _result_columns() -> list[Column]:
+    columns = [
+        number_column("rows", "Rows", formats.count),
+        number_column("positives", "Positives", formats.count, style="minor"),
+    ]
+    for place, metric in enumerate(METRICS.values()):
+        style = "" if place < _METRICS_ON_A_PHONE else "minor"
+        write = formats.level_of(metric)
+        columns.append(number_column(metric.name, metric.label, write, style=style, hint=_hint(metric)))
+    return columns
+
+
+def _slices(context: PageContext, choice: ModelChoice) -> pd.DataFrame:
+    return context.cached(queries.slices, choice.selection).sort_values(["slice", "value"], kind="stable")
+
+
+def _slices_card(context: PageContext, line_task: LineTaskSelection, choice: ModelChoice) -> Child:
     names = [Column("slice", "Slice"), Column("value", "Value", style="name")]
+    if choice.rival:
+        names.append(_model_column(context, line_task))
     return table_card(
-        visit,
+        context,
         "slices",
         "Slices",
-        "The same figures within each value of a sliced column, with 95% intervals.",
-        slices.sort_values(["slice", "value"], kind="stable"),
-        [*names, *([_model_column(visit, subject)] if compared else []), *_FIGURES],
+        "The same metrics within each value of a sliced column, with 95% intervals.",
+        records(_slices(context, choice)),
+        [*names, *_result_columns()],
         if_empty='No slices. List columns in the source, as in slices = ["platform"].',
     )

@@ -1,183 +1,164 @@
 """Runs: which days of each source are in the store, and what went wrong with the others."""
 
 import textwrap
-from datetime import date, timedelta
+from datetime import timedelta
+from typing import NamedTuple
 
 import pandas as pd
-from sqlalchemy import Connection
 
-from ...models import catalog, reads, state
-from ...pipeline import queries as views
-from ...pipeline.job.plan import NEEDS_ACCEPTING
-from .. import filters, formats
-from ..components import Child, heading, status
-from ..filters import Period
-from ..formats import Row
-from ..table import Cell, Column, number, table_card
-from ..table import state as state_column
-from ..visit import Visit
+from ...pipeline import queries
+from ...pipeline.queries import Row, records
+from .. import formats
+from ..components import filters
+from ..components.cards import Child, heading
+from ..components.filters import Period
+from ..components.table import LONG_PAGE, Cell, Column, Downloads, number_column, state_column, table_card
+from ..context import PageContext
 
-_STRIP_DAYS = 90
-_TROUBLE = ("failed", "shrunk", "provisional", "partial")
+_MAX_STRIP_DAYS = 90  # with more, a day's bar would be too thin to click
+_MAX_INPUTS_LENGTH = 120  # characters; the CSV has every file's name
+_PROBLEMS = ("failed", "shrunk", "provisional", "partial")
+_SHOWN_DAYS = {"all": "All", "problems": "Problems"}
 
 
-def render(visit: Visit) -> list[Child]:
-    newest = visit.cached(catalog.last_days)
-    sources = list(dict.fromkeys([*(source.name for source in visit.config.sources), *newest]))
-    yesterday = visit.config.today() - timedelta(1)
-    period = filters.choose_period(visit, *(visit.cached(catalog.run_days) or (yesterday, yesterday)), "30")
-    source = visit.choose("source", sources, None)
-    show = visit.choose("show", ["all", "problems"], "all")
+class _Choice(NamedTuple):
+    all_sources: list[str]  # those of the config, then those that only the store knows
+    source: str | None
+    show: str
+    period: Period
 
-    days = visit.cached(_read_days, period.first, period.last)
-    listed = days if source is None else days[days["source"] == source]
-    listed = listed[listed["status"].isin(_TROUBLE)] if show == "problems" else listed
-    last_run = formats.moment(state.last_run(visit.conn), visit.config.timezone)
+
+DOWNLOADS: Downloads = {
+    "sources": lambda context: _sources(context, _choose(context)),
+    "days": lambda context: _days(context, _choose(context)),
+}
+
+
+def render(context: PageContext) -> list[Child]:
+    choice, zone = _choose(context), context.config.timezone
+    last_run = formats.moment(queries.last_run(context.conn), zone)
+    sources = {"": "All sources"} | {name: name for name in choice.all_sources}
     return [
-        heading(
-            "Runs", f"What has been read from each source. Last run: {last_run} ({visit.config.timezone})."
-        ),
+        heading("Runs", f"What has been read from each source. Last run: {last_run} ({zone})."),
         filters.bar(
-            filters.select(
-                visit, "Source", "source", source, {"": "All sources"} | {name: name for name in sources}
-            ),
-            filters.segments(visit, "Days", "show", show, {"all": "All", "problems": "Problems"}),
-            *period.controls(visit),
+            filters.select(context, "Source", "source", choice.source, sources),
+            filters.segments(context, "Days", "show", choice.show, _SHOWN_DAYS),
+            *choice.period.controls(context),
         ),
-        _sources_card(visit, [source] if source else sources, days, period),
-        _days_card(visit, listed),
+        _sources_card(context, choice),
+        _days_card(context, _days(context, choice)),
     ]
 
 
-def freshness(visit: Visit) -> Child:
-    """For the Overview. One source that lags is named, however fresh the others are."""
-    stored = visit.cached(catalog.last_days)
-    configured = {source.name for source in visit.config.sources}
-    newest = {name: day for name, day in stored.items() if name in configured} or stored
-    href = visit.address.to("runs")
-    if not newest:
-        return status("warn", "No daily figures yet", "No source has given a day", href)
-    last_run = state.last_run(visit.conn)
-    failed = last_run != state.last_run(visit.conn, good=True)
-    today, latest = visit.config.today(), max(newest.values())
-    due = today - timedelta(2)  # yesterday's logs may not have landed yet
-    troubles = ["The last run had failures"] if failed else []
-    troubles += [f"{name} ends {formats.day(day)}" for name, day in newest.items() if day < min(latest, due)]
-    troubles += [f"{name} has no days" for name in sorted(configured - set(stored))]
-    return status(
-        "bad" if failed else "warn" if troubles or latest < due else "good",
-        f"Newest data: {formats.days_ago(latest, today)}",
-        "; ".join(troubles[:3]) or f"Last run {formats.moment(last_run, visit.config.timezone)}",
-        href,
+def _choose(context: PageContext) -> _Choice:
+    configured = [source.name for source in context.config.sources]
+    sources = list(dict.fromkeys([*configured, *context.cached(queries.last_days)]))
+    yesterday = context.config.today() - timedelta(1)
+    earliest, latest = context.cached(queries.run_days) or (yesterday, yesterday)
+    period = filters.choose_period(context, earliest, latest, default="30")
+    source = context.choose("source", sources, None)
+    return _Choice(sources, source, context.choose("show", list(_SHOWN_DAYS), "all"), period)
+
+
+def _all_days(context: PageContext, period: Period) -> pd.DataFrame:
+    return context.cached(queries.day_statuses, period.first, period.last)
+
+
+def _days(context: PageContext, choice: _Choice) -> pd.DataFrame:
+    days = _all_days(context, choice.period)
+    if choice.source is not None:
+        days = days[days["source"] == choice.source]
+    return days[days["status"].isin(_PROBLEMS)] if choice.show == "problems" else days
+
+
+def _sources(context: PageContext, choice: _Choice) -> pd.DataFrame:
+    """Each source's newest day, and how many of the period's days have each problem."""
+    newest = context.cached(queries.last_days)
+    counts = _all_days(context, choice.period).groupby(["source", "status"]).size()
+    return pd.DataFrame(
+        {"source": source, "newest": newest.get(source)}
+        | {problem: counts.get((source, problem), 0) for problem in _PROBLEMS}
+        for source in ([choice.source] if choice.source else choice.all_sources)
     )
 
 
-def _read_days(conn: Connection, first: date, last: date) -> pd.DataFrame:
-    """A row for each source's day, newest first: its latest attempt, and what the store holds of it."""
-    keys = ["source", "day"]
-    dated = views.run_records.runs(conn, views.Selection(first=first, last=last))
-    runs = pd.concat([dated, catalog.runs_without_a_day(conn)], ignore_index=True)
-    runs["attempts"] = runs.groupby(keys, dropna=False).cumcount() + 1
-    stored = reads.source_days(conn, first=first, last=last, columns=[*keys, "rows", "partial", "kept"])
-    days = runs.drop_duplicates(keys, keep="last").drop(columns="rows").merge(stored, on=keys, how="outer")
-    days = days[days["status"] != "cleared"].copy()
-    recorded = days["status"].fillna("ok")
-    recorded = recorded.mask((recorded == "kept") & days["kept"].isin(NEEDS_ACCEPTING), "shrunk")
-    days["status"] = recorded.mask((recorded == "ok") & days["partial"].eq(True), "partial")
-    days["seconds"] = (days["finished"] - days["started"]).dt.total_seconds()
-    days["inputs"] = [", ".join(inputs) if isinstance(inputs, list) else None for inputs in days["inputs"]]
-    shown = [*keys, "status", "rows", "match_rate", "attempts", "finished", "seconds", "error", "inputs"]
-    return days.sort_values(["day", "source"], ascending=[False, True], na_position="first")[shown]
-
-
-def _sources_card(visit: Visit, sources: list[str], days: pd.DataFrame, period: Period) -> Child:
-    length = min((period.last - period.first).days + 1, _STRIP_DAYS)
+def _sources_card(context: PageContext, choice: _Choice) -> Child:
+    period = choice.period
+    length = min((period.last - period.first).days + 1, _MAX_STRIP_DAYS)
     calendar = [period.last - timedelta(back) for back in reversed(range(length))]
-    dated = days[days["day"].notna()]
+    dated = _all_days(context, period).dropna(subset="day")
     statuses = dict(
         zip(zip(dated["source"], dated["day"].dt.date, strict=True), dated["status"], strict=True)
     )
-    newest = visit.cached(catalog.last_days)
 
     def strip(row: Row) -> Cell:
-        squares = []
+        bars = []
         for day in calendar:
-            outcome = statuses.get((row["source"], day))
-            href = visit.address.to("runs", source=row["source"], **{"from": day, "to": day})
-            title = f"{formats.day(day)}: {outcome or 'no data'}"
-            squares.append({"tone": formats.tone(outcome), "title": title, "href": href})
-        return Cell(text="", days=squares)
+            status = statuses.get((row["source"], day))
+            href = context.address.to("runs", source=row["source"], **{"from": day, "to": day})
+            title = f"{formats.day(day)}: {status or 'no data'}"
+            bars.append({"tone": formats.tone(status), "title": title, "href": href})
+        return Cell(text="", days=bars)
 
     def age(row: Row) -> Cell:
-        return Cell(note=row["newest"] and formats.days_ago(row["newest"], visit.config.today()))
+        return Cell(note=row["newest"] and formats.days_ago(row["newest"], context.config.today()))
 
-    tally = days.groupby(["source", "status"]).size()
-    summary = pd.DataFrame(
-        {"source": source, "newest": newest.get(source)}
-        | {name: tally.get((source, name), 0) for name in _TROUBLE}
-        for source in sources
-    )
+    span = formats.between(calendar[0], calendar[-1], formats.day)
     return table_card(
-        visit,
+        context,
         "sources",
         "Sources",
         "A bar per day: green is stored, striped needs a look, red has failed, and a stub has no data.",
-        summary,
+        records(_sources(context, choice)),
         [
             Column("source", "Source", style="name"),
             Column("newest", "Newest day", formats.day, "minor", age),
-            number("failed", "Failed", formats.count, style="minor"),
-            number("shrunk", "Shrunk", formats.count, style="minor"),
-            number("partial", "Partial", formats.count, style="minor"),
-            Column(
-                "days",
-                formats.between(calendar[0], calendar[-1], formats.day),
-                style="wide group",
-                more=strip,
-            ),
+            *(number_column(name, formats.label(name), formats.count, style="minor") for name in _PROBLEMS),
+            Column("days", span, style="wide group", details=strip),
         ],
         if_empty="The config has no source. Run aucwatch init on your files to add one.",
     )
 
 
-def _days_card(visit: Visit, days: pd.DataFrame) -> Child:
-    def finished(row: Row) -> Cell:
-        attempts = f", attempt {row['attempts']:.0f}" if (row["attempts"] or 0) > 1 else ""
-        took = f"{row['seconds']:.0f} s" if row["seconds"] else "under 1 s"
-        return Cell(note=None if row["seconds"] is None else f"{took}{attempts}")
-
-    def outcome(row: Row) -> Cell:
-        kept = (
-            "The store still has figures for this day." if row["status"] == "failed" and row["rows"] else None
-        )
-        inputs = textwrap.shorten(row["inputs"] or "", 120, placeholder=" …")
-        return Cell(text=row["error"], note=kept) if row["error"] else Cell(text=inputs, faint=True)
-
-    matched = "Share of events in the label log that found their impression"
+def _days_card(context: PageContext, days: pd.DataFrame) -> Child:
+    columns = [
+        Column("day", "Day", lambda day: formats.day(day) if day else "Any day"),
+        Column("source", "Source", style="name"),
+        state_column("status", "Status"),
+        number_column("rows", "Rows", formats.count, style="minor"),
+    ]
+    if days["match_rate"].notna().any():
+        hint = "Share of events in the label log that found their impression"
+        columns.append(number_column("match_rate", "Labels matched", formats.share, style="minor", hint=hint))
+    zone = context.config.timezone
     return table_card(
-        visit,
+        context,
         "days",
         "Days",
         "The latest attempt at each day; a partial day lacks many rows, and is left out of verdicts.",
-        days,
+        records(days),
         [
-            Column("day", "Day", lambda day: formats.day(day) if day else "Any day"),
-            Column("source", "Source", style="name"),
-            state_column("status", "Status"),
-            number("rows", "Rows", formats.count, style="minor"),
-            *(
-                [number("match_rate", "Labels matched", formats.share, style="minor", hint=matched)]
-                * bool(days["match_rate"].count())
-            ),
-            Column(
-                "finished",
-                "Read",
-                lambda time: formats.moment(time, visit.config.timezone),
-                "minor group",
-                finished,
-            ),
-            Column("error", "Error, or inputs", style="prose", more=outcome),
+            *columns,
+            Column("finished", "Read", lambda time: formats.moment(time, zone), "minor group", _duration),
+            Column("error", "Error, or inputs", style="prose", details=_error_or_inputs),
         ],
         if_empty="No days match these filters.",
-        page_size=15,
+        page_size=LONG_PAGE,
+    )
+
+
+def _duration(row: Row) -> Cell:
+    attempts = f", attempt {row['attempts']:.0f}" if (row["attempts"] or 0) > 1 else ""
+    took = f"{row['seconds']:.0f} s" if row["seconds"] else "under 1 s"
+    return Cell(note=None if row["seconds"] is None else f"{took}{attempts}")
+
+
+def _error_or_inputs(row: Row) -> Cell:
+    if not row["error"]:
+        return Cell(
+            text=textwrap.shorten(row["inputs"] or "", _MAX_INPUTS_LENGTH, placeholder=" …"), faint=True
+        )
+    has_old_results = row["status"] == "failed" and row["rows"]
+    return Cell(
+        text=row["error"], note="The store still has results for this day." if has_old_results else None
     )

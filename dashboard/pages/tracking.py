@@ -1,31 +1,34 @@
 """Tracking: how one line's offline metric follows its online rate."""
 
-from datetime import date
-from functools import partial
+from dataclasses import replace
+from typing import NamedTuple
 
-import pandas as pd
-from sqlalchemy import Connection
-
-from ...models import alerts, tracking
 from ...pipeline import queries
+from ...pipeline.common.metric import Metric
+from ...pipeline.common.metrics import COMPARED_METRICS
 from ...pipeline.config.tasks import rate_name
+from ...pipeline.queries import History, Row, Selection, records
 from ...pipeline.tracking.choice import preferred_source
 from ...pipeline.tracking.daily import MIN_DAYS
 from ...pipeline.tracking.rolling import WINDOW_DAYS
 from ...pipeline.tracking.wording import exchange_sentence, verdict_sentence
-from .. import filters, formats
-from ..charts.lifts import lift_figure, plottable
-from ..charts.series import Panel, series_figure
+from .. import formats
+from ..charts.lifts import lift_chart, plottable
+from ..charts.series import Panel, series_chart
 from ..colours import Stroke
-from ..components import Child, answer, badge, card, chart, empty, heading, inline, row
-from ..filters import Period
-from ..formats import Row
-from ..history import METRICS, History, history_panels, marks, read_history
-from ..subject import Subject, choose_subject
-from ..visit import Visit
+from ..components import filters
+from ..components.cards import Child, answer_card, badge, card, card_row, empty, heading, inline, plot
+from ..components.filters import Period
+from ..components.history_chart import history_panels, marks
+from ..components.line_task import LineTaskSelection, choose_line_task
+from ..context import PageContext
 from . import tracking_tables as tables
 
-_MODELS_AT_FIRST = 8
+DOWNLOADS = tables.DOWNLOADS
+
+_MODELS_AT_FIRST = 8  # the busiest; more lines on one chart cannot be told apart
+_ROLLING_HEIGHT = 280  # pixels, to match the scatter beside it
+_ROLLING_AXIS = {"range": [-1.02, 1.02], "zeroline": True, "tickformat": ".1f"}
 _HEADLINES = {
     "lift": {
         "tracks": "A better {metric} has meant a better {rate}",
@@ -42,178 +45,194 @@ _HEADLINES = {
 }
 
 
-def render(visit: Visit) -> list[Child]:
-    subject = choose_subject(visit)
-    metric = visit.choose("metric", list(METRICS), "auc")
-    lifts = visit.cached(tables.read_table, tracking.lifts, subject.name, subject.task)
-    verdicts = visit.cached(_read_verdicts, subject.name, subject.task)
-    judged = [found for found in formats.records(verdicts) if found["metric"] == metric]
-    own = {found["model"]: found for found in judged if found["business_line"] is not None}
+class _DailyChoice(NamedTuple):
+    """What the day-by-day chart shows."""
+
+    period: Period
+    history: History
+    source: str | None  # of the offline metric
+    models: list[str]
+
+
+def render(context: PageContext) -> list[Child]:
+    line_task = choose_line_task(context)
+    labels = {name: metric.label for name, metric in COMPARED_METRICS.items()}
+    metric = COMPARED_METRICS[context.choose("metric", list(labels), next(iter(labels)))]
+    choice = _choose_daily(context, line_task, metric)
+    experiments = records(context.cached(queries.lifts, line_task.rows()))
+    # By model: its daily verdict. The verdict across experiments has no model.
+    verdicts = {
+        row["model"]: row
+        for row in records(context.cached(queries.verdicts_beside_all_lines, line_task.rows()))
+        if row["metric"] == metric.name and row["business_line"] is not None
+    }
+
     controls = [
-        *subject.controls(visit),
-        filters.segments(visit, "Offline metric", "metric", metric, METRICS),
+        *line_task.controls(context),
+        filters.segments(context, "Offline metric", "metric", metric.name, labels),
     ]
-    experiments = formats.records(lifts)
-
-    daily = rolling = focus = None
-    if days := subject.days("offline", "online"):
-        period = filters.choose_period(visit, *days)
-        history = visit.cached(read_history, subject.name, subject.task, period.first, period.last)
-        source = visit.choose(
-            "source", list(history.bases), preferred_source(history.offline, "daily", metric)
-        )
-        if len(history.bases) > 1:
-            sources = {name: f"{name} ({basis})" for name, basis in history.bases.items()}
-            controls.append(filters.select(visit, "Offline source", "source", source, sources))
-        controls += period.controls(visit)
-        wanted = visit.address.params.get("models", [])
-        models = history.drawable(source)
-        shown = [model for model in models if model in wanted] or models[:_MODELS_AT_FIRST]
-        daily = _daily_card(visit, subject, period, history, shown, metric, source, experiments)
-        measured = [model for model in shown if model in own and own[model]["r"] is not None]
-        wanted = [visit.address.get("focus"), *measured, *shown]
-        focus = next((model for model in wanted if model in shown and model in own), None)
-        rolling = _rolling_card(
-            visit, subject, period, {model: own[model]["source"] for model in measured}, focus, metric
-        )
-
-    page = [
+    if choice:
+        controls.append(filters.source_select(context, "Offline source", choice.source, choice.history.bases))
+        controls += choice.period.controls(context)
+    top = [
         heading(
-            f"Does {METRICS[metric]} track {rate_name(subject.task)} in “{subject.name}”?",
+            f"Does {metric.label} track {rate_name(line_task.task)} in “{line_task.line}”?",
             "Launches rest on the verdict across experiments. Verdicts use all history, whatever the period.",
         ),
         filters.bar(*controls),
     ]
-    if not (own and ((subject.days("offline") and subject.days("online")) or plottable(experiments, "auc"))):
-        extras = [tables.experiments(visit, subject, lifts, metric)] if experiments else []
-        return [*page, _one_sided(subject), daily, *extras]
+    daily = choice and _daily_card(context, line_task, choice, metric, experiments)
+
+    has_both_sides = (line_task.days("offline") and line_task.days("online")) or any(
+        plottable(experiments, each) for each in COMPARED_METRICS.values()
+    )
+    if not (verdicts and has_both_sides):
+        listed = tables.experiments_card(context, line_task, metric) if experiments else None
+        return [*top, _one_sided(line_task), daily, listed]
+
+    judged = {model: verdicts[model] for model in (choice.models if choice else ()) if model in verdicts}
+    focus = _choose_focus(context, judged)
     return [
-        *page,
-        row(_verdict(own.get(None), "lift"), _verdict(own.get(focus) if focus else None, "daily")),
+        *top,
+        card_row(_verdict_card(verdicts.get(None), "lift"), _verdict_card(focus, "daily")),
         daily,
-        row(_lift_card(subject, experiments, metric, own.get(None)), rolling),
-        tables.comparison(visit, subject, verdicts),
-        tables.forecasts(visit, subject),
-        tables.experiments(visit, subject, lifts, metric),
-        tables.forecast_record(visit, subject),
+        card_row(
+            _lift_card(line_task, experiments, metric, verdicts.get(None)),
+            choice and _rolling_card(context, line_task, choice.period, judged, focus, metric),
+        ),
+        tables.verdicts_card(context, line_task),
+        tables.forecasts_card(context, line_task),
+        tables.experiments_card(context, line_task, metric),
+        tables.forecast_record_card(context, line_task),
     ]
 
 
-def _read_verdicts(conn: Connection, line: str, task: str) -> pd.DataFrame:
-    """The line's own, then those over all lines."""
-    own = tracking.tracking(conn, business_line=line, task=task)
-    return pd.concat([own, tracking.tracking(conn, business_line="", task=task)], ignore_index=True)
+def _choose_daily(context: PageContext, line_task: LineTaskSelection, metric: Metric) -> _DailyChoice | None:
+    """None for a task that has only imported experiments."""
+    days = line_task.days("offline", "online")
+    if days is None:
+        return None
+    period = filters.choose_period(context, *days)
+    history = context.cached(queries.history, line_task.rows(period.first, period.last))
+    preferred = preferred_source(history.offline, "daily", metric.name)
+    source = context.choose("source", list(history.bases), preferred)
+    models, wanted = history.models_with_results(source), context.address.params.get("models", [])
+    shown = [model for model in models if model in wanted] or models[:_MODELS_AT_FIRST]
+    return _DailyChoice(period, history, source, shown)
 
 
-def _one_sided(subject: Subject) -> Child:
-    if not subject.days("online"):
+def _choose_focus(context: PageContext, verdicts: dict[str, Row]) -> Row | None:
+    """The daily verdict of the model that the URL names, or else the first that has a correlation."""
+    named = verdicts.get(context.address.get("focus") or "")
+    return named or min(verdicts.values(), key=lambda verdict: verdict["r"] is None, default=None)
+
+
+def _one_sided(line_task: LineTaskSelection) -> Child:
+    if not line_task.days("online"):
         lack = "There are no online results for this task. Add an [[online]] source, or set served = true."
-    elif not subject.days("offline"):
-        lack = "There are no offline figures for this task. Add an [[offline]] source with its scores or AUC."
+    elif not line_task.days("offline"):
+        lack = "There are no offline results for this task. Add an [[offline]] source with its scores or AUC."
     else:
         lack = "The next aucwatch run will work it out."
-    return answer("Verdict", None, "quiet", "Nothing to compare yet", lack, {})
+    return answer_card("Verdict", None, "quiet", "Nothing to compare yet", lack, {})
 
 
-def _verdict(found: Row | None, view: str) -> Child:
+def _verdict_card(row: Row | None, view: str) -> Child:
     topic = "Across experiments" if view == "lift" else "Day to day"
-    if found is None:
+    if row is None:
         lack = "No experiment has" if view == "lift" else "None of these models has"
-        return answer(topic, None, "quiet", "No verdict", f"{lack} both this metric and online results.", {})
-    figures = {}
-    if found["r"] is not None:
-        interval = formats.between(found["r_low"], found["r_high"], formats.correlation)
+        return answer_card(
+            topic, None, "quiet", "No verdict", f"{lack} both this metric and online results.", {}
+        )
+    key_facts = {}
+    if row["r"] is not None:
+        interval = formats.between(row["r_low"], row["r_high"], formats.correlation)
         name = "Correlation, net of noise" if view == "lift" else "Correlation"
-        figures[name] = formats.correlation(found["r"]) + (f" ({interval})" if interval else "")
-    if found["agreed"] is not None and found["n"]:
-        figures["Same direction"] = f"{found['agreed']:.0f} of {found['n']}"
-    if found["source"]:
-        figures["Source"] = f"{found['source']} ({found['basis']})"
-    detail = verdict_sentence(found)
-    if view == "lift" and found["exchange_rate"] is not None:
-        detail += f" {exchange_sentence(found)}"
-    headline = _HEADLINES[view][found["verdict"]].format(
-        metric=METRICS[found["metric"]], rate=rate_name(found["task"])
+        key_facts[name] = formats.correlation(row["r"]) + (f" ({interval})" if interval else "")
+    if row["agreed"] is not None and row["n"]:
+        key_facts["Same direction"] = f"{row['agreed']:.0f} of {row['n']}"
+    if row["source"]:
+        key_facts["Source"] = f"{row['source']} ({row['basis']})"
+    detail = verdict_sentence(row)
+    if view == "lift" and row["exchange_rate"] is not None:
+        detail += f" {exchange_sentence(row)}"
+    headline = _HEADLINES[view][row["verdict"]].format(
+        metric=COMPARED_METRICS[row["metric"]].label, rate=rate_name(row["task"])
     )
-    topic += f" · {found['model']}" if found["model"] else ""
-    return answer(topic, badge(found["verdict"]), formats.tone(found["verdict"]), headline, detail, figures)
+    topic += f" · {row['model']}" if row["model"] else ""
+    return answer_card(
+        topic, badge(row["verdict"]), formats.tone(row["verdict"]), headline, detail, key_facts
+    )
 
 
 def _daily_card(
-    visit: Visit,
-    subject: Subject,
-    period: Period,
-    history: History,
-    shown: list[str],
-    metric: str,
-    source: str | None,
+    context: PageContext,
+    line_task: LineTaskSelection,
+    choice: _DailyChoice,
+    metric: Metric,
     experiments: list[Row],
 ) -> Child:
-    first, last = period.first, period.last
-    panels = history_panels(visit, subject, first, last, metric, source)
+    history, source = choice.history, choice.source
+    first, last = choice.period.first, choice.period.last
+    panels = history_panels(context, line_task, first, last, metric, source)
     if not panels:
         return card(
-            "Day by day", "Each model's daily figures.", empty("There are no figures in this period.")
+            "Day by day", "Each model's daily results.", empty("There are no results in this period.")
         )
-    raised = visit.cached(_read_alerts, subject.name, subject.task, first, last)
-    strokes = subject.strokes(shown)
-    origin = f"{METRICS[metric]} from {source} ({formats.BASES[history.bases[source]]})" if source else None
-    what = " above ".join(filter(None, [origin, None if history.online.empty else rate_name(subject.task)]))
+    of_line = records(context.cached(queries.alerts, Selection(line_task.line, first=first, last=last)))
+    alerts = [alert for alert in of_line if alert["task"] in (line_task.task, None)]
+    strokes = line_task.strokes(choice.models)
+    origin = f"{metric.label} from {source} ({formats.BASES[history.bases[source]]})" if source else None
+    what = " above ".join(filter(None, [origin, None if history.online.empty else rate_name(line_task.task)]))
     return card(
         "Day by day",
         f"{what}, with 95% intervals; ▲ marks a launch, ◆ an alert and ○ a day that is provisional, partial"
         " or from earlier settings.",
-        filters.model_chips(visit, history.drawable(source), strokes, subject.colour),
-        chart("daily", series_figure(panels, strokes, first, last, marks(experiments, raised, last))),
+        filters.model_chips(context, history.models_with_results(source), strokes, line_task.colour),
+        plot("daily", series_chart(panels, strokes, first, last, marks(experiments, alerts, last))),
     )
 
 
-def _read_alerts(conn: Connection, line: str, task: str, first: date, last: date) -> list[Row]:
-    found = formats.records(alerts.read_alerts(conn, business_line=line, first=first, last=last))
-    return [alert for alert in found if alert["task"] in (task, None)]
-
-
-def _lift_card(subject: Subject, experiments: list[Row], metric: str, fit: Row | None) -> Child:
+def _lift_card(
+    line_task: LineTaskSelection, experiments: list[Row], metric: Metric, fit: Row | None
+) -> Child:
     points = plottable(experiments, metric)
     return card(
         "Offline gain against online lift",
         "Each dot is an experiment with its 95% intervals (hollow if not counted), and the dashed line is "
         "the exchange rate.",
-        chart("scatter", lift_figure(points, metric, fit, subject.colour))
+        plot("scatter", lift_chart(points, metric, fit, line_task.colour))
         if points
         else empty("No experiment has both this metric and an online lift yet."),
     )
 
 
 def _rolling_card(
-    visit: Visit, subject: Subject, period: Period, sources: dict[str, str], focus: str | None, metric: str
+    context: PageContext,
+    line_task: LineTaskSelection,
+    period: Period,
+    verdicts: dict[str, Row],
+    focus: Row | None,
+    metric: Metric,
 ) -> Child:
-    """`sources` has the models with enough days, and the source of each one's verdict."""
-    body = empty(f"It needs {MIN_DAYS} final days of one model's offline and online figures.")
-    if focus is not None and focus in sources:
-        whose = {"business_line": subject.name, "task": subject.task, "model": focus, "metric": metric}
-        read = partial(
-            queries.rolling,
-            visit.conn,
-            visit.config,
-            queries.Selection(subject.name, subject.task, model=focus),
-            metric,
-        )
-        rolling = visit.memo.get(visit.version, (queries.rolling, *whose.values()), read)
-        scale = {"range": [-1.02, 1.02], "zeroline": True, "tickformat": ".1f"}
-        panel = Panel(
-            f"From {sources[focus]}, like its verdict", rolling, "r", formats.correlation, scale, 280
-        )
-        body = chart("rolling", series_figure([panel], subject.strokes([focus]), period.first, period.last))
+    """`verdicts` are the daily ones of the models on the page, and `focus` is the one to draw."""
+
+    def chip(model: str) -> Child:
+        href = context.address.changed(focus=model)
+        return filters.chip(model, Stroke(line_task.colour(model)), href, shown=verdicts[model] is focus)
+
+    body = empty(f"It needs {MIN_DAYS} final days of one model's offline and online results.")
+    if focus and focus["r"] is not None:
+        selection = replace(line_task.rows(), model=focus["model"])
+        rolling = context.cached(queries.rolling, context.config, selection, metric.name)
+        title = f"From {focus['source']}, like its verdict"
+        panel = Panel(title, rolling, "r", formats.correlation, _ROLLING_AXIS, _ROLLING_HEIGHT)
+        strokes = line_task.strokes([focus["model"]])
+        body = plot("rolling", series_chart([panel], strokes, period.first, period.last))
     return card(
         "Rolling correlation",
-        f"How one model's daily moves in {METRICS[metric]} and {rate_name(subject.task)} went together over "
-        f"{WINDOW_DAYS} days, with weekday, trend and memory removed.",
-        inline(
-            filters.chip(
-                model, Stroke(subject.colour(model)), visit.address.changed(focus=model), shown=model == focus
-            )
-            for model in sources
-        ),
+        f"How one model's daily moves in {metric.label} and {rate_name(line_task.task)} went together over "
+        f"{WINDOW_DAYS} days, with weekday, trend and autocorrelation removed.",
+        inline(chip(model) for model, verdict in verdicts.items() if verdict["r"] is not None),
         body,
     )

@@ -1,92 +1,99 @@
 """The tables of the Tracking page."""
 
-from collections.abc import Callable
+import math
 
-import pandas as pd
-from sqlalchemy import Connection
-
-from ...models import tracking
+from ...pipeline import queries
+from ...pipeline.common.metric import Metric
+from ...pipeline.common.metrics import COMPARED_METRICS, METRICS
 from ...pipeline.config.tasks import rate_name
+from ...pipeline.queries import Row, Selection, records
 from ...pipeline.tracking.intervals import counted
 from .. import formats
-from ..components import Child
-from ..formats import Row
-from ..history import METRICS
-from ..subject import Subject
-from ..table import Cell, Column, number, table_card, verdict_cell
-from ..visit import Visit
+from ..components.cards import Child
+from ..components.line_task import LineTaskSelection, choose_line_task
+from ..components.table import Cell, Column, Downloads, number_column, table_card, verdict_cell
+from ..context import PageContext
+
+_VERDICTS_PAGE = 6  # rows: the two across experiments, and four models
+
+DOWNLOADS: Downloads = {
+    "verdicts": lambda context: context.cached(queries.verdicts_beside_all_lines, _chosen_rows(context)),
+    "forecasts": lambda context: context.cached(queries.forecasts, _chosen_rows(context)),
+    "experiments": lambda context: context.cached(queries.lifts, _chosen_rows(context)).iloc[::-1],
+    "record": lambda context: context.cached(queries.forecast_record, _chosen_rows(context)).iloc[::-1],
+}
 
 
-def comparison(visit: Visit, subject: Subject, verdicts: pd.DataFrame) -> Child:
+def _chosen_rows(context: PageContext) -> Selection:
+    return choose_line_task(context).rows()
+
+
+def verdicts_card(context: PageContext, line_task: LineTaskSelection) -> Child:
+    """A column per metric. Experiments come first, and then each model's days, the longest first."""
     views: dict[tuple[str, str | None, str | None], Row] = {}
-    for found in formats.records(verdicts):
-        key = (found["view"], found["business_line"], found["model"])
-        views.setdefault(key, {"view": _view_name(found), "found": {}, "first": found})
-        views[key]["found"][found["metric"]] = found
-    rows = sorted(
-        views.values(), key=lambda view: (view["first"]["view"] != "lift", _minus_days(view["first"]))
-    )
+    for row in records(context.cached(queries.verdicts_beside_all_lines, line_task.rows())):
+        days = row["n"] if row["view"] == "daily" else math.inf
+        new = {"view": _view_name(row), "model": row["model"], "days": days, "verdicts": {}}
+        view = views.setdefault((row["view"], row["business_line"], row["model"]), new)
+        view["verdicts"][row["metric"]] = row
 
     def swatch(view: Row) -> Cell:
-        model = view["first"]["model"]
-        return Cell(colour=subject.colour(model)) if model else Cell()
+        return Cell(colour=line_task.colour(view["model"])) if view["model"] else Cell()
 
     return table_card(
-        visit,
+        context,
         "verdicts",
         "Which offline metric to believe",
-        f"Each metric's correlation with {rate_name(subject.task)} on a scale from −1 to +1, signed so that "
-        "further right is always better.",
-        verdicts,
-        [Column("view", "View", style="name", more=swatch), *map(_metric_column, METRICS)],
-        rows=rows,
+        f"Each metric's correlation with {rate_name(line_task.task)} on a scale from −1 to +1, signed so "
+        "that further right is always better.",
+        sorted(views.values(), key=lambda view: -view["days"]),
+        [
+            Column("view", "View", style="name", details=swatch),
+            *map(_metric_column, COMPARED_METRICS.values()),
+        ],
         if_empty="There are no verdicts yet.",
-        page_size=6,
+        page_size=_VERDICTS_PAGE,
     )
 
 
-def _minus_days(found: Row) -> int:
-    return -found["n"] if found["view"] == "daily" else 0
+def _view_name(row: Row) -> str:
+    if row["view"] == "daily":
+        return f"{row['model']}, day to day"
+    return "Experiments in this line" if row["business_line"] else "Experiments in all lines"
 
 
-def _view_name(found: Row) -> str:
-    if found["view"] == "daily":
-        return f"{found['model']}, day to day"
-    return "Experiments in this line" if found["business_line"] else "Experiments in all lines"
-
-
-def _metric_column(metric: str) -> Column:
+def _metric_column(metric: Metric) -> Column:
     def cell(view: Row) -> Cell:
-        found = view["found"].get(metric)
-        if found is None:
+        row = view["verdicts"].get(metric.name)
+        if row is None:
             return Cell()
-        note = counted(found["n"], "day" if found["view"] == "daily" else "experiment")
-        if interval := formats.between(found["r_low"], found["r_high"], formats.correlation):
-            note = f"{formats.correlation(found['r'])} ({interval}), {note}"
-        return verdict_cell(found) | Cell(note=note, hint=found["reason"])
+        note = counted(row["n"], "day" if row["view"] == "daily" else "experiment")
+        if interval := formats.between(row["r_low"], row["r_high"], formats.correlation):
+            note = f"{formats.correlation(row['r'])} ({interval}), {note}"
+        return verdict_cell(row) | Cell(note=note, hint=row["reason"])
 
-    return Column(metric, METRICS[metric], style="group", more=cell)
+    return Column(metric.name, metric.label, style="group", details=cell)
 
 
-def _model_column(visit: Visit, subject: Subject, title: str) -> Column:
+def _model_column(context: PageContext, line_task: LineTaskSelection, title: str) -> Column:
     def cell(row: Row) -> Cell:
         pair = {"models": [row["model"], row["baseline"]], "from": row["from"], "to": row["to"], "days": None}
-        href = f"{visit.address.changed(**pair)}#daily" if row["model"] in subject.line.colours else None
+        href = f"{context.address.changed(**pair)}#daily" if row["model"] in line_task.colours else None
         return Cell(
-            colour=subject.colour(row["model"]),
+            colour=line_task.colour(row["model"]),
             note=f"against {row['baseline']}",
             hint=row["model"],
             href=href,
         )
 
-    return Column("model", title, style="name", more=cell)
+    return Column("model", title, style="name", details=cell)
 
 
 def _span(row: Row) -> Cell:
     return Cell(note="running" if row.get("running") else row["to"] and f"to {formats.day(row['to'])}")
 
 
-def experiments(visit: Visit, subject: Subject, lifts: pd.DataFrame, metric: str) -> Child:
+def experiments_card(context: PageContext, line_task: LineTaskSelection, metric: Metric) -> Child:
     def remarks(row: Row) -> Cell:
         split = "Traffic split changed"
         if row["first_share"] is not None and row["last_share"] is not None:
@@ -95,28 +102,33 @@ def experiments(visit: Visit, subject: Subject, lifts: pd.DataFrame, metric: str
         notes = [split if row["split_changed"] else None, row["reason"]]
         return Cell(text=origin, note="; ".join(filter(None, notes)))
 
+    lifts = context.cached(queries.lifts, line_task.rows())
     columns = [
-        _model_column(visit, subject, "Challenger"),
+        _model_column(context, line_task, "Challenger"),
         Column("from", "From", formats.day, "minor", _span),
-        number(f"{metric}_delta", f"{METRICS[metric]} difference", formats.difference),
-        number("relaimpr", "RelaImpr", formats.lift, style="minor", hint="Relative gain in AUC above 0.5"),
-        number("online_lift", f"{rate_name(subject.task)} lift", formats.lift),
+        number_column(f"{metric.name}_delta", f"{metric.label} difference", formats.difference_in(metric)),
+        number_column(
+            "relaimpr", "RelaImpr", formats.lift, style="minor", hint="Relative gain in AUC above 0.5"
+        ),
+        number_column("online_lift", f"{rate_name(line_task.task)} lift", formats.lift),
     ]
     if lifts["per_impression_lift"].notna().any():
-        columns.append(number("per_impression_lift", "Lift per impression", formats.lift, style="minor"))
+        columns.append(
+            number_column("per_impression_lift", "Lift per impression", formats.lift, style="minor")
+        )
     return table_card(
-        visit,
+        context,
         "experiments",
         "Experiments",
         "Each challenger against its baseline on the same days, with 95% intervals.",
-        lifts.iloc[::-1],
-        [*columns, Column("source", "Source and remarks", style="prose group", more=remarks)],
+        records(lifts)[::-1],
+        [*columns, Column("source", "Source and remarks", style="prose group", details=remarks)],
         if_empty="No two models have shared this line's traffic yet. Finished tests can be imported with "
         "[[past_experiments]].",
     )
 
 
-def forecasts(visit: Visit, subject: Subject) -> Child:
+def forecasts_card(context: PageContext, line_task: LineTaskSelection) -> Child:
     def grounds(row: Row) -> Cell:
         if row["lift"] is None:
             return Cell(text="No forecast", note=row["reason"])
@@ -125,24 +137,24 @@ def forecasts(visit: Visit, subject: Subject) -> Child:
         return Cell(text=counted(row["experiments"], "experiment"), note="; ".join(filter(None, notes)))
 
     return table_card(
-        visit,
+        context,
         "forecasts",
         "Forecasts",
-        "The online lift to expect from a candidate that has offline figures and no traffic yet.",
-        visit.cached(read_table, tracking.forecasts, subject.name, subject.task),
+        "The online lift to expect from a candidate that has offline results and no traffic yet.",
+        records(context.cached(queries.forecasts, line_task.rows())),
         [
-            _model_column(visit, subject, "Candidate"),
-            number("auc_delta", "AUC difference", formats.difference),
-            number("lift", f"Expected {rate_name(subject.task)} lift", formats.lift),
-            number("chance_positive", "Chance of a gain", formats.chance),
-            Column("experiments", "Based on", style="prose group", more=grounds),
+            _model_column(context, line_task, "Candidate"),
+            number_column("auc_delta", "AUC difference", formats.difference_in(METRICS["auc"])),
+            number_column("lift", f"Expected {rate_name(line_task.task)} lift", formats.lift),
+            number_column("chance_positive", "Chance of a gain", formats.chance),
+            Column("experiments", "Based on", style="prose group", details=grounds),
         ],
         if_empty="No candidate is waiting. Score one on the same rows as the baseline, and it appears here.",
     )
 
 
-def forecast_record(visit: Visit, subject: Subject) -> Child:
-    record = visit.cached(read_table, tracking.forecast_record, subject.name, subject.task)
+def forecast_record_card(context: PageContext, line_task: LineTaskSelection) -> Child:
+    record = context.cached(queries.forecast_record, line_task.rows())
     if record.empty:
         return None
 
@@ -150,21 +162,17 @@ def forecast_record(visit: Visit, subject: Subject) -> Child:
         return Cell(text="Held", tone="good") if row["covered"] else Cell(text="Missed", tone="bad")
 
     return table_card(
-        visit,
+        context,
         "record",
         "How forecasts have done",
         "Each experiment's forecast, made from earlier experiments only, beside what happened.",
-        record.iloc[::-1],
+        records(record)[::-1],
         [
-            _model_column(visit, subject, "Challenger"),
+            _model_column(context, line_task, "Challenger"),
             Column("from", "From", formats.day, "minor", _span),
-            number("lift", "Forecast lift", formats.lift),
-            number("online_lift", "Actual lift", formats.lift),
-            Column("covered", "Interval", style="number", more=outcome),
+            number_column("lift", "Forecast lift", formats.lift),
+            number_column("online_lift", "Actual lift", formats.lift),
+            Column("covered", "Interval", style="number", details=outcome),
         ],
         page_size=5,
     )
-
-
-def read_table(conn: Connection, read: Callable[..., pd.DataFrame], line: str, task: str) -> pd.DataFrame:
-    return read(conn, business_line=line, task=task)

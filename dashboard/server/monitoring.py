@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from flask import Response
 from sqlalchemy import Connection
 
-from ...models import alerts, outbox, state
 from ...models.errors import StoreError
 from ...models.store import Store
+from ...pipeline import queries
 
 log = logging.getLogger("aucwatch")
 
@@ -17,7 +17,7 @@ log = logging.getLogger("aucwatch")
 def health(store: Store) -> Response:
     try:
         with store.read() as conn:
-            state.last_run(conn)
+            queries.last_run(conn)
     except StoreError as error:
         return _unavailable(error)
     return Response("ok\n", mimetype="text/plain")
@@ -35,21 +35,21 @@ def metrics(store: Store, channels: Collection[str]) -> Response:
 
 def _gauges(conn: Connection, channels: Collection[str]) -> list[tuple[str, str, int | str]]:
     return [
-        ("aucwatch_last_run_age_seconds", "Time since a run ended.", _age(state.last_run(conn))),
+        ("aucwatch_last_run_age_seconds", "Time since a run ended.", _age(queries.last_run(conn))),
         (
             "aucwatch_last_good_run_age_seconds",
             "Time since a run ended with no failure.",
-            _age(state.last_run(conn, good=True)),
+            _age(queries.last_run(conn, good=True)),
         ),
         (
             "aucwatch_alerts_firing",
             "Open alerts, neither acknowledged nor silenced.",
-            alerts.count_firing(conn),
+            queries.count_firing(conn),
         ),
         (
             "aucwatch_notifications_unsent",
             "Messages that no channel has accepted yet.",
-            outbox.count_unsent(conn, channels),
+            queries.count_unsent(conn, channels),
         ),
     ]
 

@@ -8,9 +8,9 @@ from flask import Flask, Response, g, request
 from ...models.store import Store
 from ...pipeline.config import Config
 from ...pipeline.config.notify import by_name
-from ..app import create_app
 from . import monitoring
 from .access import USER_KEY, Gate
+from .app import create_app
 
 
 def create_site(config: Config, store: Store) -> WSGIApplication:

@@ -1,4 +1,4 @@
-"""Pages drawn without a browser: on each database, and on figures that are undefined or degenerate."""
+"""Pages drawn without a browser: on each database, and on results that are undefined or degenerate."""
 
 import json
 from collections import Counter
@@ -7,11 +7,11 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from aucwatch.dashboard import shell
 from aucwatch.dashboard.address import Address
+from aucwatch.dashboard.context import PageContext, query_cache
+from aucwatch.dashboard.pages import shell
 from aucwatch.dashboard.pages.overview import headline_for
-from aucwatch.dashboard.visit import Memo, Visit
-from aucwatch.models import reads
+from aucwatch.pipeline.common.metrics import COMPARED_METRICS
 from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.stores import open_store
 from plotly.io.json import to_json_plotly
@@ -23,10 +23,11 @@ from tests.dashboard import company
 def render(config, store, page, **params):
     address = Address("/", page, {name: [value] for name, value in params.items()})
     with store.read() as conn:
-        visit = Visit(config, conn, reads.version(conn), address, Memo())
-        drawn = json.dumps(json.loads(to_json_plotly(shell.render(visit))), ensure_ascii=False)
-    assert visit.remarks == []
-    return drawn, visit.tables
+        context = PageContext(config, conn, address, query_cache()("any version"))
+        drawn = json.dumps(json.loads(to_json_plotly(shell.render(context))), ensure_ascii=False)
+        tables = {name: shell.read_table(context, name) for name in shell.PAGES[page].downloads}
+    assert context.ignored_filters == []
+    return drawn, tables
 
 
 def test_every_page_reads_each_kind_of_database(any_store):
@@ -90,12 +91,12 @@ def odd(tmp_path_factory):
         ("no clicks", "No curves for this day"),
         ("logits", "not probabilities"),
         ("two scores", "Score distributions"),
-        ("rates", "no offline figures"),
+        ("rates", "no offline results"),
     ],
 )
-def test_odd_figures_are_drawn_or_explained(odd, line, says):
+def test_odd_results_are_drawn_or_explained(odd, line, says):
     assert says in render(*odd, "model", line=line)[0]
-    for metric in ("auc", "gauc", "ne"):
+    for metric in COMPARED_METRICS:
         assert '"daily"' in render(*odd, "tracking", line=line, metric=metric, days="all")[0]
 
 

@@ -2,7 +2,7 @@
 
 import shutil
 
-from aucwatch.dashboard.shell import POLL_SECONDS
+from aucwatch.dashboard.pages.shell import POLL_SECONDS
 from aucwatch.pipeline.config import load_config
 from aucwatch.pipeline.run import run
 from playwright.sync_api import expect
@@ -32,9 +32,9 @@ def test_an_empty_store_says_what_to_do_and_fills_without_a_reload(reader, files
         expect(reader.page.locator("#lines")).to_contain_text("feed", timeout=60_000)
 
         texts = read_every_page(reader, url)
-        assert "No offline figures yet" in texts["Overview"]
+        assert "No offline results yet" in texts["Overview"]
         assert "Add an [[offline]] source" in texts["Tracking"]
-        assert "no offline figures" in texts["Model"]
+        assert "no offline results" in texts["Model"]
         reader.page.close()
 
 

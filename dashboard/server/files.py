@@ -6,13 +6,12 @@ import flask
 import pandas as pd
 from plotly.offline import get_plotlyjs, get_plotlyjs_version
 
-from ..pipeline.common.spreadsheet import to_csv
+from ...pipeline.common.spreadsheet import to_csv
 
 
 def csv_response(table: pd.DataFrame) -> flask.Response:
-    text = to_csv(table[[name for name in table.columns if not name.endswith("_buckets")]])
     # Without the byte-order mark, Excel garbles Chinese names.
-    return flask.Response(text.encode("utf-8-sig"), mimetype="text/csv")
+    return flask.Response(to_csv(table).encode("utf-8-sig"), mimetype="text/csv")
 
 
 def plotly_response() -> flask.Response:

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html
 
-from . import formats
-from .components import Child, card, facts
-from .visit import Visit
+from ...pipeline.queries import records
+from .. import formats
+from ..context import PageContext
+from .cards import Child, card, facts
 
 # In the order that the card shows them.
 _READINGS: dict[str, formats.Format] = {
@@ -18,11 +19,11 @@ _READINGS: dict[str, formats.Format] = {
 }
 
 
-def choose_step(visit: Visit, roc: pd.DataFrame) -> int:
+def choose_step(context: PageContext, roc: pd.DataFrame) -> int:
     """The row of `roc` nearest to the URL's threshold, or else the one with the best F1."""
     try:
         return int(
-            np.argmin(np.abs(roc["threshold"].to_numpy() - float(visit.address.get("threshold") or "")))
+            np.argmin(np.abs(roc["threshold"].to_numpy() - float(context.address.get("threshold") or "")))
         )
     except ValueError:
         return _best_step(roc)
@@ -33,7 +34,7 @@ def _best_step(roc: pd.DataFrame) -> int:
 
 
 def threshold_card(roc: pd.DataFrame, step: int) -> Child:
-    points = formats.records(roc)[::-1]
+    points = records(roc)[::-1]
     steps = [
         {
             "threshold": point["threshold"],

@@ -7,12 +7,12 @@ from datetime import date, timedelta
 from dash import html
 from dash.development.base_component import Component
 
-from .colours import Stroke
-from .components import Child, inline, link, scripted
-from .visit import Visit
+from ..colours import Stroke
+from ..context import PageContext
+from .cards import Child, asset_component, inline, link
 
 _PERIODS = {"30": "30 days", "90": "90 days", "365": "1 year", "all": "All"}
-_CHIPS_IN_VIEW = 16
+_CHIPS_IN_VIEW = 16  # about two lines of a legend; the other models fold away
 _BORDER_STYLES = {"solid": "solid", "dot": "dotted"}
 
 
@@ -21,7 +21,7 @@ def bar(*controls: Child) -> Component:
 
 
 def select(
-    visit: Visit,
+    context: PageContext,
     label: str,
     name: str,
     value: str | None,
@@ -29,27 +29,34 @@ def select(
     clears: Sequence[str] = (),
 ) -> Child:
     """`clears` names the filters that would make no sense after a change."""
-    href = visit.address.changed(**dict.fromkeys(clears))
-    return scripted(
+    href = context.address.changed(**dict.fromkeys(clears))
+    return asset_component(
         "Filter", label=label, name=name, value=value or "", href=href, options=[*options.items()]
     )
 
 
+def source_select(context: PageContext, label: str, source: str | None, bases: Mapping[str, str]) -> Child:
+    """Among offline sources, each with its basis. None if there is no choice."""
+    options = {name: f"{name} ({basis})" for name, basis in bases.items()}
+    return select(context, label, "source", source, options) if len(options) > 1 else None
+
+
 def day_input(label: str, name: str, value: date, href: str, first: date, last: date) -> Child:
     bounds = {"min": first.isoformat(), "max": last.isoformat()}
-    return scripted("Filter", label=label, name=name, value=value.isoformat(), href=href, **bounds)
+    return asset_component("Filter", label=label, name=name, value=value.isoformat(), href=href, **bounds)
 
 
 def segments(
-    visit: Visit,
+    context: PageContext,
     label: str,
     name: str,
     value: str | None,
     options: Mapping[str, str],
     clears: Sequence[str] = (),
 ) -> Component:
+    """Like `select`, with all options in view as a row of links."""
     links = [
-        link(text, visit.address.changed(**dict.fromkeys(clears), **{name: key}), None, _flag(key == value))
+        link(text, context.address.changed(**dict.fromkeys(clears), **{name: key}), None, _flag(key == value))
         for key, text in options.items()
     ]
     parts = [html.Span(label, className="filter-name"), html.Div(links, className="segments")]
@@ -60,28 +67,28 @@ def segments(
 class Period:
     first: date
     last: date
-    preset: str | None
-    held: tuple[date, date]  # the days that have data
+    preset: str | None  # a key of _PERIODS; None where the URL names days
+    available: tuple[date, date]  # the first and last day that have data
 
-    def controls(self, visit: Visit) -> list[Child]:
-        href = visit.address.changed(**{"days": None, "from": self.first, "to": self.last})
-        earliest, latest = min(self.held[0], self.first), max(self.held[1], self.last)
+    def controls(self, context: PageContext) -> list[Child]:
+        href = context.address.changed(**{"days": None, "from": self.first, "to": self.last})
+        earliest, latest = min(self.available[0], self.first), max(self.available[1], self.last)
         return [
-            segments(visit, "Period", "days", self.preset, _PERIODS, clears=("from", "to")),
+            segments(context, "Period", "days", self.preset, _PERIODS, clears=("from", "to")),
             day_input("From", "from", self.first, href, earliest, latest),
             day_input("To", "to", self.last, href, earliest, latest),
         ]
 
 
-def choose_period(visit: Visit, earliest: date, latest: date, default: str = "90") -> Period:
+def choose_period(context: PageContext, earliest: date, latest: date, default: str = "90") -> Period:
     """Presets count back from the newest data, so that an old log still fills the page."""
-    first, last = visit.day("from"), visit.day("to")
+    first, last = context.day("from"), context.day("to")
     if first or last:
         first, last = sorted((first or earliest, last or latest))
         if first <= latest and last >= earliest:
             first, last = max(first, earliest), min(last, latest)
         return Period(first, last, None, (earliest, latest))
-    preset = visit.choose("days", list(_PERIODS), default)
+    preset = context.choose("days", list(_PERIODS), default)
     first = earliest if preset == "all" else max(earliest, latest - timedelta(int(preset) - 1))
     return Period(first, latest, preset, (earliest, latest))
 
@@ -94,22 +101,24 @@ def chip(name: str, stroke: Stroke, href: str | None = None, *, shown: bool = Tr
 
 
 def model_chips(
-    visit: Visit, models: list[str], shown: Mapping[str, Stroke], colour: Callable[[str], str]
+    context: PageContext, models: list[str], shown: Mapping[str, Stroke], colour: Callable[[str], str]
 ) -> Component:
     """A legend whose entries add a model to the charts, or take it off."""
 
     def toggle(model: str) -> Component:
         after = [other for other in models if (other in shown) != (other == model)]
         stroke = shown.get(model) or Stroke(colour(model))
-        return chip(model, stroke, visit.address.changed(models=after), shown=model in shown)
+        return chip(model, stroke, context.address.changed(models=after), shown=model in shown)
 
     near = [model for i, model in enumerate(models) if i < _CHIPS_IN_VIEW or model in shown]
     rest = [toggle(model) for model in models if model not in near]
     more = html.Details([html.Summary(f"{len(rest)} more models"), inline(rest)]) if rest else None
     everyone = (
-        link("Show all", visit.address.changed(models=models), "note") if len(shown) < len(models) else None
+        link("Show all", context.address.changed(models=models), "note") if len(shown) < len(models) else None
     )
-    reset = link("Reset", visit.address.changed(models=None), "note") if visit.address.get("models") else None
+    reset = (
+        link("Reset", context.address.changed(models=None), "note") if context.address.get("models") else None
+    )
     return inline([*map(toggle, near), everyone, reset, more])
 
 

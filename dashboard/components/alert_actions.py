@@ -6,12 +6,13 @@ from typing import Any
 import flask
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
 
-from ..models import alerts, reads
-from ..models.errors import StoreError
-from ..models.store import Store
-from ..pipeline.job.analyse_alerts import close_alert
-from .components import Child, callout
-from .formats import Row
+from ...models import alerts
+from ...models.errors import StoreError
+from ...models.store import Store
+from ...pipeline import queries
+from ...pipeline.job.analyse_alerts import close_alert
+from ...pipeline.queries import Row
+from .cards import Child, callout
 
 _SILENCES = {"silence-day": timedelta(1), "silence-week": timedelta(7)}
 _BUTTONS = {
@@ -20,7 +21,7 @@ _BUTTONS = {
     "silence-week": ("Silence for a week", "It is announced again if it still fires by then"),
     "close": ("Close", "Accept the present level as normal; needs a note"),
 }
-_LONGEST_NOTE = 2000
+_MAX_NOTE_LENGTH = 2000  # characters: a few paragraphs, and no pasted log
 
 
 def controls(alert: Row) -> Child:
@@ -40,7 +41,7 @@ def controls(alert: Row) -> Child:
         id="note",
         value="",
         placeholder="Add a note",
-        maxLength=_LONGEST_NOTE,
+        maxLength=_MAX_NOTE_LENGTH,
         autoComplete="off",
         persistence=draft,
         persistence_type="memory",
@@ -63,7 +64,7 @@ def register(app: Dash, store: Store) -> None:
         if button is None or not ctx.triggered[0]["value"]:  # the buttons were drawn, not pressed
             return no_update, no_update
         action, alert_id = button["action"], button["alert"]
-        signed = {"by": flask.g.get("user"), "note": (note or "").strip()[:_LONGEST_NOTE] or None}
+        signed = {"by": flask.g.get("user"), "note": (note or "").strip()[:_MAX_NOTE_LENGTH] or None}
         if action == "close" and not signed["note"]:
             return no_update, callout("Add a note that says why this alert can be closed.")
         try:
@@ -74,6 +75,6 @@ def register(app: Dash, store: Store) -> None:
                     close_alert(conn, alert_id, **signed)
                 else:
                     alerts.silence(conn, alert_id, alerts.utc_now() + _SILENCES[action], **signed)
-                return reads.version(conn), None
+                return queries.version(conn), None
         except (alerts.AlertNotOpenError, StoreError) as error:
             return no_update, callout(f"Nothing was changed: {error}.", "bad")

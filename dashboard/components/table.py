@@ -9,10 +9,17 @@ import pandas as pd
 from dash import html
 from dash.development.base_component import Component
 
-from . import formats
-from .components import Child, card, empty, scripted
-from .formats import Format, Row
-from .visit import Visit
+from ...pipeline.queries import Row
+from .. import formats
+from ..context import PageContext
+from ..formats import Format
+from .cards import Child, asset_component, card, empty
+
+# Rows to a page: for a table that is an aside, for most, and for one that is the point of its page.
+SHORT_PAGE, USUAL_PAGE, LONG_PAGE = 5, 10, 15
+
+# By the name given to `table_card`: how to read a page's table under the URL's filters. None if it has none.
+Downloads = dict[str, Callable[[PageContext], pd.DataFrame | None]]
 
 
 class Cell(TypedDict, total=False):
@@ -35,30 +42,30 @@ class Column:
     title: str
     write: Format = formats.plain
     style: str = ""  # classes of table.css: name, number, prose, group, and minor (hidden on a phone)
-    more: Callable[[Row], Cell] | None = None
+    details: Callable[[Row], Cell] | None = None  # adds to the cell, or replaces its text
     hint: str | None = None
 
     def cell(self, row: Row) -> Cell:
         value = row.get(self.key)
         cell = Cell(text=self.write(value), order=value.isoformat() if isinstance(value, date) else value)
-        return cell | self.more(row) if self.more else cell
+        return cell | self.details(row) if self.details else cell
 
 
-def number(key: str, title: str, write: Format, *, style: str = "", hint: str | None = None) -> Column:
+def number_column(key: str, title: str, write: Format, *, style: str = "", hint: str | None = None) -> Column:
     """With its 95% interval beneath, where rows have `<key>_low` and `<key>_high`, or `<key>_se`."""
 
-    def more(row: Row) -> Cell:
+    def details(row: Row) -> Cell:
         if row.get(key) is None:
             return Cell(hint=row.get("reason"))
         interval = formats.between(row.get(f"{key}_low"), row.get(f"{key}_high"), write)
-        margin = formats.margin(row.get(f"{key}_se"), lambda value: write(value).lstrip("+"))
+        margin = formats.margin(row.get(f"{key}_se"), write)
         return Cell(note=interval or margin)
 
-    return Column(key, title, write, f"number {style}", more, hint)
+    return Column(key, title, write, f"number {style}", details, hint)
 
 
-def state(key: str, title: str, *, style: str = "") -> Column:
-    return Column(key, title, formats.label, style, lambda row: Cell(tone=formats.tone(row[key])))
+def state_column(key: str, title: str) -> Column:
+    return Column(key, title, formats.label, details=lambda row: Cell(tone=formats.tone(row[key])))
 
 
 def verdict_cell(row: Row) -> Cell:
@@ -70,24 +77,20 @@ def verdict_cell(row: Row) -> Cell:
 
 
 def table_card(
-    visit: Visit,
+    context: PageContext,
     name: str,
     title: str,
     explanation: str,
-    frame: pd.DataFrame,
+    rows: Sequence[Row],
     columns: Sequence[Column],
     *,
-    rows: list[Row] | None = None,
     if_empty: Child = "Nothing to show.",
-    page_size: int = 10,
-    footer: Child = None,
+    page_size: int = USUAL_PAGE,
 ) -> Component:
-    """`frame` is what downloads, and what is shown unless `rows` are given."""
-    visit.tables[name] = frame
-    if frame.empty:
-        return card(title, explanation, empty(if_empty), footer)
-    rows = formats.records(frame) if rows is None else rows
-    table = scripted(
+    """The page's `DOWNLOADS` must have `name` too."""
+    if not rows:
+        return card(title, explanation, empty(if_empty))
+    table = asset_component(
         "Table",
         id=name,
         columns=[{"key": c.key, "title": c.title, "style": c.style, "hint": c.hint} for c in columns],
@@ -96,9 +99,9 @@ def table_card(
     )
     download = html.A(
         "CSV",
-        href=visit.address.download(name),
+        href=context.address.download(name),
         download=f"aucwatch-{name}.csv",
         className="button small",
         title="Download this table",
     )
-    return card(title, explanation, table, footer, action=download)
+    return card(title, explanation, table, action=download)

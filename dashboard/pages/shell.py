@@ -3,32 +3,37 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import pandas as pd
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from ..models import catalog
-from ..pipeline.config.dashboard import DashboardSettings
-from .address import Address
-from .components import Child, callout, heading, link
-from .pages import alerts, model, overview, runs, tracking
-from .visit import Visit
+from ...pipeline import queries
+from ...pipeline.config.dashboard import DashboardSettings
+from ..address import Address
+from ..components.cards import Child, callout, heading, link
+from ..components.table import Downloads
+from ..context import PageContext
+from . import alerts, model, overview, runs, tracking
 
-POLL_SECONDS = 15
+POLL_SECONDS = 15  # how often an open page asks whether the store has changed; that is two small queries
 
 
 class Page(NamedTuple):
     title: str
-    render: Callable[[Visit], list[Child]]
-    needs_figures: bool
+    render: Callable[[PageContext], list[Child]]
+    downloads: Downloads
+    needs_results: bool = False  # while the store is empty, a welcome takes its place
     keeps: tuple[str, ...] = ()  # filters that it takes over from the page before
 
 
 PAGES = {
-    "": Page("Overview", overview.render, True),
-    "tracking": Page("Tracking", tracking.render, True, ("line", "task")),
-    "model": Page("Model", model.render, True, ("line", "task")),
-    "alerts": Page("Alerts", alerts.render, False),
-    "runs": Page("Runs", runs.render, False),
+    "": Page("Overview", overview.render, overview.DOWNLOADS, needs_results=True),
+    "tracking": Page(
+        "Tracking", tracking.render, tracking.DOWNLOADS, needs_results=True, keeps=("line", "task")
+    ),
+    "model": Page("Model", model.render, model.DOWNLOADS, needs_results=True, keeps=("line", "task")),
+    "alerts": Page("Alerts", alerts.render, alerts.DOWNLOADS),
+    "runs": Page("Runs", runs.render, runs.DOWNLOADS),
 }
 
 
@@ -60,29 +65,41 @@ def navigation(address: Address, firing: int) -> list[Child]:
     return links
 
 
-def render(visit: Visit) -> list[Child]:
-    page = PAGES.get(visit.address.page)
+def render(context: PageContext) -> list[Child]:
+    page = PAGES.get(context.address.page)
     if page is None:
         return [heading("No such page", "Pick one from the bar above.")]
-    if page.needs_figures and not visit.cached(catalog.lines):
-        return [_welcome(visit)]
-    title, *rest = page.render(visit)
-    remarks = html.Div([callout(remark) for remark in visit.remarks], className="remarks")
+    if _awaits_results(context, page):
+        return [_welcome(context)]
+    title, *rest = page.render(context)
+    remarks = html.Div([callout(remark) for remark in context.ignored_filters], className="remarks")
     return [title, remarks, *(part for part in rest if part is not None)]
 
 
-def _welcome(visit: Visit) -> Component:
+def read_table(context: PageContext, name: str) -> pd.DataFrame | None:
+    """One table of the page, for its download. None if the page has no such table."""
+    page = PAGES.get(context.address.page)
+    if page is None or name not in page.downloads or _awaits_results(context, page):
+        return None
+    return page.downloads[name](context)
+
+
+def _awaits_results(context: PageContext, page: Page) -> bool:
+    return page.needs_results and not context.cached(queries.lines)
+
+
+def _welcome(context: PageContext) -> Component:
     steps = [
         ("aucwatch init logs/", "writes a config from your files; the present one has no source."),
         ("aucwatch check", "shows how each source is read, and stores nothing."),
         ("aucwatch run", "reads every day. This page then fills by itself."),
     ]
-    if visit.config.sources:
+    if context.config.sources:
         del steps[0]
-    failures = ["Runs have been tried; ", link("see what went wrong", visit.address.to("runs")), "."]
-    tried = catalog.run_days(visit.conn) or len(catalog.runs_without_a_day(visit.conn))
+    failures = ["Runs have been tried; ", link("see what went wrong", context.address.to("runs")), "."]
+    tried = queries.run_days(context.conn) or len(queries.runs_without_a_day(context.conn))
     parts = [
-        heading("No figures yet", "The store is empty. To fill it:"),
+        heading("No results yet", "The store is empty. To fill it:"),
         html.Ol([html.Li([html.Code(command), " ", words]) for command, words in steps]),
         callout(failures) if tried else None,
         html.P(["To look around first, try ", html.Code("aucwatch demo"), "."], className="note"),

@@ -1,4 +1,4 @@
-"""The pieces that pages are made of."""
+"""Cards, and the small pieces that go in them. assets/components.css styles them."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from . import formats
-from .charts.base import Figure
+from .. import formats
+from ..charts.base import Chart
 
 Child = Any  # a component, a string or None
 
 
-def scripted(name: str, /, **props: Any) -> Any:
+def asset_component(name: str, /, **props: Any) -> Any:
     """A React component from assets/, in the form that Dash sends components."""
     return {"namespace": "aucwatch", "type": name, "props": props}
 
@@ -21,7 +21,7 @@ def heading(title: str, lead: str) -> Component:
     return html.Div([html.H1(title), html.P(lead, className="lead")])
 
 
-def row(*cards: Child, style: str = "") -> Component:
+def card_row(*cards: Child, style: str = "") -> Component:
     return html.Div([card for card in cards if card is not None], className=f"row {style}")
 
 
@@ -30,28 +30,33 @@ def card(title: str, explanation: str, *body: Child, action: Child = None) -> Co
     return html.Section([html.Header([titles, action]), *body], className="card")
 
 
-def answer(
+def answer_card(
     topic: str,
-    mark: Child,
+    corner: Child,
     tone: str,
     headline: str,
     detail: Child,
-    figures: dict[str, Child],
+    key_facts: dict[str, Child],
     picture: Child = None,
 ) -> Component:
     """A card that answers one question in a few words."""
-    header = html.Header([html.Span(topic, className="eyebrow"), mark])
-    text = [header, html.H2(headline), html.P(detail, className="lead"), facts(figures) if figures else None]
+    header = html.Header([html.Span(topic, className="eyebrow"), corner])
+    text = [
+        header,
+        html.H2(headline),
+        html.P(detail, className="lead"),
+        facts(key_facts) if key_facts else None,
+    ]
     return html.Section([html.Div(text, className="answer-text"), picture], className=f"card answer {tone}")
 
 
-def status(tone: str, headline: str, detail: str, href: str) -> Component:
+def status_link(tone: str, headline: str, detail: str, href: str) -> Component:
     return link([html.Strong(headline), html.Span(detail, className="note")], href, f"card status {tone}")
 
 
-def facts(figures: dict[str, Child]) -> Component:
+def facts(values: dict[str, Child]) -> Component:
     pairs = [
-        html.Div([html.Span(name, className="note"), html.Strong(value)]) for name, value in figures.items()
+        html.Div([html.Span(name, className="note"), html.Strong(value)]) for name, value in values.items()
     ]
     return html.Div(pairs, className="facts")
 
@@ -82,5 +87,5 @@ def link(text: Child, href: str, style: str | None = None, current: str | None =
     return html.A(text, href=href, className=style, **aria)
 
 
-def chart(name: str, figure: Figure) -> Child:
-    return scripted("Chart", id=name, figure=figure)
+def plot(name: str, chart: Chart) -> Child:
+    return asset_component("Chart", id=name, figure=chart)

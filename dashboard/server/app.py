@@ -4,23 +4,27 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import flask
 from dash import Dash, Input, Output, State, no_update
+from sqlalchemy import Connection
 
-from ..models import reads
-from ..models.alerts import count_firing
-from ..models.errors import StoreError
-from ..models.store import Store
-from ..pipeline.config.root import Config
-from . import actions, files, shell, threshold
-from .address import Address
-from .components import heading
-from .visit import Memo, Visit
+from ...models.errors import StoreError
+from ...models.store import Store
+from ...pipeline import queries
+from ...pipeline.config import Config
+from ..address import Address
+from ..components import alert_actions, threshold
+from ..components.cards import heading
+from ..context import PageContext, query_cache
+from ..pages import shell
+from . import files
 
 log = logging.getLogger("aucwatch")
 
+_ASSETS = Path(__file__).parents[1] / "assets"
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="PREFIXassets/icon.svg">{%css%}</head>
@@ -35,16 +39,21 @@ def create_app(config: Config, store: Store) -> Dash:
         title="aucwatch",
         update_title=None,
         url_base_pathname=prefix,
+        assets_folder=str(_ASSETS),
         index_string=_INDEX.replace("PREFIX", prefix),
         suppress_callback_exceptions=True,  # pages bring their own components
     )
     app.layout = shell.layout(config.dashboard)
-    memo = Memo()
+    cache_of_version = query_cache()
 
     @contextmanager
-    def open_visit(address: Address) -> Iterator[Visit]:
+    def open_context(address: Address) -> Iterator[PageContext]:
         with store.read() as conn:
-            yield Visit(config, conn, reads.version(conn), address, memo)
+            yield PageContext(config, conn, address, cache_of_version(queries.version(conn)))
+
+    def state_token(conn: Connection, firing: int) -> str:
+        """Changes when pages would: with the store, and as a silence lapses or a day passes."""
+        return f"{queries.version(conn)} {firing} {config.today()}"
 
     @app.callback(
         Output("page", "children"),
@@ -58,19 +67,16 @@ def create_app(config: Config, store: Store) -> Dash:
     def draw(path: str | None, query: str | None, *_: object) -> tuple[Any, Any, Any]:
         address = Address.parse(prefix, path or prefix, query or "")
         try:
-            with open_visit(address) as visit:
-                firing = count_firing(visit.conn)
-                return shell.render(visit), shell.navigation(address, firing), stamp(visit.version, firing)
+            with open_context(address) as context:
+                firing = queries.count_firing(context.conn)
+                token = state_token(context.conn, firing)
+                return shell.render(context), shell.navigation(address, firing), token
         except StoreError as error:
             trouble = heading("The store does not answer", f"{error}. This page tries again by itself.")
-        except Exception:  # or the page before would stay, under this page's URL
+        except Exception:  # left to Dash, the previous page would stay, under this page's URL
             log.exception("Could not draw %r", address.changed())
             trouble = heading("This page could not be drawn", "The server's log says why.")
         return trouble, shell.navigation(address, 0), None
-
-    def stamp(version: str, firing: int) -> str:
-        """A silence lapses and data grows stale by the clock alone."""
-        return f"{version} {firing} {config.today()}"
 
     @app.callback(
         Output("changed", "data"),
@@ -78,23 +84,21 @@ def create_app(config: Config, store: Store) -> Dash:
         State("drawn", "data"),
         prevent_initial_call=True,
     )
-    def poll(polls: int, drawn: str | None) -> Any:
+    def redraw_if_stale(polls: int, drawn_token: str | None) -> Any:
         try:
             with store.read() as conn:
-                return no_update if stamp(reads.version(conn), count_firing(conn)) == drawn else polls
+                return no_update if state_token(conn, queries.count_firing(conn)) == drawn_token else polls
         except StoreError:
             return no_update  # what is on the page is better than nothing
 
-    @app.server.get(f"{prefix}download/<table>.csv")
-    def download(table: str) -> flask.Response:
+    @app.server.get(f"{prefix}download/<name>.csv")
+    def download(name: str) -> flask.Response:
         address = Address(prefix, "", flask.request.args.to_dict(flat=False))
-        with open_visit(replace(address, page=address.get("path") or "")) as visit:
-            shell.render(visit)
-        if table not in visit.tables:
-            flask.abort(404)
-        return files.csv_response(visit.tables[table])
+        with open_context(replace(address, page=address.get("path") or "")) as context:
+            table = shell.read_table(context, name)
+        return flask.abort(404) if table is None else files.csv_response(table)
 
     app.server.add_url_rule(f"{prefix}plotly.js", view_func=files.plotly_response)
     threshold.register(app)
-    actions.register(app, store)
+    alert_actions.register(app, store)
     return app

@@ -1,0 +1,56 @@
+"""The table of alerts, on the Overview and on Alerts."""
+
+import pandas as pd
+
+from ...pipeline.config.tasks import rate_name
+from ...pipeline.queries import Row, records
+from .. import formats
+from ..context import PageContext
+from .cards import Child
+from .table import LONG_PAGE, Cell, Column, state_column, table_card
+
+CSV_COLUMNS = [
+    *("id", "kind", "pattern", "severity", "business_line", "model", "task", "source"),
+    *("fired", "resolved", "state", "summary", "handled_by", "note"),
+]
+
+
+def alert_table(
+    context: PageContext, title: str, explanation: str, alerts: pd.DataFrame, page_size: int = LONG_PAGE
+) -> Child:
+    list_filters = context.address.params if context.address.page == "alerts" else {}
+
+    def kind(row: Row) -> Cell:
+        href = context.address.to("alerts", **(list_filters | {"id": row["id"]}))
+        return Cell(href=href, note=row["severity"])
+
+    return table_card(
+        context,
+        "alerts",
+        title,
+        explanation,
+        records(alerts),
+        [
+            Column("kind", "Alert", formats.label, "name", kind),
+            state_column("state", "State"),
+            Column("business_line", "Where", style="name", details=_place),
+            Column("fired", "Fired", formats.day, "minor", _end),
+            Column("summary", "What happened", style="prose minor", details=_likeliest_cause),
+        ],
+        if_empty="There are none.",
+        page_size=page_size,
+    )
+
+
+def _place(row: Row) -> Cell:
+    if row["business_line"] is None:
+        return Cell(text=formats.plain(row["source"]), note="source")
+    return Cell(note=formats.listed(row["model"], row["task"] and rate_name(row["task"])))
+
+
+def _end(row: Row) -> Cell:
+    return Cell(note=row["resolved"] and f"to {formats.day(row['resolved'])}")
+
+
+def _likeliest_cause(row: Row) -> Cell:
+    return Cell(note=f"Likeliest cause: {row['diagnosis'][0]['title']}" if row["diagnosis"] else None)

@@ -1,0 +1,62 @@
+"""The business line and task that a page is about, and the controls that change them."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from ...pipeline import queries
+from ...pipeline.config.tasks import rate_name
+from ...pipeline.queries import LineContents, Selection
+from .. import formats
+from ..colours import NEUTRAL, Stroke, assign_colours, strokes_for
+from ..context import PageContext
+from . import filters
+from .cards import Child
+
+# Filters whose values would mean nothing in another line, or for another task.
+_LINE_FILTERS = ("model", "models", "focus", "versus", "source", "threshold")
+_TASK_FILTERS = ("source", "threshold")
+
+
+@dataclass(frozen=True)
+class LineTaskSelection:
+    line: str
+    task: str
+    contents: LineContents
+
+    def rows(self, first: date | None = None, last: date | None = None) -> Selection:
+        """For a query."""
+        return Selection(self.line, self.task, first, last)
+
+    def days(self, *sides: str) -> tuple[date, date] | None:
+        """The first and last day with results on any of these sides: offline, online."""
+        ends = [day for side in sides for day in self.contents.task_days.get((side, self.task), ())]
+        return (min(ends), max(ends)) if ends else None
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        return assign_colours((model, *days) for model, days in self.contents.model_days.items())
+
+    def colour(self, model: str) -> str:
+        """A model known only from past experiments is grey."""
+        return self.colours.get(model, NEUTRAL)
+
+    def strokes(self, models: list[str]) -> dict[str, Stroke]:
+        return strokes_for(models, self.colours)
+
+    def controls(self, context: PageContext) -> list[Child]:
+        lines = {line: line for line in context.cached(queries.lines)}
+        tasks = {task: rate_name(task) for task in formats.in_task_order(self.contents.tasks)}
+        return [
+            filters.select(context, "Business line", "line", self.line, lines, _LINE_FILTERS),
+            filters.segments(context, "Task", "task", self.task, tasks, _TASK_FILTERS),
+        ]
+
+
+def choose_line_task(context: PageContext) -> LineTaskSelection:
+    """Those that the URL names, or else the first of each."""
+    lines = context.cached(queries.lines)
+    line = context.choose("line", lines, lines[0])
+    contents = context.cached(queries.line_contents, line)
+    tasks = formats.in_task_order(contents.tasks)
+    return LineTaskSelection(line, context.choose("task", tasks, tasks[0]), contents)

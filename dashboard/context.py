@@ -1,0 +1,74 @@
+"""What a page is given to draw itself: the config, the URL, and one moment of the store."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, TypeVar
+
+import cachetools
+from sqlalchemy import Connection
+
+from ..pipeline.config import Config
+from .address import Address
+
+T = TypeVar("T")
+CachedQueries = Callable[..., Any]  # (conn, query, *arguments) -> the query's result
+
+# A page makes about ten queries, so this many results serve a hundred different pages.
+CACHED_RESULTS = 1000
+# A day in a URL is held to these, so that date arithmetic cannot overflow.
+EARLIEST_DAY, LATEST_DAY = date(1900, 1, 1), date(2200, 1, 1)
+
+
+def query_cache() -> Callable[[str], CachedQueries]:
+    """Gives the cache of a version of the store. All readers share it, and a new version drops it."""
+
+    def key(_conn: Connection, *call: Any) -> Hashable:
+        return tuple(part for part in call if not isinstance(part, Config))  # a server has only one config
+
+    @cachetools.cached(cachetools.LRUCache(1), lock=threading.Lock())
+    def of_version(_version: str) -> CachedQueries:
+        # When new data lands, every open page asks at once. With a condition, one reads and the rest wait.
+        @cachetools.cached(cachetools.LRUCache(CACHED_RESULTS), key, condition=threading.Condition())
+        def run(conn: Connection, query: Callable[..., Any], *arguments: Any) -> Any:
+            return query(conn, *arguments)
+
+        return run
+
+    return of_version
+
+
+@dataclass
+class PageContext:
+    config: Config
+    conn: Connection
+    address: Address
+    cache: CachedQueries
+    ignored_filters: list[str] = field(default_factory=list)  # a sentence on each, for the top of the page
+
+    def cached(self, query: Callable[..., T], *arguments: Hashable | Config) -> T:
+        """`query(conn, *arguments)`, kept until the store changes. Do not alter the result."""
+        return self.cache(self.conn, query, *arguments)
+
+    def choose(self, name: str, options: Sequence[str], default: T) -> str | T:
+        """The URL's value for this filter, if it is one of the options."""
+        wanted = self.address.get(name)
+        if wanted in options:
+            return str(wanted)
+        if wanted is not None:
+            self.ignored_filters.append(f"There is no {name} “{wanted}” here, so that filter is ignored.")
+        return default
+
+    def day(self, name: str) -> date | None:
+        """The URL's value for this filter, if it is a day."""
+        text = self.address.get(name)
+        if text is None:
+            return None
+        try:
+            return min(max(date.fromisoformat(text), EARLIEST_DAY), LATEST_DAY)
+        except ValueError:
+            self.ignored_filters.append(
+                f"“{text}” is not a day such as 2026-03-01, so that filter is ignored."
+            )
+            return None

@@ -1,0 +1,89 @@
+"""Which day, model, rival and source the Model page is about, and the controls that change them."""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from typing import Any
+
+import pandas as pd
+from dash import html
+
+from ...pipeline import queries
+from ...pipeline.queries import Selection
+from ...pipeline.tracking.choice import preferred_source
+from ..components import filters
+from ..components.cards import Child
+from ..components.line_task import LineTaskSelection
+from ..context import PageContext
+
+_NO_RIVAL = "(none)"
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    model: str
+    rival: str | None
+    source: str
+    selection: Selection  # of both models' rows from that source, on that day
+    offline: pd.DataFrame  # that source's row for every model, largest first
+    model_options: list[str]
+    source_options: dict[str, str]  # each one's basis
+
+    @property
+    def models(self) -> list[str]:
+        return [self.model, self.rival] if self.rival else [self.model]
+
+    def controls(self, context: PageContext) -> list[Child]:
+        models = {name: name for name in sorted(self.model_options)}
+        rivals = {name: name for name in [_NO_RIVAL, *sorted(set(self.offline["model"]) - {self.model})]}
+        return [
+            filters.select(context, "Model", "model", self.model, models, ["threshold"]),
+            filters.select(context, "Compare with", "versus", self.rival or _NO_RIVAL, rivals),
+            filters.source_select(context, "Source", self.source, self.source_options),
+        ]
+
+
+def choose_day(context: PageContext, task: str, first: date, last: date) -> date:
+    """By default the newest final day: until all conversions are in, every model seems to promise more."""
+    if day := context.day("day"):
+        return day
+    provisional_from = context.config.first_provisional_days(context.config.today()).get(task)
+    return (
+        min(last, provisional_from - timedelta(1)) if provisional_from and provisional_from > first else last
+    )
+
+
+def day_controls(context: PageContext, day: date, first: date, last: date) -> Child:
+    def step(arrow: str, words: str, days: int) -> Child:
+        target = min(max(day + timedelta(days), first), last)
+        name: dict[str, Any] = {"title": words, "aria-label": words}
+        return html.A(arrow, href=context.address.changed(day=target), className="button", **name)
+
+    picker = filters.day_input("Day", "day", day, context.address.changed(), first, last)
+    return html.Div([picker, step("‹", "Day before", -1), step("›", "Day after", 1)], className="stepper")
+
+
+def choose_models(context: PageContext, line_task: LineTaskSelection, day: date) -> ModelChoice | None:
+    """By default the two with most rows in the preferred source. None if the day has no offline results."""
+    that_day = line_task.rows(day, day)
+    offline = context.cached(queries.offline, that_day)
+    if offline.empty:
+        return None
+    largest_first = offline.sort_values("rows", ascending=False, kind="stable")
+    preferred = largest_first[largest_first["source"] == preferred_source(offline)]
+    models = list(dict.fromkeys([*preferred["model"], *sorted(offline["model"])]))
+    model = context.choose("model", models, models[0])
+
+    own = offline[offline["model"] == model]
+    sources = dict(zip(own["source"], own["basis"], strict=True))
+    source = context.choose("source", list(sources), str(preferred_source(own)))
+
+    of_source = largest_first[largest_first["source"] == source]
+    peers = set(of_source["model"]) - {model}
+    rivals = [*(name for name in models if name in peers), _NO_RIVAL]
+    if context.address.get("versus") == model:  # the rival has just been made the model, which is no mistake
+        versus = rivals[0]
+    else:
+        versus = context.choose("versus", rivals, rivals[0])
+    rival = None if versus == _NO_RIVAL else versus
+    selection = replace(that_day, source=source, model=(model, rival or model))
+    return ModelChoice(model, rival, source, selection, of_source, models, sources)

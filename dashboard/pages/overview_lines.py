@@ -1,0 +1,112 @@
+"""The Overview's table of business lines."""
+
+from collections import Counter
+
+import pandas as pd
+
+from ...pipeline import queries
+from ...pipeline.common.metrics import METRICS
+from ...pipeline.config.tasks import rate_name
+from ...pipeline.queries import TREND_DAYS, LineSummary, Row, Trend
+from ...pipeline.tracking.intervals import counted
+from ...pipeline.tracking.wording import verdict_sentence
+from .. import formats
+from ..components.cards import Child
+from ..components.table import LONG_PAGE, Cell, Column, table_card, verdict_cell
+from ..context import PageContext
+
+_IN_WORDS = {
+    "tracks": "better AUC, better {rate}",
+    "opposes": "better AUC, worse {rate}",
+    "unrelated": "AUC says little about {rate}",
+    "unclear": "no clear link yet",
+}
+_VERDICT_FIELDS = ("verdict", "n", "r", "r_low", "r_high", "exchange_rate", "exchange_low", "exchange_high")
+
+
+def lines_table(context: PageContext) -> pd.DataFrame:
+    """For the download: a row per line and task."""
+    return pd.DataFrame(
+        {"business_line": line, "task": task, "model": summary.model, "source": summary.source}
+        | {"auc_day": summary.auc and summary.auc.day, "auc": summary.auc and summary.auc.value}
+        | {"auc_se": summary.auc and summary.auc.error}
+        | {"rate_day": summary.rate and summary.rate.day, "rate": summary.rate and summary.rate.value}
+        | {name: summary.lift_verdict and summary.lift_verdict[name] for name in _VERDICT_FIELDS}
+        for (line, task), summary in context.cached(queries.line_summaries).items()
+    )
+
+
+def lines_card(context: PageContext, tasks: list[str], open_alerts: Counter[str]) -> Child:
+    """Lines with most open alerts come first."""
+    summaries = context.cached(queries.line_summaries)
+    rows = [
+        {"line": line, "alerts": open_alerts[line]}
+        | {"tasks": {task: summaries.get((line, task), LineSummary()) for task in tasks}}
+        for line in sorted(context.cached(queries.lines), key=lambda line: -open_alerts[line])
+    ]
+
+    def name(row: Row) -> Cell:
+        models = (summary.model for summary in row["tasks"].values())
+        note = next(filter(None, models), "no recent results")
+        return Cell(href=context.address.to("tracking", line=row["line"]), note=note, hint=row["line"])
+
+    def alerts(row: Row) -> Cell:
+        if not row["alerts"]:
+            return Cell(text=formats.NULL)
+        return Cell(
+            text=f"{row['alerts']} open", tone="bad", href=context.address.to("alerts", line=row["line"])
+        )
+
+    return table_card(
+        context,
+        "lines",
+        "Business lines",
+        f"The busiest model's latest values and last {TREND_DAYS} days, beside the verdict: a high AUC "
+        "need not predict results.",
+        rows,
+        [
+            Column("line", "Business line", style="name", details=name),
+            *(column for task in tasks for column in _task_columns(context, task)),
+            Column("alerts", "Alerts", style="number group minor", details=alerts),
+        ],
+        page_size=LONG_PAGE,
+    )
+
+
+def _task_columns(context: PageContext, task: str) -> list[Column]:
+    rate, this_year = rate_name(task), context.config.today().year
+
+    def auc(row: Row) -> Cell:
+        return _trend_cell(row["tasks"][task].auc, formats.level_of(METRICS["auc"]), this_year)
+
+    def online_rate(row: Row) -> Cell:
+        return _trend_cell(row["tasks"][task].rate, formats.rate, this_year)
+
+    def trust(row: Row) -> Cell:
+        href = context.address.to("tracking", line=row["line"], task=task)
+        return _trust_cell(row["tasks"][task], rate) | Cell(href=href)
+
+    return [
+        Column(f"{task} auc", f"{rate} model's AUC", style="group minor", details=auc),
+        Column(f"{task} rate", rate, style="minor", details=online_rate),
+        Column(f"{task} trust", f"Does AUC predict {rate}?", details=trust),
+    ]
+
+
+def _trend_cell(trend: Trend | None, write: formats.Format, this_year: int) -> Cell:
+    if trend is None:
+        return Cell()
+    when = formats.day(trend.day).removesuffix(f" {this_year}") + ("" if trend.is_final else ", not final")
+    note = formats.listed(formats.margin(trend.error, write), when)
+    return Cell(text=write(trend.value), order=trend.value, spark=trend.daily, note=note)
+
+
+def _trust_cell(summary: LineSummary, rate: str) -> Cell:
+    lift, daily = summary.lift_verdict, summary.daily_verdict
+    if lift is None:
+        return Cell(
+            text="No verdict", tone="quiet", note=f"day to day: {daily['verdict']}" if daily else None
+        )
+    note = formats.listed(_IN_WORDS[lift["verdict"]].format(rate=rate), counted(lift["n"], "test"))
+    hint = f"{verdict_sentence(lift)} AUC: {formats.BASES.get(lift['basis'], 'as imported')}."
+    return verdict_cell(lift) | Cell(note=note, hint=hint)

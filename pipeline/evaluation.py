@@ -8,9 +8,11 @@ from typing import Any, Literal
 import pandas as pd
 import pyarrow as pa
 
+from ..models.results import Row
 from ..models.tables.metrics import OfflineMetric, OfflinePair, OfflineSlice
 from .common.batches import Batch
 from .common.errors import ConfigError, InputError
+from .common.metrics import METRICS
 from .config.load import checked_config
 from .metrics.from_logs import results_from_logs
 from .sources.formats.files import BATCH_ROWS
@@ -19,6 +21,7 @@ from .sources.parsing.columns import listed, log_specs, with_models_of
 from .sources.parsing.lists import in_slices, unnested
 from .sources.parsing.normalise import normaliser
 from .sources.parsing.positions import row_after
+from .text import with_sentences
 
 _ORIGIN = "the table"
 _NO_DAY = date(1970, 1, 1)
@@ -80,7 +83,7 @@ def evaluate(
     if problems := [problem for day in days for problem in day.problems]:
         raise InputError("\n".join(problems[:3]))
     rows = [row | {"day": day.day if timed else None} for day in days for row in getattr(day, show)]
-    return _as_frame(rows, _TABLES[show].__table__.columns)
+    return _as_frame(list(map(with_sentences, rows)), show)
 
 
 def _cells(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: int) -> pa.Array:
@@ -99,11 +102,17 @@ def _cells(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: i
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
-def _as_frame(rows: list[dict[str, Any]], stored: Any) -> pd.DataFrame:
-    names = [
-        column.name for column in stored if column.name not in _STORE_ONLY and "_buckets" not in column.name
-    ]
-    key = [name for name in _KEY if name in names]
-    frame = pd.DataFrame(rows, columns=list(dict.fromkeys(key + names)))
-    types = {name: "float64" for name in names if stored[name].type.python_type is float}
-    return frame.astype(types | {"day": "datetime64[s]"}).sort_values(key, ignore_index=True)
+def _as_frame(rows: list[Row], show: str) -> pd.DataFrame:
+    """The stored table's columns, and the fields of any metric that has no column there."""
+    stored = _TABLES[show].__table__.columns
+    types = {
+        column.name: column.type.python_type
+        for column in stored
+        if column.name not in _STORE_ONLY and "_buckets" not in column.name
+    }
+    for metric in METRICS.values():
+        types |= dict.fromkeys(metric.delta_fields if show == "pairs" else metric.fields, float)
+    key = [name for name in _KEY if name in types]
+    frame = pd.DataFrame(rows, columns=list(dict.fromkeys([*key, *types])))
+    floats = {name: "float64" for name, kind in types.items() if kind is float}
+    return frame.astype(floats | {"day": "datetime64[s]"}).sort_values(key, ignore_index=True)

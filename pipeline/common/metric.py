@@ -1,8 +1,12 @@
-"""What the rest of aucwatch knows about an offline metric."""
+"""An offline metric: how it is computed, and what the rest of aucwatch needs to know about it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
+
+from .phrase import Phrase
+from .sums import Estimate, Sums, ThresholdTerm
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,13 @@ class Metric:
     has_error: bool = False  # NAME_se and NAME_buckets are stored beside it
     is_compared: bool = True  # between models: it gets pairs, lifts, verdicts and a chart
     is_alerted: bool = False
+    has_pair_values: bool = False  # a pair also holds NAME, other_NAME and NAME_covariance
+
+    # Gives the estimate, or the reason why there is none. Without one, only AUC tables can give the metric.
+    formula: Callable[[Sums], Estimate | Phrase] | None = None
+    threshold_term: ThresholdTerm | None = None  # what the engine is to sum for `Sums.over_positives`
+    # Further fields that describe the metric, such as the share of rows that it covers.
+    details: Mapping[str, Callable[[Sums], float | None]] = field(default_factory=dict, compare=False)
 
     @property
     def sign(self) -> int:
@@ -30,9 +41,13 @@ class Metric:
         return -1 if self.better == "lower" else 1
 
     @property
+    def estimate_fields(self) -> list[str]:
+        return [self.name, *[f"{self.name}_se"] * self.has_error]
+
+    @property
     def fields(self) -> list[str]:
         """As users see them."""
-        return [self.name, *[f"{self.name}_se"] * self.has_error]
+        return [*self.estimate_fields, *self.details]
 
     @property
     def delta_fields(self) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from ..common.metrics import METRICS
 from .base import Section, Zone, suggest
 from .tasks import Task
 from .time_format import checked_time_format
@@ -15,7 +16,11 @@ Scalar = str | int | float | bool | date
 
 _MAX_LABEL_LENGTH = 60  # what the store's key columns hold
 KEY_ROLES = ("time", "business_line", "model")
-REPORTED_METRICS = ("auc", "auc_se", "rows", "positives", "gauc", "gauc_se", "logloss", "ne", "calibration")
+REPORTED_METRICS = (
+    *(name for metric in METRICS.values() for name in metric.estimate_fields),
+    "rows",
+    "positives",
+)
 PLACEHOLDER = re.compile(r"\{([^{}:]*)(?::([^{}]*))?\}")
 
 

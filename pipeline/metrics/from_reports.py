@@ -10,8 +10,11 @@ import pandas as pd
 
 from ...models.results import DayResults, group_of
 from ..common.errors import InputError
+from ..common.metrics import METRICS
+from ..common.phrase import Phrase
 from ..config import Config, OfflineSource, SourceConfig, Task
 from ..config.sources import REPORTED_METRICS
+from ..stats.binomial import binomial_variance
 
 _KEY = ["day", "business_line", "model"]
 
@@ -72,11 +75,15 @@ def _offline(rows: pd.DataFrame, config: Config, source: SourceConfig) -> pd.Dat
     for name in {"rows", "positives"} & set(metrics):
         figures[name] = figures[name].round().astype("Int64")
     twice = 'has several different AUCs; keep one with `exclude`, or the last with overlap = "latest"'
-    above_one = (rows.reindex(columns=["auc", "gauc"]) > 1).any(axis=1)
+    too_high = [
+        (rows[name] > metric.scale.high, f"has its {metric.label} above {metric.scale.high:g}")
+        for name, metric in METRICS.items()
+        if name in rows
+    ]
     return figures.assign(
         basis="reported",
-        reason=_first_true((figures["auc"].isna(), "the table gives no AUC")),
-        problem=_first_true((rows["disputed"], twice), (above_one, "has an AUC above 1")),
+        reason=_first_true((figures["auc"].isna(), Phrase("metrics.table_without_auc"))),
+        problem=_first_true((rows["disputed"], twice), *too_high),
     )
 
 
@@ -154,21 +161,17 @@ def _rate(
     rate = rate.where(events_known & trials_known & ~unweighted & np.isfinite(rate)).fillna(
         lowest.where(all_stated & (lowest == highest) & (trials != 0))
     )
-    binomial = (rate * (1 - rate) / trials).where((rate <= 1) & (trials > 0))
     return {
         "trials": trials,
         "events": events,
         "rate": rate,
-        "rate_se": np.sqrt(binomial),
+        "rate_se": np.sqrt(binomial_variance(rate, trials)),
         "reason": _first_true(
-            (rate.isna() & (trials == 0), "there was nothing to count it over"),
-            (
-                some_blank,
-                "some of the report's rows have a blank count; if that means 0, set `blank_means_no`",
-            ),
-            (rate.isna(), "the report lacks a count that this rate needs"),
-            (trials.isna(), "the report gives a rate without counts, so its error is unknown"),
-            (rate > 1, "there are more events than trials, so the error is unknown"),
+            (rate.isna() & (trials == 0), Phrase("metrics.report_without_trials")),
+            (some_blank, Phrase("metrics.report_with_blank_counts")),
+            (rate.isna(), Phrase("metrics.report_without_count")),
+            (trials.isna(), Phrase("metrics.rate_without_counts")),
+            (rate > 1, Phrase("metrics.more_events_than_trials")),
         ),
         "problem": _first_true(
             (
@@ -180,7 +183,7 @@ def _rate(
     }
 
 
-def _first_true(*cases: tuple[pd.Series, str]) -> pd.Series:
+def _first_true(*cases: tuple[pd.Series, str | Phrase]) -> pd.Series:
     found = np.full(len(cases[0][0]), None, object)
     for condition, text in reversed(cases):
         found[condition.to_numpy(bool)] = text

@@ -1,5 +1,18 @@
 """Predicted events over observed events."""
 
 from ..metric import Metric, Scale
+from ..phrase import Phrase
+from ..sums import NOT_PROBABILITIES, Estimate, Sums, one_class
 
-METRIC = Metric("calibration", "Calibration", None, Scale(), ".3f", position=5, is_compared=False)
+
+def calibration(sums: Sums) -> Estimate | Phrase:
+    """sum(w p) / sum(w y), which is 1 for a model that is right on average."""
+    if not sums.has_probabilities:
+        return NOT_PROBABILITIES
+    positives = sums.totals["positives"]
+    return Estimate(sums.predicted / positives) if positives else one_class(sums)
+
+
+METRIC = Metric(
+    "calibration", "Calibration", None, Scale(), ".3f", position=5, is_compared=False, formula=calibration
+)

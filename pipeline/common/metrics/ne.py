@@ -1,5 +1,37 @@
 """Normalised entropy: log loss over that of the base rate."""
 
-from ..metric import Metric, Scale
+import math
 
-METRIC = Metric("ne", "NE", "lower", Scale(), position=4, has_error=True)
+from ..metric import Metric, Scale
+from ..phrase import Phrase
+from ..sums import NOT_PROBABILITIES, Estimate, Sums, class_of_one, one_class
+
+
+def normalised_entropy(sums: Sums) -> Estimate | Phrase:
+    """L / H, where L is the summed loss and H = -(P log r + N log(1 - r)) at the base rate r = P / (P + N).
+
+    From He et al. (2014), Practical Lessons from Predicting Clicks on Ads at Facebook. The base rate
+    minimises H, so its own change drops out of the gradient.
+    """
+    if not sums.has_probabilities:
+        return NOT_PROBABILITIES
+    positives, negatives = sums.totals["positives"], sums.totals["negatives"]
+    rate = positives / sums.weight
+    if not 0 < rate < 1:
+        return one_class(sums)
+    per_positive, per_negative = -math.log(rate), -math.log1p(-rate) / sums.sampling_rate
+    entropy = positives * per_positive + negatives * per_negative
+    ne = sums.totals["loss"] / entropy
+    return Estimate(
+        ne,
+        {
+            "loss": 1 / entropy,
+            "positives": -ne * per_positive / entropy,
+            "negatives": -ne * per_negative / entropy,
+        },
+        sums.users.total,
+        if_too_few_users=class_of_one(sums),
+    )
+
+
+METRIC = Metric("ne", "NE", "lower", Scale(), position=4, has_error=True, formula=normalised_entropy)

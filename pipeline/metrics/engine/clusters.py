@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import get_args
 
 import numpy as np
 from numba import float64, int64, types
 
 from ...common.buckets import BUCKETS
 from ...common.jit import SCORES, array, column, kernel
+from ...common.sums import UserSum
 from ...common.user_keys import BUCKET_SHIFT
 from .plan import Plan, PlanKey, cells_in, weights_in, with_predictions
 from .shuffle import BLOCK_ROWS, Note, Piece, bundles, join, records_of
@@ -17,6 +19,7 @@ from .slots import Slots
 # One user's sums within one cell. B and A are the deviations of `below` from its mean, over the user's
 # negatives and positives; the GAUC pair is the user's weight in GAUC, and that weight times their AUC.
 NEGATIVE, POSITIVE, B, A, LOSS, GAUC_WEIGHT, GAUC_SUM = range(7)
+USER_SUMS: tuple[UserSum, ...] = get_args(UserSum)
 SUMS = 7
 # Until a user's last row is in, B and A are plain sums, and the GAUC pair and four more places hold counts.
 _PAIRS, _ROWS, _LAST_SCORE, _TIED_NEGATIVE, _TIED_POSITIVE, _CHANCES = range(5, 11)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ....models.results import DayResults, Row
+from ...common.phrase import Phrase
 from ...config import OfflineSource, SourceConfig
-from ..estimates import Cell, RankedCell
-from ..rows import curve_row, headline_row, offline_row, online_row, pair_row
+from ..segment import ScoredSegment, Segment
+from ..table_rows import curve_row, offline_row, online_row, pair_row, slice_row
 from .census import Census
 from .clusters import sum_clusters
 from .layout import Group, Layout, TaskLayout
@@ -20,7 +21,7 @@ from .shuffle import Runner
 from .split import split
 from .survey import Survey, survey
 
-_NO_ROWS = {"rows": 0, "positives": 0, "reason": "no rows"}
+_NO_ROWS = {"rows": 0, "positives": 0, "reason": Phrase("metrics.no_rows")}
 
 
 @dataclass(frozen=True)
@@ -122,9 +123,9 @@ class _Found:
     def add_offline(self, scored: list[int], figures: DayResults) -> None:
         key = PlanKey(self.group, self.task.name, False)
 
-        def cell(lane: int, index: int) -> RankedCell:
+        def cell(lane: int, index: int) -> ScoredSegment:
             clusters, ranks = self.clusters[key, lane], self.ranks[key, lane]
-            return RankedCell(clusters, index, self.task.kept, self.survey.has_users, ranks)
+            return ScoredSegment(clusters, ranks, index, self.task.kept, self.survey.has_users)
 
         for lane, index in enumerate(scored):
             model = self.task.scores[index].model
@@ -140,12 +141,14 @@ class _Found:
             figures.offline.append(row | offline_row(whole))
             figures.curves.append(self._key(model) | curve_row(whole))
             for name, _, values, first in self.plans[key].slices:
-                for place in np.flatnonzero(whole.clusters.counts[first : first + len(values)].any(axis=1)):
+                for place in np.flatnonzero(
+                    self.clusters[key, lane].counts[first : first + len(values)].any(axis=1)
+                ):
                     named = self._key(model) | {"slice": name, "value": values[place]}
-                    figures.slices.append(named | headline_row(cell(lane, first + int(place))))
+                    figures.slices.append(named | slice_row(cell(lane, first + int(place))))
         for (first, second), index in self.plans[key].pair_cells.items() if scored else ():
             products = self.clusters.get((key, first, second))
-            if products is not None and cell(first, index).rows:
+            if products is not None and self.clusters[key, first].counts[index].any():
                 mine, other = (self.plans[key].lanes[lane].model for lane in (first, second))
                 pair = pair_row(cell(first, index), cell(second, index), products)
                 figures.pairs.append(self._key(mine) | {"other": other} | pair)
@@ -155,8 +158,8 @@ class _Found:
             (PlanKey(self.group, self.task.name, False), 0)
         )
         if clusters:
-            row = online_row(Cell(clusters, 0, self.task.kept, self.survey.has_users))
+            row = online_row(Segment(clusters, 0, self.task.kept, self.survey.has_users))
         else:
-            row = {"trials": 0, "events": 0, "reason": f"no {self.task.over or 'impression'}s"}
+            row = {"trials": 0, "events": 0, "reason": Phrase("metrics.no_trials", event=self.task.over)}
         row["impressions"] = self.survey.impressions if self.task.over else row["trials"]
         figures.online.append(self._key() | row | {"served": isinstance(self.job.source, OfflineSource)})

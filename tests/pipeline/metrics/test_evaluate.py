@@ -148,3 +148,24 @@ def test_a_slice_may_come_from_pandas_cut():
         log.assign(band=pd.cut(log["score"], [0, 0.5, 1])), scores="score", slices=["band"], show="slices"
     )
     assert dict(zip(found["value"], found["auc"], strict=True)) == {"(0.0, 0.5]": 1, "(0.5, 1.0]": 0}
+
+
+@pytest.mark.parametrize(
+    ("columns", "reason"),
+    [
+        ({"click": [0, 0, 0, 0]}, "one class only: no positives"),
+        ({"click": [1, 1, 1, 1]}, "one class only: no negatives"),
+        ({}, "no GAUC: rows have no user"),
+        ({"click": [0, 0, 0, 1]}, "no error: a class has only one row; no GAUC: rows have no user"),
+        ({"user": [1, 2, 3, 4]}, "no GAUC: no user has both classes"),
+        ({"user": [1, 1, 2, 3]}, "no GAUC error: only one user has both classes"),
+        ({"user": 1}, "no error: a class has only one user; no GAUC error: only one user has both classes"),
+        (
+            {"user": [1, 1, 2, 2], "score": [1, 2, 3, 4]},
+            "no log loss, NE or calibration: scores lie outside [0, 1]",
+        ),
+    ],
+)
+def test_the_reason_for_a_null_is_a_sentence_that_gives_each_cause_once(columns, reason):
+    log = pd.DataFrame({"click": [0, 1, 0, 1], "score": [0.1, 0.2, 0.3, 0.4]} | columns)
+    assert evaluate(log, values=NAMES).reason.item() == reason

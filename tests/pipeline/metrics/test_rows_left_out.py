@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from aucwatch.pipeline.text import sentence
 
 from tests.pipeline.metrics import reference
 from tests.pipeline.metrics.logs import day_figures, random_log
@@ -73,5 +74,5 @@ def test_a_day_without_clicks_has_null_conversion_figures_with_reasons():
     log = pd.DataFrame({"click": 0, "conversion": 0, "score": [0.1, 0.2]})
     figures = day_figures(log, scores={"cvr": "score"}, served=True)
     (offline,), (online,) = figures.offline, [row for row in figures.online if row["task"] == "cvr"]
-    assert (offline.get("auc"), offline["reason"]) == (None, "no rows")
-    assert (online.get("rate"), online["reason"]) == (None, "no clicks")
+    assert (offline.get("auc"), sentence(offline["reason"])) == (None, "no rows")
+    assert (online.get("rate"), sentence(online["reason"])) == (None, "no clicks")

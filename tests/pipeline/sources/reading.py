@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from aucwatch.pipeline.config import load_config
 from aucwatch.pipeline.sources import open_source
+from aucwatch.pipeline.text import with_sentences
 from sklearn.metrics import roc_auc_score
 
 START = datetime(2026, 3, 12, tzinfo=UTC)
@@ -74,7 +75,7 @@ def cells(days, table, *fields, task="ctr"):
     return {
         (str(day.day), row["business_line"], row["model"]): tuple(row.get(field) for field in fields)
         for day in days
-        for row in getattr(day, table)
+        for row in map(with_sentences, getattr(day, table))
         if row["task"] == task
     }
 

@@ -1,0 +1,106 @@
+"""Segments as rows of the store's tables: every metric of the list, with a reason wherever one is null."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from ...models.results import Row
+from ..common.buckets import pack
+from ..common.metric import Metric
+from ..common.metrics import COMPARED_METRICS, METRICS
+from ..common.phrase import Phrase
+from ..common.sums import Estimate
+from .engine.rank import PREDICTED, WEIGHT
+from .segment import ScoredSegment, Segment, covariance, standard_error
+
+
+def offline_row(segment: ScoredSegment) -> Row:
+    return _metrics_row(segment, with_buckets=True) | {
+        "min_score": segment.min_score,
+        "max_score": segment.max_score,
+    }
+
+
+def slice_row(segment: ScoredSegment) -> Row:
+    return _metrics_row(segment, with_buckets=False)
+
+
+def _metrics_row(segment: ScoredSegment, *, with_buckets: bool) -> Row:
+    has_mean = segment.has_probabilities or segment.sampling_rate == 1
+    row: Row = {
+        "rows": segment.rows,
+        "positives": segment.positive_rows,
+        "weight": segment.weight,
+        "base_rate": segment.rate,
+        "mean_score": segment.predicted / segment.weight if has_mean else None,
+    }
+    reasons: defaultdict[Phrase, list[str]] = defaultdict(list)  # and the metrics that give each
+    for name, metric in METRICS.items():
+        result = metric.formula and metric.formula(segment)
+        estimate = result if isinstance(result, Estimate) else None
+        row[name] = estimate and estimate.value
+        row |= {field: detail(segment) for field, detail in metric.details.items()}
+        if isinstance(result, Phrase):
+            reasons[result].append(name)
+        if metric.has_error:
+            row[f"{name}_se"] = error = estimate and standard_error(segment.variance(estimate))
+            if estimate and error is None and estimate.if_too_few_users:
+                reasons[estimate.if_too_few_users].append(name)
+            if with_buckets:
+                row[f"{name}_buckets"] = segment.buckets(estimate)
+    phrases = [Phrase(reason.code, **reason.parameters, metrics=names) for reason, names in reasons.items()]
+    return row | {"reason": Phrase("metrics.several", reasons=phrases) if phrases else None}
+
+
+def pair_row(first: ScoredSegment, second: ScoredSegment, products: np.ndarray) -> Row:
+    """Two models on the same rows. `products` are those of the first's user sums with the second's."""
+    row: Row = {"rows": first.rows}
+    for metric in COMPARED_METRICS.values():
+        row |= _difference(metric, first, second, products)
+    return row
+
+
+def _difference(metric: Metric, first: ScoredSegment, second: ScoredSegment, products: np.ndarray) -> Row:
+    """Its variance is var(first) + var(second) - 2 cov(first, second)."""
+    mine, other = (metric.formula and metric.formula(segment) for segment in (first, second))
+    if not isinstance(mine, Estimate) or not isinstance(other, Estimate):
+        return {}
+    name = metric.name
+    row: Row = {f"{name}_delta": mine.value - other.value}
+    shared = covariance(mine, other, products)
+    if metric.has_pair_values:
+        row |= {name: mine.value, f"other_{name}": other.value, f"{name}_covariance": shared}
+    if metric.has_error and first.has_users:
+        row[f"{name}_delta_buckets"] = pack(first.influence(mine) - second.influence(other))
+    variance, other_variance = first.variance(mine), second.variance(other)
+    if variance is not None and other_variance is not None and shared is not None:
+        row[f"{name}_delta_se"] = standard_error(variance + other_variance - 2 * shared)
+    return row
+
+
+def curve_row(segment: ScoredSegment) -> Row:
+    sums = segment.row_sums
+    used = np.isfinite(sums.bin_low)
+    bins = sums.bins[used] / [[segment.sampling_rate], [1]]
+    negatives, positives = bins[..., WEIGHT].T
+    predicted = bins[..., PREDICTED].sum(axis=1) / (negatives + positives)
+    return {
+        "thresholds": sums.bin_low[used].tolist(),
+        "max_score": segment.max_score,
+        "positives": positives.tolist(),
+        "negatives": negatives.tolist(),
+        "predicted": predicted.tolist() if segment.has_probabilities else None,
+    }
+
+
+def online_row(segment: Segment) -> Row:
+    rate = segment.rate_estimate()
+    error = standard_error(segment.variance(rate) if segment.has_users else segment.variance_over_rows(rate))
+    return {
+        "trials": segment.weight,
+        "events": segment.totals["positives"],
+        "rate": rate.value,
+        "rate_se": error,
+        "rate_buckets": segment.buckets(rate),
+        "reason": Phrase("metrics.one_user") if error is None else None,
+    }

@@ -12,8 +12,8 @@ import pyarrow as pa
 from aucwatch.pipeline.common.batches import Batch
 from aucwatch.pipeline.config import Config, OfflineSource
 from aucwatch.pipeline.metrics.from_logs import results_from_logs
+from aucwatch.pipeline.stats.intervals import Z
 from aucwatch.pipeline.tracking.analysis import analyse
-from aucwatch.pipeline.tracking.intervals import Z
 from scipy.special import expit
 
 FIGURES = {"online_lift": "CTR lift", "auc_delta": "AUC", "gauc_delta": "GAUC", "ne_delta": "NE"}

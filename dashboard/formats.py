@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from ..pipeline.common.metric import Metric
 from ..pipeline.config.tasks import rate_name
-from ..pipeline.tracking.intervals import Z
+from ..pipeline.stats.intervals import Z
 
 Format = Callable[[Any], str]
 
@@ -101,3 +101,7 @@ def moment(time: datetime | None, zone: str) -> str:
         return NULL
     local = time.replace(tzinfo=time.tzinfo or UTC).astimezone(ZoneInfo(zone))
     return f"{day(local)} {local:%H:%M}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

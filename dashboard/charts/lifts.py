@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...pipeline.common.metric import Metric
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import Row
-from ...pipeline.tracking.intervals import Z
+from ...pipeline.stats.intervals import Z
 from .. import formats
 from ..colours import NEUTRAL, faded
 from .base import Chart, Trace, axis, chart, guide, label, text

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...pipeline.tracking.intervals import Z
+from ...pipeline.stats.intervals import Z
 from .. import formats
 from ..colours import ALERT, NEUTRAL, Stroke, faded
 from .base import Chart, Trace, axis, chart, label, text, values

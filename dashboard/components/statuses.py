@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from ...pipeline import queries
 from ...pipeline.queries import Row
-from ...pipeline.tracking.intervals import counted
 from .. import formats
 from ..context import PageContext
+from ..formats import counted
 from .cards import Child, status_link
 
 _MAX_NAMED = 3  # places or troubles; a status has room for one short line

@@ -8,7 +8,7 @@ from ...pipeline import queries
 from ...pipeline.common.metrics import METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import Row, records
-from ...pipeline.tracking.choice import preferred_source
+from ...pipeline.stats.source_choice import preferred_source
 from .. import formats
 from ..charts.series import series_chart
 from ..components import alert_actions, filters

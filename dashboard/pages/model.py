@@ -10,7 +10,6 @@ from ...pipeline.common.metrics import COMPARED_METRICS, METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.metrics import curves
 from ...pipeline.queries import Row, records
-from ...pipeline.tracking.intervals import counted
 from .. import formats
 from ..charts.curves import calibration_chart, distribution_chart, roc_chart
 from ..colours import Stroke
@@ -20,6 +19,7 @@ from ..components.line_task import LineTaskSelection, choose_line_task
 from ..components.table import Cell, Column, Downloads, number_column, table_card
 from ..components.threshold import choose_step, threshold_card
 from ..context import PageContext
+from ..formats import counted
 from .model_choice import ModelChoice, choose_day, choose_models, day_controls
 
 _METRICS_ON_A_PHONE = 2  # columns; the first of the list are kept

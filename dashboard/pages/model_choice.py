@@ -9,7 +9,7 @@ from dash import html
 
 from ...pipeline import queries
 from ...pipeline.queries import Selection
-from ...pipeline.tracking.choice import preferred_source
+from ...pipeline.stats.source_choice import preferred_source
 from ..components import filters
 from ..components.cards import Child
 from ..components.line_task import LineTaskSelection

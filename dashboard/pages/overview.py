@@ -8,14 +8,14 @@ from ...pipeline import queries
 from ...pipeline.common.metrics import METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import LineSummaries, Row, Selection, records
-from ...pipeline.tracking.intervals import counted
-from ...pipeline.tracking.wording import exchange_sentence, verdict_sentence
+from ...pipeline.text.tracking import exchange_sentence, verdict_sentence
 from .. import formats
 from ..components.alert_table import CSV_COLUMNS, alert_table
 from ..components.cards import Child, answer_card, asset_component, card_row, heading
 from ..components.statuses import alerts_status, freshness_status
 from ..components.table import SHORT_PAGE, Downloads
 from ..context import PageContext
+from ..formats import counted
 from .overview_lines import lines_card, lines_table
 
 _VERBS = {"tracks": "holds", "opposes": "misleads", "unrelated": "says little", "unclear": "is unproven"}

@@ -8,10 +8,10 @@ from ...pipeline.common.metric import Metric
 from ...pipeline.common.metrics import COMPARED_METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import History, Row, Selection, records
-from ...pipeline.tracking.choice import preferred_source
+from ...pipeline.stats.source_choice import preferred_source
+from ...pipeline.text.tracking import exchange_sentence, verdict_sentence
 from ...pipeline.tracking.daily import MIN_DAYS
 from ...pipeline.tracking.rolling import WINDOW_DAYS
-from ...pipeline.tracking.wording import exchange_sentence, verdict_sentence
 from .. import formats
 from ..charts.lifts import lift_chart, plottable
 from ..charts.series import Panel, series_chart

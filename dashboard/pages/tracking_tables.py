@@ -7,12 +7,12 @@ from ...pipeline.common.metric import Metric
 from ...pipeline.common.metrics import COMPARED_METRICS, METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import Row, Selection, records
-from ...pipeline.tracking.intervals import counted
 from .. import formats
 from ..components.cards import Child
 from ..components.line_task import LineTaskSelection, choose_line_task
 from ..components.table import Cell, Column, Downloads, number_column, table_card, verdict_cell
 from ..context import PageContext
+from ..formats import counted
 
 _VERDICTS_PAGE = 6  # rows: the two across experiments, and four models
 

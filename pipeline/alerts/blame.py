@@ -2,7 +2,8 @@
 
 from math import log1p
 
-from .series import CLEAR, Window
+from ..stats.noise.trailing import Window
+from .series import CLEAR
 from .signals import Pair, Signal
 
 # Costs are twice a negative log-probability. Faults lower a rate far more often than they raise it.

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .history import Feed, LineHistory
+from ..stats.arrays import WEEK, Flags, Floats
+from ..stats.history import LineHistory, SourceHistory
+from ..stats.noise.trailing import Window
+from ..stats.windows import first_true, median, streak, trailing
 from .incidents import Incident, Reason, earliest
-from .series import Window
 from .watchlist import GONE_DAYS
-from .windows import WEEK, Flags, Floats, first_true, median, streak, trailing
 
 CONSTANT_ROWS = 100  # fewer rows may share a score by accident
 CALM_DAYS = 3
@@ -16,7 +17,7 @@ UNKNOWN_AUC_ERROR = 0.03  # for a reported AUC with no counts and no history
 
 
 def find_chance(
-    line: LineHistory, feed: Feed, left_out: Flags, retired: Flags, lag: int, z: float
+    line: LineHistory, feed: SourceHistory, left_out: Flags, retired: Flags, lag: int, z: float
 ) -> Iterator[Incident]:
     auc = np.where(left_out, np.nan, feed["auc"])
     rows, lowest = feed["rows"], feed["min_score"]
@@ -53,7 +54,7 @@ def find_chance(
             start = line.days if ending is None else ending.day + 1
 
 
-def _chance_error(feed: Feed, model: int) -> Floats:
+def _chance_error(feed: SourceHistory, model: int) -> Floats:
     """With a handful of positives the measured error can be near 0, so that of random scores is a floor."""
     auc, rows, positives = feed["auc"][model], feed["rows"][model], feed["positives"][model]
     error = np.fmax(feed["auc_se"][model], np.sqrt((rows + 1) / (12 * positives * (rows - positives))))

@@ -6,9 +6,10 @@ import numpy as np
 
 from ...models.tables.alerts import NOTE
 from ..config import Config
-from ..tracking.choice import PREFERRED_BASES
+from ..stats.arrays import Flags
+from ..stats.history import LineHistory
+from ..stats.source_choice import PREFERRED_BASES
 from .chance import find_chance
-from .history import LineHistory
 from .incidents import Closure, Incident, merge
 from .launches import find_launches
 from .limits import Limits
@@ -17,7 +18,6 @@ from .readings import auc_readings, rate_readings, untrusted
 from .shifts import find_shifts
 from .signals import Signal
 from .watchlist import Watchlist
-from .windows import Flags
 
 
 def detect(line: LineHistory, config: Config, closures: Sequence[Closure] = ()) -> list[Incident]:

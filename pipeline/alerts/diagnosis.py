@@ -10,17 +10,18 @@ import pandas as pd
 
 from ..common.phrase import Phrase
 from ..config import Config
+from ..stats.arrays import WEEK
+from ..stats.history import LineHistory, SourceHistory
+from ..stats.noise.trailing import Change
 from .causes import Finding
-from .history import Feed, LineHistory
 from .incidents import Incident
 from .limits import Limits, Watch
 from .patterns import outruns
 from .readings import Readings, auc_readings
-from .series import CLEAR, Change
+from .series import CLEAR
 from .shifts import CALM_LINE_DAYS
 from .signals import Signal
 from .slices import first_day, slice_findings
-from .windows import WEEK
 
 LEAK_AUC_CHANGE = 0.01
 LEAK_AUC_LEAD = 0.025  # honest challengers gain up to this much
@@ -70,21 +71,21 @@ def _views(incident: Incident, line: LineHistory) -> list[Incident]:
 class _Case:
     incident: Incident
     limits: Limits
-    feeds: list[Feed]
+    feeds: list[SourceHistory]
 
-    def auc(self, feed: Feed) -> Change | None:
+    def auc(self, feed: SourceHistory) -> Change | None:
         return self._measure(auc_readings(feed, feed["partial"]), self.limits.auc)
 
-    def gauc(self, feed: Feed) -> Change | None:
-        readings = replace(auc_readings(feed, feed["partial"]), feed=replace(feed, paired_se={}))
+    def gauc(self, feed: SourceHistory) -> Change | None:
+        readings = replace(auc_readings(feed, feed["partial"]), feed=replace(feed, pairs={}))
         variances = np.nan_to_num(feed["gauc_se"] ** 2)
         # Negative sampling changes which users enter GAUC, so only days sampled alike are compared.
         kept = np.nan_to_num(feed["sampling_rate"], nan=1)
         values = np.where(kept == kept[:, self.incident.window.last].min(), feed["gauc"], np.nan)
         return self._measure(replace(readings, values=values, variances=variances), self.limits.auc)
 
-    def log_of(self, feed: Feed, column: str, counted_by: str) -> Change | None:
-        readings = replace(auc_readings(feed, feed["partial"]), feed=replace(feed, paired_se={}))
+    def log_of(self, feed: SourceHistory, column: str, counted_by: str) -> Change | None:
+        readings = replace(auc_readings(feed, feed["partial"]), feed=replace(feed, pairs={}))
         values = np.log(np.where(feed[column] > 0, feed[column], np.nan))
         variances = 1 / np.fmax(feed[counted_by], 1)
         return self._measure(replace(readings, values=values, variances=variances), self.limits.rate)
@@ -101,7 +102,7 @@ class _Case:
             if not known.any():
                 return None
             sampling = readings.gap_variance(model, against)[days][known].mean()
-            size, se = gaps[known].mean(), np.sqrt(sampling / known.sum() + watch.gap.noise**2)
+            size, se = gaps[known].mean(), np.sqrt(sampling / known.sum() + watch.gap.noise.sd**2)
             return Change(size, se, size / se)
         signal = Signal(readings, watch, np.zeros(readings.values.shape[1], bool))
         return signal.change(model, against, window) or signal.change(model, None, window)

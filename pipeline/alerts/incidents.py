@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...models.tables.alerts import NOTE
 from ..config import Task
-from .series import Change, Window
+from ..stats.noise.trailing import Change, Window
 from .worsening import Worsening
 
 TOGETHER_DAYS = 3  # findings on one model that begin this close are one incident

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...models.tables.alerts import NOTE
-from ..common import buckets
 from ..config.experiments import Experiment
-from ..tracking.choice import PREFERRED_BASES
-from ..tracking.experiments import find_experiments
+from ..stats.arrays import WEEK, Flags, Floats
+from ..stats.experiments import find_experiments
+from ..stats.mean_difference import sequential_mean
+from ..stats.noise.trailing import Change, Residuals, Window
+from ..stats.source_choice import PREFERRED_BASES
+from ..stats.windows import first_true, streak
 from .incidents import Incident, Reason, earliest
 from .patterns import SUSPECT_AUC_GAIN, Verdict, outruns
-from .series import CLEAR, SHARED_SAMPLING, Change, Departures, Window, normal_score, recovery
+from .series import CLEAR, recovery
 from .signals import Signal
 from .watchlist import Watchlist, diluted
-from .windows import WEEK, Flags, Floats, first_true, streak
 
 TRIAL_DAYS = 4 * WEEK  # by then the gap has a history, and shifts in it are found as any other
 BETTER_AUC = 0.001
@@ -29,7 +31,7 @@ class _Lead:
     """The challenger's lead in one figure: on each day, and as known so far on each day of its trial."""
 
     signal: Signal
-    daily: Departures
+    daily: Residuals
     so_far: Floats  # rows: size, standard error, z
 
     def on(self, trial_day: int) -> Change | None:
@@ -149,40 +151,11 @@ def _verdict(
 
 def _lead(signal: Signal, model: int, baseline: int, trial: slice, sound: Flags, head_start: int) -> _Lead:
     """A weighted mean of same-day gaps, so that neither a ramp nor a sales event biases it."""
-    habits, readings = signal.watch.gap, signal.readings
-    gaps, sampling = (
-        readings.values[model] - readings.values[baseline],
-        readings.gap_variance(model, baseline),
-    )
+    noise, readings = signal.watch.gap.noise, signal.readings
+    gaps = readings.values[model] - readings.values[baseline]
+    sampling = readings.gap_variance(model, baseline)
     days = slice(max(trial.start - head_start, 0), trial.stop)
-    used = np.isfinite(gaps[days]) & sound[days]
-    gap, prior = np.where(used, gaps[days], 0), habits.noise**2
-    weight = np.where(used, 1 / (sampling[days] + prior), 0)
-    count, total = np.cumsum(used), np.cumsum(weight)
-    mean = np.cumsum(weight * gap) / total
-
-    # Counts say how noisy the gap is; without them, only its scatter from day to day does.
-    counted = np.cumsum(used & (sampling[days] > 0)) > 0
-    trust = np.where(counted, 4, 1)
-    scatter = np.cumsum(weight * gap**2) - total * mean**2
-    scale = np.maximum((scatter + trust) / (count - 1 + trust), 1)
-    lasting = habits.memory * prior + SHARED_SAMPLING * np.cumsum(weight * sampling[days]) / total
-    variance = scale * (lasting + (1 - habits.memory * prior * total / count) / total)
-    variance = np.fmax(variance, _variance_by_user(signal, model, baseline, days, weight) / total**2)
-    se = np.sqrt(np.where(count >= np.where(counted, 2, 3), variance, np.nan))
-    z = normal_score(mean / se, count - 1 + np.where(counted, 30, 3))
-    daily = Departures(gaps, habits.memory * prior + SHARED_SAMPLING * sampling, sampling + prior)
-    return _Lead(signal, daily, np.array([mean, se, z])[:, trial.start - days.start :])
-
-
-def _variance_by_user(signal: Signal, model: int, baseline: int, days: slice, weight: Floats) -> Floats:
-    """Of the running weighted sum of gaps. Each arm keeps its users, so their luck does not average out."""
-    influence = np.zeros((len(weight), buckets.BUCKETS))
-    if (stored := signal.readings.buckets) is not None:
-        for arm, sign in ((model, 1), (baseline, -1)):
-            for index, (packed, log_rate) in enumerate(
-                zip(stored[arm, days], signal.readings.values[arm, days], strict=True)
-            ):
-                if packed is not None and weight[index]:
-                    influence[index] += sign * weight[index] * buckets.unpack(packed) / np.exp(log_rate)
-    return buckets.variance(np.cumsum(influence, axis=0))
+    by_bucket = readings.log_rate_buckets(model, days) - readings.log_rate_buckets(baseline, days)
+    so_far = sequential_mean(np.where(sound[days], gaps[days], np.nan), sampling[days], by_bucket, noise)
+    daily = Residuals(gaps, noise.persistent_variance(sampling), sampling + noise.sd**2)
+    return _Lead(signal, daily, so_far[:, trial.start - days.start :])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..config.alerts import AlertSettings
+from ..stats.noise.trailing import NoisePrior
 from .series import Habits
 
 _Z = {"low": 5.2, "normal": 4.2, "high": 3.5}
@@ -30,8 +31,10 @@ class Limits:
 
         def watch(line_noise: float, gap_noise: float, smallest: float, on_line: float) -> Watch:
             return Watch(
-                Habits(line_noise, 0.8, 14, max(smallest, on_line), max(smallest, 3 * on_line), z),
-                Habits(gap_noise, 0.4, 28, smallest, 2 * smallest, z),
+                Habits(
+                    NoisePrior(line_noise, 0.8), 14, max(smallest, on_line), max(smallest, 3 * on_line), z
+                ),
+                Habits(NoisePrior(gap_noise, 0.4), 28, smallest, 2 * smallest, z),
             )
 
         return cls(

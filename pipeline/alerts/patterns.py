@@ -5,7 +5,8 @@ from math import copysign
 from typing import NamedTuple
 
 from ...models.tables.alerts import NOTE
-from .series import CLEAR, SURE, Change
+from ..stats.noise.trailing import Change
+from .series import CLEAR, SURE
 from .watchlist import diluted
 
 EVENT_AUC_CHANGE = 0.02  # a surge of buyers may move a whole line's AUC this far

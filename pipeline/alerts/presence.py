@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .history import Feed, LineHistory
+from ..stats.arrays import WEEK, Flags, Floats
+from ..stats.history import LineHistory, SourceHistory
+from ..stats.noise.trailing import Window
+from ..stats.windows import days_with, first_true, streak
 from .incidents import Incident, Reason, earliest
 from .readings import lost_events
-from .series import Window
 from .watchlist import GONE_DAYS
-from .windows import WEEK, Flags, Floats, days_with, first_true, streak
 
 TRICKLE = 0.001  # of a line's traffic: stale caches send a retired model this much
 RETIRED_DAYS = 2
@@ -21,7 +22,7 @@ REGULAR_ROWS = 50  # a model with fewer a day may have none by chance
 @dataclass
 class _Side:
     name: str
-    feeds: list[Feed]
+    feeds: list[SourceHistory]
     volume: Floats  # by model and day: rows or impressions, 1 where uncounted, 0 where absent
 
     @property
@@ -62,7 +63,7 @@ def _days_open(incident: Incident) -> slice:
     return slice(incident.window.began, incident.ending and incident.ending.day)
 
 
-def _side(line: LineHistory, name: str, feeds: list[Feed], column: str) -> _Side:
+def _side(line: LineHistory, name: str, feeds: list[SourceHistory], column: str) -> _Side:
     volume = np.zeros((len(line.models), line.days))
     for feed in feeds:
         volume = np.maximum(volume, np.nan_to_num(feed[column], nan=1) * feed.present)
@@ -139,7 +140,7 @@ def _typical(values: NDArray[np.floating]) -> float:
     return float(np.median(known)) if len(known) else 0.0
 
 
-def find_lost_events(line: LineHistory, feed: Feed, retired: Flags, lag: int) -> Iterator[Incident]:
+def find_lost_events(line: LineHistory, feed: SourceHistory, retired: Flags, lag: int) -> Iterator[Incident]:
     """Traffic goes on, but none of its clicks or conversions are counted."""
     lost = lost_events(feed, lag)
     if not lost.any():

@@ -5,9 +5,10 @@ from math import expm1
 from ...models.results import Row
 from ...models.tables.alerts import NOTE
 from ..common.phrase import Phrase
-from .history import LineHistory
+from ..stats.history import LineHistory
+from ..stats.noise.trailing import Change
 from .incidents import Incident, Reason
-from .series import CLEAR, Change
+from .series import CLEAR
 from .watchlist import GONE_DAYS
 
 CRITICAL_FALL = -0.10

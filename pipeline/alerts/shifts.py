@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ...models.tables.alerts import NOTE
+from ..stats.arrays import WEEK
+from ..stats.noise.trailing import Change, Residuals, Window
+from ..stats.windows import days_with, first_true
 from .blame import mover
 from .incidents import TOGETHER_DAYS, Ending, Incident, Reason, earliest
 from .patterns import HARMLESS, UNDECIDED, Evidence, Verdict, after_auc_shift, after_rate_shift
-from .series import CLEAR, Change, Departures, Window, recovery
+from .series import CLEAR, recovery
 from .signals import Shift, Signal
 from .watchlist import Watchlist
-from .windows import WEEK, days_with, first_true
 from .worsening import worsenings
 
 LAUNCH_AUC_CHANGE = 0.03  # a model that replaces another outright is meant to differ from it
@@ -38,7 +40,7 @@ class _Move:
         return CALM_LINE_DAYS if self.model is None else CALM_MODEL_DAYS
 
     @cached_property
-    def departures(self) -> Departures:
+    def departures(self) -> Residuals:
         return self.signal.departures(self.model, self.against, self.window, self.change.size)
 
     @cached_property

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..stats.arrays import Flags, Floats
+from ..stats.noise.seasonality import weekday_effects
+from ..stats.noise.trailing import Change, Residuals, Window
 from .limits import Watch
 from .readings import Readings
-from .series import CLEAR, SURE, Change, Departures, Series, Window
-from .windows import Flags, Floats, weekday_effects
+from .series import CLEAR, SURE, Series
 
 ANCHORS = 3  # each model is compared with this many of the longest-serving, not with all
 
@@ -84,27 +86,27 @@ class Signal:
             return opposite and -opposite
         return self.series((model, against)).change(window)
 
-    def departures(self, model: int | None, against: int | None, window: Window, size: float) -> Departures:
+    def departures(self, model: int | None, against: int | None, window: Window, size: float) -> Residuals:
         """How much of a shift of this size is left on each day, by the best yardstick that day has."""
         best = np.full((3, self.present.shape[1]), np.nan)
         own = self.series(model).change(window)
         # History stands in for absent peers only where it is sharp enough to show the shift.
         if own and (against is None or abs(size) >= SURE * own.se):
-            best = np.array(self.series(model).departures(window))
+            best = np.array(self.series(model).residuals(window))
         if model is not None and against is not None:
             others = [other for other in self.normal_models(window.last) if other not in (model, against)]
             for peer in (*others[:ANCHORS], against):
-                if gap := self.series((model, peer)).departures(window):
+                if gap := self.series((model, peer)).residuals(window):
                     best = np.where(np.isfinite(gap.size) & ~self._followed(peer, window, size), gap, best)
-        return Departures(*best)
+        return Residuals(*best)
 
     def _followed(self, peer: int, window: Window, size: float) -> Flags:
         """A gap that closes because the peer went the same way is no recovery."""
-        own = self.series(peer).departures(window)
+        own = self.series(peer).residuals(window)
         if own is None:
             return np.zeros_like(self._line_normal)
         return own.size * np.sign(size) > np.maximum(
-            CLEAR * np.sqrt(own.lasting + own.passing), abs(size) / 2
+            CLEAR * np.sqrt(own.persistent + own.independent), abs(size) / 2
         )
 
     def normal_models(self, day: int) -> list[int]:

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..common.phrase import Phrase
+from ..stats.arrays import WEEK, Floats
+from ..stats.history import LineHistory
 from .causes import Finding
-from .history import LineHistory
 from .incidents import Incident
 from .series import CLEAR
-from .windows import WEEK, Floats
 
 SLICE_COLUMNS = [
     *("day", "model", "source", "slice", "value"),

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
-from .history import LineHistory
+from ..stats.arrays import Flags
+from ..stats.history import LineHistory
+from ..stats.noise.trailing import Change
+from ..stats.windows import first_true, streak
 from .incidents import Closure, Ending, Reason, earliest
 from .limits import Limits
-from .series import CLEAR, Change
+from .series import CLEAR
 from .signals import Signal
-from .windows import Flags, first_true, streak
 
 GONE_DAYS = 14
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .series import Departures
-from .windows import WEEK, median, trailing
+from ..stats.arrays import WEEK
+from ..stats.noise.trailing import Residuals
+from ..stats.windows import median, trailing
 
 FURTHER_FALL = np.log(0.9)
 
@@ -16,7 +17,7 @@ class Worsening(NamedTuple):
 
 
 def worsenings(
-    departures: Departures, size: float, fired: int, ended: int | None, z: float
+    departures: Residuals, size: float, fired: int, ended: int | None, z: float
 ) -> list[Worsening]:
     """Each step down from the week before that also lies well below the depth last reported.
 
@@ -29,7 +30,7 @@ def worsenings(
     latest = np.arange(2, len(days))
     before, _ = median(trailing(away, latest - 1, 0, WEEK))
     level = np.maximum(away[latest], away[latest - 1])
-    step = np.minimum(FURTHER_FALL, -z * np.sqrt(departures.passing[days[latest]]))
+    step = np.minimum(FURTHER_FALL, -z * np.sqrt(departures.independent[days[latest]]))
     found: list[Worsening] = []
     for index in np.flatnonzero(level - before <= step):
         if level[index] - (found[-1].size if found else size) <= step[index]:

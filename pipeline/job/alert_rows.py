@@ -10,13 +10,14 @@ from sqlalchemy import Connection
 from ...models import reads
 from ...models.results import Row
 from ..alerts.changes import SourceProblem
+from ..alerts.columns import OFFLINE_COLUMNS, ONLINE_COLUMNS, PAIR_COLUMNS
 from ..alerts.detect import detect
 from ..alerts.diagnosis import diagnose
-from ..alerts.history import OFFLINE_COLUMNS, ONLINE_COLUMNS, PAIR_COLUMNS, LineHistory, line_histories
 from ..alerts.incidents import Closure
 from ..alerts.rows import alert_row
 from ..alerts.slices import SLICE_COLUMNS
 from ..config import Config
+from ..stats.history import LineHistory, line_histories
 
 
 def judge_lines(

@@ -1,49 +1,53 @@
-"""Rebuild lifts, verdicts and forecasts from the stored daily figures."""
+"""Rebuild lifts, verdicts and forecasts from the stored daily results."""
 
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, groupby
+from typing import cast
 
 import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import reads
 from ...models import tracking as stored
+from ...models.results import Row
+from ...models.tables.base import Base
 from ...models.tables.tracking import Forecast, ForecastRecord, Lift, Tracking
 from ..config import Config
 from ..stats.online_rates import read_online_rates
+from ..text import with_sentences
 from ..tracking.analysis import analyse, over_all_lines
-from ..tracking.intervals import METRIC_SIGNS
+from ..tracking.inputs import offline_columns, pair_columns
 
-_KEY = ["business_line", "task", "day", "model"]
-_FIGURES = [f"{metric}{{}}{suffix}" for metric in METRIC_SIGNS for suffix in ("", "_se", "_buckets")]
-_ABOUT_OFFLINE = [*_KEY, "source", "basis", "sampling_rate", "provisional", "partial"]
-_OFFLINE = [*_ABOUT_OFFLINE, "rows", "positives", *(figure.format("") for figure in _FIGURES)]
-_PAIRS = [*_KEY, "source", "other", *(figure.format("_delta") for figure in _FIGURES)]
 BATCH_ROWS = 100_000  # lines are read a few at a time, so that memory does not grow with the store
 
 
 def update_tracking(conn: Connection, config: Config, *, lines: set[str] | None) -> None:
-    """`lines` are the business lines whose figures changed; None means all."""
+    """`lines` are the business lines whose results changed; None means all."""
     past = _past_experiments(config)
     sizes = Counter(past["business_line"]) + stored.rows_by_line(conn)
     stored.clear(conn, lines)
     for batch in _batches({line: size for line, size in sizes.items() if lines is None or line in lines}):
-        online, logged = read_online_rates(conn, config, business_line=batch)
+        online, served = read_online_rates(conn, config, business_line=batch)
         result = analyse(
-            reads.offline(conn, business_line=batch, columns=_OFFLINE),
+            reads.offline(conn, business_line=batch, columns=offline_columns()),
             online,
-            reads.pairs(conn, business_line=batch, columns=_PAIRS),
-            logged=logged,
+            reads.pairs(conn, business_line=batch, columns=pair_columns()),
+            served=served,
             past=past[past["business_line"].isin(batch)],
             experiments=config.experiments,
             tasks=config.all_tasks,
         )
-        stored.add(conn, Lift, result.lifts)
-        stored.add(conn, Tracking, result.tracking)
-        stored.add(conn, Forecast, result.forecasts)
-        stored.add(conn, ForecastRecord, result.forecast_record)
-    stored.add(conn, Tracking, over_all_lines(stored.lifts(conn)))
+        _save(conn, Lift, result.lifts)
+        _save(conn, Tracking, result.tracking)
+        _save(conn, Forecast, result.forecasts)
+        _save(conn, ForecastRecord, result.forecast_record)
+    _save(conn, Tracking, over_all_lines(stored.lifts(conn)))
+
+
+def _save(conn: Connection, table: type[Base], results: pd.DataFrame) -> None:
+    rows = cast(list[Row], results.to_dict("records"))
+    stored.add(conn, table, pd.DataFrame([with_sentences(row) for row in rows]))
 
 
 def _batches(sizes: dict[str, int]) -> Iterator[set[str]]:
@@ -54,6 +58,6 @@ def _batches(sizes: dict[str, int]) -> Iterator[set[str]]:
 def _past_experiments(config: Config) -> pd.DataFrame:
     if not config.past_experiments:
         return pd.DataFrame({"business_line": []})
-    from ..sources.reports.past_experiments import read_past_experiments  # its readers are slow to import
+    from ..sources.reports.past_experiments import read_past_experiments  # start-up time: slow to import
 
     return read_past_experiments(config)

@@ -9,7 +9,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import catalog, reads, tracking
-from ..tracking.choice import choose
+from ..stats.source_choice import choose
 from .records import Row, records
 
 TREND_DAYS = 28  # four of each weekday

@@ -40,11 +40,10 @@ def read_online_rates(
 
 def with_user_errors(online: pd.DataFrame, served: pd.DataFrame) -> pd.DataFrame:
     """A report knows nothing of users, so it borrows the errors of served rows of the same traffic."""
-    logged = online[_KEY].merge(served, how="left").set_axis(online.index)
-    same_traffic = (logged["trials"] / online["trials"]).between(*SAME_TRAFFIC_RATIO) | online[
-        "trials"
-    ].isna()
-    borrows = online["rate_buckets"].isna() & logged["rate_buckets"].notna() & same_traffic
+    served = online[_KEY].merge(served, how="left").set_axis(online.index)
+    ratio = served["trials"] / online["trials"]
+    same_traffic = ratio.between(*SAME_TRAFFIC_RATIO) | online["trials"].isna()
+    borrows = online["rate_buckets"].isna() & served["rate_buckets"].notna() & same_traffic
     return online.assign(
-        **{name: online[name].mask(borrows, logged[name]) for name in ("rate_se", "rate_buckets")}
+        **{name: online[name].mask(borrows, served[name]) for name in ("rate_se", "rate_buckets")}
     )

@@ -1,30 +1,31 @@
-"""The whole analysis: stored figures in, the rows of four tables out."""
+"""The whole analysis: stored results in, the rows of four tables out. Each reason in them is a phrase."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from ...models.results import Row
 from ...models.tables.tracking import Forecast, ForecastRecord, Lift, Tracking
+from ..common.metrics import COMPARED_METRICS
+from ..common.phrase import Phrase
 from ..config.experiments import Experiment
 from ..config.tasks import BUILT_IN_TASKS, Task
-from .candidates import find_candidates
+from ..stats.array_frame import ArrayFrame
+from ..stats.history import TaskHistory, line_histories
+from .candidates import find_candidates, tested_models
+from .comparable import best_comparable, without_outliers
 from .daily import daily_verdicts
-from .evidence import without_outliers
 from .forecasts import forecast, forecast_record
-from .frames import shaped
+from .frames import table_frame
 from .imported import imported_lifts
-from .intervals import METRIC_SIGNS
-from .lifts import Histories, Row, measure_lifts
-from .line import Line, split_lines
-from .noise import NoiseHistory
-from .pools import best_pool
-from .rows import Rows
-from .verdicts import lift_verdict
+from .inputs import PRIMARY_METRIC
+from .lifts import measure_lifts, metric_fields
+from .task import TrackedTask
+from .verdicts import lift_verdict, lift_verdicts
 
-_LINE_TASK = ["business_line", "task"]
+_LINE_AND_TASK = ["business_line", "task"]
 _EXPERIMENT = ["business_line", "model", "baseline", "from", "to"]
 
 
@@ -41,38 +42,42 @@ def analyse(
     online: pd.DataFrame,
     pairs: pd.DataFrame,
     *,
-    logged: pd.DataFrame | None = None,
+    served: pd.DataFrame | None = None,
     past: pd.DataFrame | None = None,
     experiments: Sequence[Experiment] = (),
     tasks: Mapping[str, Task] = BUILT_IN_TASKS,
 ) -> Analysis:
-    """All that concerns one line at a time. The frames hold every row of the lines that they name."""
-    lines = {(line.business_line, line.task): line for line in split_lines(offline, online, pairs, logged)}
-    histories: defaultdict[tuple[str, str], Histories] = defaultdict(lambda: defaultdict(NoiseHistory))
-    declared = {key: [entry for entry in experiments if entry.covers(*key)] for key in lines}
-    measured = [
-        row for key, line in lines.items() for row in measure_lifts(line, declared[key], histories[key])
-    ]
-    lifts = _lifts_table(measured, past, tasks)
+    """All that concerns one line at a time. The frames hold every row of the lines that they name.
 
-    every = Rows.of(lifts)
-    by_line = dict(every.groups(*_LINE_TASK))
-    scored = {name for (name, _), line in lines.items() if line.sources}
-    tested = _tested(lines.values(), every)
-    tracking, forecasts, record = [], [], []
-    for key in sorted(lines.keys() | by_line.keys()):
-        line, own = lines.get(key) or Line(key[0], key[1]), by_line.get(key, every.take(slice(0)))
+    `served` holds the served rows' rates where a report may have won over them in `online`.
+    """
+    tracked = {
+        (line.name, history.task): TrackedTask(history, experiments)
+        for line in line_histories(offline, online, pairs, served=served)
+        for history in line.tasks
+    }
+    lifts = _lifts_frame([row for task in tracked.values() for row in measure_lifts(task)], past, tasks)
+
+    all_lifts = ArrayFrame.of(lifts)
+    lifts_by_task = dict(all_lifts.groups(*_LINE_AND_TASK))
+    scored_lines = {line for (line, _), task in tracked.items() if task.history.offline}
+    tested = tested_models(tracked.values(), all_lifts)
+    verdicts, forecasts, record = [], [], []
+    for line, name in sorted(tracked.keys() | lifts_by_task.keys()):
+        task = tracked.get((line, name)) or TrackedTask(TaskHistory(line, name))
+        own = lifts_by_task.get((line, name), all_lifts.take(slice(0)))
         # A task that nobody scores is no concern of a line that scores others.
-        if line.sources or (own["origin"] == "imported").any() or line.business_line not in scored:
-            tracking += _lift_verdicts(line, own) + (daily_verdicts(line) if line.sources else [])
-        for model, baseline in find_candidates(line, declared.get(key, []), tested[line.business_line]):
-            forecasts.append(forecast(line, model, baseline, own, histories[key]))
+        if task.history.offline or (own["origin"] == "imported").any() or line not in scored_lines:
+            verdicts += lift_verdicts(task, own)
+        if task.history.offline:
+            verdicts += daily_verdicts(task)
+        forecasts += [forecast(task, *models, own) for models in find_candidates(task, tested[line])]
         record += forecast_record(own)
     return Analysis(
-        _with_counted(lifts, by_line.values()),
-        shaped(Tracking, tracking),
-        _numbered(shaped(Forecast, forecasts)),
-        _numbered(shaped(ForecastRecord, record)),
+        _with_counted(lifts, lifts_by_task.values()),
+        table_frame(Tracking, verdicts),
+        _numbered(table_frame(Forecast, forecasts)),
+        _numbered(table_frame(ForecastRecord, record)),
     )
 
 
@@ -81,18 +86,19 @@ def over_all_lines(lifts: pd.DataFrame) -> pd.DataFrame:
     rows = []
     if lifts["source"][lifts["origin"] != "imported"].nunique() > 1:
         lifts = lifts.assign(source="")  # lines may each have their own; bases still stay apart
-    for (task,), experiments in Rows.of(_oldest_first(lifts)).groups("task"):
-        for metric in METRIC_SIGNS:
-            pool = best_pool(experiments, metric)
-            if pool and len(set(pool.experiments["business_line"])) > 1:
-                rows.append({"business_line": None, "task": task} | lift_verdict(experiments, metric))
-    return shaped(Tracking, rows)
+    for (task,), own in ArrayFrame.of(_oldest_first(lifts)).groups("task"):
+        for metric in COMPARED_METRICS.values():
+            comparable = best_comparable(own, metric)
+            if comparable and len(comparable.lifts.distinct("business_line")) > 1:
+                rows.append({"business_line": None, "task": task} | lift_verdict(own, metric))
+    return table_frame(Tracking, rows)
 
 
-def _lifts_table(measured: list[Row], past: pd.DataFrame | None, tasks: Mapping[str, Task]) -> pd.DataFrame:
-    lifts = shaped(Lift, measured)
+def _lifts_frame(measured: list[Row], past: pd.DataFrame | None, tasks: Mapping[str, Task]) -> pd.DataFrame:
+    fields = [field for metric in COMPARED_METRICS.values() for field in metric_fields(metric)]
+    lifts = table_frame(Lift, measured, fields)
     if measured:
-        lifts = _with_per_impression(lifts, tasks)
+        lifts = _with_per_impression_lift(lifts, tasks)
     if past is not None and len(past):
         imported = imported_lifts(past, lifts)
         lifts = (
@@ -107,64 +113,38 @@ def _oldest_first(lifts: pd.DataFrame) -> pd.DataFrame:
     return lifts.sort_values("from", kind="stable", na_position="first", ignore_index=True)
 
 
-def _with_per_impression(lifts: pd.DataFrame, tasks: Mapping[str, Task]) -> pd.DataFrame:
+def _with_per_impression_lift(lifts: pd.DataFrame, tasks: Mapping[str, Task]) -> pd.DataFrame:
     """CVR falls when a model wins extra clicks, so conversions per impression are shown beside it."""
-    whole = {task.event: name for name, task in tasks.items() if task.over is None}
-    sibling = {name: whole.get(task.event) for name, task in tasks.items() if task.over is not None}
-    names = {
-        "task": "sibling",
-        "online_lift": "per_impression_lift",
-        "online_lift_se": "per_impression_lift_se",
-    }
-    siblings = lifts[[*_EXPERIMENT, *names]].rename(columns=names).drop_duplicates([*_EXPERIMENT, "sibling"])
+    by_event = {task.event: name for name, task in tasks.items() if task.over is None}
+    twin_of = {name: by_event.get(task.event) for name, task in tasks.items() if task.over is not None}
+    names = {"task": "twin", "online_lift": "per_impression_lift", "online_lift_se": "per_impression_lift_se"}
+    twins = lifts[[*_EXPERIMENT, *names]].rename(columns=names).drop_duplicates([*_EXPERIMENT, "twin"])
     wanted = lifts.drop(columns=["per_impression_lift", "per_impression_lift_se"]).assign(
-        sibling=[sibling.get(task) or "" for task in lifts["task"]]
+        twin=[twin_of.get(task) or "" for task in lifts["task"]]
     )
-    return wanted.merge(siblings, how="left", on=[*_EXPERIMENT, "sibling"]).drop(columns="sibling")
+    return wanted.merge(twins, how="left", on=[*_EXPERIMENT, "twin"]).drop(columns="twin")
 
 
-def _lift_verdicts(line: Line, lifts: Rows) -> list[Row]:
-    held = [rows for source in line.sources.values() for rows in source.models.values()]
-    lacking = (
-        "there is no offline AUC" if not held else "there are no online figures" if not line.online else None
-    )
-    return [
-        line.key | lift_verdict(lifts, metric, lacking)
-        for metric in METRIC_SIGNS
-        if metric == "auc"
-        or np.isfinite(lifts[f"{metric}_delta"]).any()
-        or any(np.isfinite(rows[metric]).any() for rows in held)
-    ]
-
-
-def _tested(lines: Iterable[Line], lifts: Rows) -> defaultdict[str, set[str]]:
-    """The models of each business line that have had traffic, for any task."""
-    tested: defaultdict[str, set[str]] = defaultdict(set)
-    for line in lines:
-        traffic = line.traffic
-        tested[line.business_line].update(
-            np.compress(traffic.impressions.any(axis=0), traffic.models).tolist()
-        )
-        tested[line.business_line].update(
-            *(one.models for one in line.sources.values() if one.basis == "served")
-        )
-    for (name,), imported in lifts.take(lifts["origin"] == "imported").groups("business_line"):
-        tested[name].update(imported["model"], imported["baseline"])
-    return tested
-
-
-def _with_counted(lifts: pd.DataFrame, by_line: Iterable[Rows]) -> pd.DataFrame:
-    why_not = np.full(len(lifts), None, object)
-    for own in by_line:
-        if pool := best_pool(own, "auc"):
-            why_not[own.index[own["usable"] == 1]] = "not counted, as the verdict rests on another source"
-            why_not[pool.experiments.index] = "not counted, as it lies far from all the other experiments"
-            why_not[without_outliers(pool.experiments, "auc").index] = None
+def _with_counted(lifts: pd.DataFrame, by_task: Iterable[ArrayFrame]) -> pd.DataFrame:
+    """Marks the experiments behind the primary metric's verdict, and makes each row's reasons one phrase."""
+    left_out = np.full(len(lifts), None, object)
+    for own in by_task:
+        if comparable := best_comparable(own, PRIMARY_METRIC):
+            left_out[own.index[own["usable"] == 1]] = Phrase("tracking.not_counted_other_source")
+            left_out[comparable.lifts.index] = Phrase("tracking.not_counted_outlier")
+            left_out[without_outliers(comparable.lifts, PRIMARY_METRIC).index] = None
     reasons = [
-        "; ".join(filter(pd.notna, both)) or None for both in zip(lifts["reason"], why_not, strict=True)
+        _one_phrase([*earlier, last] if last else earlier)
+        for earlier, last in zip(lifts["reason"], left_out, strict=True)
     ]
-    return lifts.assign(counted=(lifts["usable"] == 1) & pd.isna(why_not), reason=np.array(reasons, object))
+    return lifts.assign(counted=(lifts["usable"] == 1) & pd.isna(left_out), reason=np.array(reasons, object))
+
+
+def _one_phrase(reasons: list[Phrase]) -> Phrase | None:
+    if len(reasons) > 1:
+        return Phrase("tracking.several", reasons=reasons)
+    return reasons[0] if reasons else None
 
 
 def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(number=rows.groupby(_LINE_TASK).cumcount() + 1)
+    return rows.assign(number=rows.groupby(_LINE_AND_TASK).cumcount() + 1)

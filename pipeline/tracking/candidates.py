@@ -1,36 +1,49 @@
-"""Models with offline figures and no traffic, and what each would be tested against."""
+"""Models with offline results and no traffic, and what each would be tested against."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 
-from ..config.experiments import Experiment
-from .experiments import line_baselines
-from .line import Line
+import numpy as np
+
+from ..stats.array_frame import ArrayFrame
+from ..stats.experiments import line_baselines
+from .task import TrackedTask
 
 ABANDONED_DAYS = 28  # a model that has not been scored for this long is no longer a candidate
 
 
-def find_candidates(
-    line: Line, declared: Sequence[Experiment], tested: Collection[str]
-) -> Iterator[tuple[str, str]]:
-    """Each candidate with its baseline. `tested` are the models known to have had traffic."""
-    scored: dict[str, set[float]] = {}
-    for source in line.sources.values():
-        for model, rows in source.models.items():
-            scored.setdefault(model, set()).update(rows["day"].tolist())
-    if not scored:
-        return
-    latest = max(max(days) for days in scored.values())
-    current = [model for model in sorted(scored) if latest - max(scored[model]) <= ABANDONED_DAYS]
-    stated = {challenger: entry.baseline for entry in declared for challenger in entry.challengers}
+def tested_models(tasks: Iterable[TrackedTask], lifts: ArrayFrame) -> defaultdict[str, set[str]]:
+    """The models of each business line that have had traffic, for any task."""
+    tested: defaultdict[str, set[str]] = defaultdict(set)
+    for task in tasks:
+        models = tested[task.history.business_line]
+        models.update(np.compress(task.traffic.impressions.any(axis=0), task.traffic.models).tolist())
+        models.update(*(source.models for source in task.history.offline if source.basis == "served"))
+    for (line,), imported in lifts.take(lifts["origin"] == "imported").groups("business_line"):
+        tested[line].update(imported["model"], imported["baseline"])
+    return tested
 
-    if line.traffic.impressions.any():
-        baseline = line.traffic.models[line_baselines(line.traffic.impressions)[-1]]
+
+def find_candidates(task: TrackedTask, tested: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Each candidate with its baseline."""
+    scored_days: dict[str, set[float]] = {}
+    for source in task.history.offline:
+        for model, rows in source.models.items():
+            scored_days.setdefault(model, set()).update(rows["day"].tolist())
+    if not scored_days:
+        return
+    latest = max(max(days) for days in scored_days.values())
+    current = [model for model in sorted(scored_days) if latest - max(scored_days[model]) <= ABANDONED_DAYS]
+    declared = {challenger: entry.baseline for entry in task.declared for challenger in entry.challengers}
+
+    if task.traffic.impressions.any():
+        baseline = task.traffic.models[line_baselines(task.traffic.impressions)[-1]]
     else:
         # Nothing tells which model serves: take a declared baseline, a tested model, or the oldest.
-        ranks = [
-            (model not in stated.values(), model not in tested, -len(scored[model])) for model in current
-        ]
-        baseline = current[ranks.index(min(ranks))]
+        baseline = min(
+            current,
+            key=lambda model: (model not in declared.values(), model not in tested, -len(scored_days[model])),
+        )
     for model in current:
-        if model != baseline and model not in tested and model not in stated.values():
-            yield model, stated.get(model, baseline)
+        if model != baseline and model not in tested and model not in declared.values():
+            yield model, declared.get(model, baseline)

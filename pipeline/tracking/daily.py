@@ -1,211 +1,199 @@
-"""The daily view: do a model's moves offline go with its moves online?"""
+"""The daily view: do a model's good days offline go with its good days online?
+
+Both series have weekly patterns, trends and autocorrelation, which a plain correlation would take for a link.
+So each is prewhitened first (Haugh 1976), and only what is left, its innovations, is correlated.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...models.results import Row
 from ..common import buckets
-from .choice import choose
-from .intervals import METRIC_SIGNS, Correlation, counted, fisher
-from .line import Line, Source
-from .rows import Floats, Mask, Rows, filled, on_same_days, quantile
+from ..common.metric import Metric
+from ..common.phrase import Phrase
+from ..stats.array_frame import ArrayFrame, on_same_days
+from ..stats.arrays import WEEK, Flags, Floats, fill_nan
+from ..stats.history import SourceHistory, TaskHistory
+from ..stats.intervals import fisher_interval
+from ..stats.noise.ar1 import Prewhitening
+from ..stats.noise.seasonality import calendar_design, huber_residuals, orthonormal
+from ..stats.robust import robust_sd
+from ..stats.source_choice import choose
+from .correlation import Correlation
+from .inputs import PRIMARY_METRIC, depends_on_sampling
+from .task import TrackedTask
 
-MIN_DAYS = 28
-KNOT_DAYS = 21  # the trend may bend this often
-OUTLIER = 3.0  # in robust standard deviations
-STEP = 3.5  # likewise, of the changes from one day to the next
-TRIMMED = 0.94  # what is left of a covariance once moves past OUTLIER are dropped
-RANK_ALLOWANCE = 1.06  # ranks vary a little more than the values would (Fieller, Hartley and Pearson 1957)
+MIN_DAYS = 28  # four of each weekday
+MIN_DEGREES = MIN_DAYS / 2  # of freedom, left after the regression
+
+# In robust standard deviations. Normal noise passes 3 on one day in 370, and 3.5 on one in 2,000.
+RESIDUAL_OUTLIER_SDS = 3.5
+STEP_SDS = 3.5  # of the changes from one day to the next
+INNOVATION_OUTLIER_SDS = 3.0
+
+TRIMMED_COVARIANCE = 0.94  # the share of a covariance that is left once outlying innovations are dropped
+MIN_SAMPLING_SHARE = 0.7  # innovations vary by at least this share of their estimated sampling variance
+RANK_VARIANCE = 1.06  # of a rank correlation's z, over that of Pearson's (Fieller, Hartley and Pearson 1957)
+RANK_PRODUCT_SLOPE = 0.8  # for ranks of unit variance, the mean of (x y)² rises from 1 by about this times r²
+BARTLETT_LAGS = (1, 2, 3, WEEK)  # days, at which autocorrelation may outlast the prewhitening
 
 
-class CannotTell(Exception):
-    """The message says what is missing."""
+class CannotTellError(Exception):
+    def __init__(self, reason: Phrase) -> None:
+        self.reason = reason
+
+
+class UsableDays(NamedTuple):
+    """One model's rows on the days that are complete and final on both sides."""
+
+    source: SourceHistory
+    offline: ArrayFrame
+    online: ArrayFrame
 
 
 @dataclass(frozen=True)
-class Moves:
+class Innovations:
     """What weekday, trend and the day before did not predict, as centred ranks of unit variance."""
 
     day: Floats
     offline: Floats
     online: Floats
-    worth: float  # of each day, in independent pairs
-    from_sampling: float  # the correlation that comes of measuring both on the same users
+    degrees_per_day: float  # of freedom
+    sampling_correlation: float  # what comes of measuring both on the same users
 
-    def correlation(self, of_ranks: Any, days: Any) -> tuple[Any, Any, Any]:
-        """r and its interval, on the scale of the values."""
-        r = np.clip(2 * np.sin(np.pi / 6 * of_ranks) - self.from_sampling, -1, 1)
-        return r, *fisher(r, days * self.worth)
+    def correlation(self, spearman: Any, days: Any) -> tuple[Any, Any, Any]:
+        """r and its interval. For normal values, Pearson's r = 2 sin(π/6 Spearman's) (Pearson 1907)."""
+        r = np.clip(2 * np.sin(np.pi / 6 * spearman) - self.sampling_correlation, -1, 1)
+        return r, *fisher_interval(r, days * self.degrees_per_day)
 
 
-def daily_verdicts(line: Line) -> list[dict[str, Any]]:
-    rows = []
-    scored = {model for source in line.sources.values() for model in source.models}
-    for model in sorted(scored | line.online.keys()):
-        for metric in METRIC_SIGNS:
-            source, offline, online = usable_days(line, model, metric)
-            if source is None and metric != "auc":
-                continue
-            try:
-                if source is None:
-                    raise CannotTell("the model has no offline AUC")
-                if model not in line.online:
-                    raise CannotTell("the model has no online figures")
-                moves = daily_moves(offline, online, metric)
-                days = len(moves.day)
-                result = Correlation(
-                    len(offline), *moves.correlation(moves.offline @ moves.online / days, days)
-                )
-            except CannotTell as missing:
-                result = Correlation(len(offline), missing=str(missing))
-            origin = {"source": source.name, "basis": source.basis} if source else {}
-            rows.append(
-                line.key | {"metric": metric, "view": "daily", "model": model} | origin | result.fields("day")
-            )
+def daily_verdicts(task: TrackedTask) -> list[Row]:
+    """A row for each model, and each metric that it has."""
+    history, rows = task.history, []
+    for model in sorted(set(history.online.models).union(*(source.models for source in history.offline))):
+        for metric in dict.fromkeys([PRIMARY_METRIC, *task.metrics]):
+            row = history.key | {"metric": metric.name, "model": model}
+            if days := usable_days(history, model, metric):
+                origin = {"source": days.source.source, "basis": days.source.basis}
+                rows.append(row | origin | _correlation(history, model, metric, days).fields("daily"))
+            elif metric is PRIMARY_METRIC:
+                reason = Phrase("tracking.model_has_no_metric", metric=metric.name)
+                rows.append(row | Correlation(0, obstacle=reason).fields("daily"))
     return rows
 
 
-def usable_days(line: Line, model: str, metric: str) -> tuple[Source | None, Rows, Rows]:
-    """The preferred source, and its days and the online ones that are complete and final on both sides."""
-    online = line.online_of(model).settled("rate")
+def _correlation(history: TaskHistory, model: str, metric: Metric, days: UsableDays) -> Correlation:
+    if model not in history.online.models:
+        return Correlation(0, obstacle=Phrase("tracking.model_has_no_rates"))
+    try:
+        found = innovations(days, metric)
+    except CannotTellError as error:
+        return Correlation(len(days.offline), obstacle=error.reason)
+    n = len(found.day)
+    return Correlation(len(days.offline), *found.correlation(found.offline @ found.online / n, n))
+
+
+def usable_days(history: TaskHistory, model: str, metric: Metric) -> UsableDays | None:
+    """From the preferred source; None if no source has this metric for the model."""
+    online = history.online.of(model).final("rate")
     online = online.take(online["rate"] > 0)
     options = [
-        (source, *on_same_days(source.of(model).settled(metric), online))
-        for source in line.sources.values()
-        if np.isfinite(source.of(model)[metric]).any()
+        UsableDays(source, *on_same_days(source.of(model).final(metric.name), online))
+        for source in history.offline
+        if source.of(model).has(metric.name)
     ]
     if not options:
-        return None, online.take(slice(0)), online.take(slice(0))
-    return options[choose([(source.basis, len(days)) for source, days, _ in options], "daily")]
+        return None
+    return options[choose([(option.source.basis, len(option.offline)) for option in options], "daily")]
 
 
-def daily_moves(offline: Rows, online: Rows, metric: str) -> Moves:
+def innovations(days: UsableDays, metric: Metric) -> Innovations:
+    """Of the metric and of the log rate. Raises `CannotTellError` if the days cannot show a link."""
+    _, offline, online = days
     if len(offline) < MIN_DAYS:
-        raise CannotTell(
-            f"it has {counted(len(offline), 'complete, final day')} with both figures, and needs {MIN_DAYS}"
-        )
-    day, rate, sign = offline["day"], online["rate"], METRIC_SIGNS[metric]
-    series = [sign * offline[metric], np.log(rate)]
-    # Sampling changes which users enter GAUC, so each rate has a level of its own.
-    levels = filled(offline["sampling_rate"], 1) if metric == "gauc" else np.ones(len(day))
-    levels = levels + 2 * online.codes("source")  # as does each online source, since no two count alike
-    calendar = _calendar(day, levels)
+        raise CannotTellError(Phrase("tracking.too_few_days", days=len(offline), needed=MIN_DAYS))
+    rate = online["rate"]
+    series = [metric.sign * offline[metric.name], np.log(rate)]
+    kept, design = _design(days, metric, series)
+    day = offline["day"][kept]
 
-    # A day that is wild in either series goes from both: two shared outages would pass for a link.
-    basis = _orthonormal(calendar)
-    names = (metric.upper(), "the online rate")
-    rough = [_robust_residuals(values, basis, name) for values, name in zip(series, names, strict=True)]
-    kept = _within(rough[0], OUTLIER + 0.5) & _within(rough[1], OUTLIER + 0.5)
-    # So would one lasting step, which no trend can follow.
-    steps = ~(_within(np.diff(rough[0][kept]), STEP) & _within(np.diff(rough[1][kept]), STEP))
-    day = day[kept]
-    basis = _orthonormal(np.hstack([calendar[kept], day[:, None] >= day[1:][steps]], dtype=float))
-    if len(day) - basis.shape[1] < MIN_DAYS / 2:
-        raise CannotTell("too few days are left once weekday, trend and outliers are allowed for")
-
-    whitened = [_Whitening(day, basis, values[kept]) for values in series]
-    calm = _within(whitened[0].moves, OUTLIER) & _within(whitened[1].moves, OUTLIER)
-    first, second = (_ranks(one.moves[calm]) for one in whitened)
+    filters = [Prewhitening(day, design, values[kept]) for values in series]
+    inliers = _both_within([one.innovations for one in filters], INNOVATION_OUTLIER_SDS)
+    first, second = (_standard_ranks(one.innovations[inliers]) for one in filters)
 
     from_sampling = 0.0
-    if (by_rate := online.buckets("rate")).any():
-        sampled = [sign * offline.buckets(metric)[kept], (by_rate / rate[:, None])[kept]]
-        from_sampling = _sampling_correlation(whitened, sampled, calm)
-    worth = (1 - basis.shape[1] / len(day)) / (
-        RANK_ALLOWANCE * _crowding(first, second) * (1 + from_sampling**2)
+    if (rate_buckets := online.buckets("rate")).any():
+        by_bucket = [metric.sign * offline.buckets(metric.name)[kept], (rate_buckets / rate[:, None])[kept]]
+        from_sampling = _sampling_correlation(filters, by_bucket, inliers)
+    inflation = RANK_VARIANCE * _variance_inflation(first, second) * (1 + from_sampling**2)
+    return Innovations(
+        day[inliers], first, second, (1 - design.shape[1] / len(day)) / inflation, from_sampling
     )
-    return Moves(day[calm], first, second, worth, from_sampling)
 
 
-def _calendar(day: Floats, levels: Floats) -> Floats:
-    """Columns for a broken-line trend, the weekdays and the levels."""
-    pieces = max(len(day) // KNOT_DAYS, 1)
-    position = np.interp(
-        day, day[np.linspace(0, len(day) - 1, pieces + 1).astype(int)], np.arange(pieces + 1)
+def _design(days: UsableDays, metric: Metric, series: list[Floats]) -> tuple[Flags, Floats]:
+    """The days that are outliers in neither series, and the orthonormal regression columns for them."""
+    day = days.offline["day"]
+    # Each online source has a level of its own, since no two count alike, and so may each sampling rate.
+    sampling_rates = (
+        fill_nan(days.offline["sampling_rate"], 1) if depends_on_sampling(metric) else np.ones(len(day))
     )
-    trend = np.maximum(1 - np.abs(position[:, None] - np.arange(pieces + 1)), 0)
-    return np.hstack([trend, day[:, None] % 7 == np.arange(1, 7), levels[:, None] == np.unique(levels)[1:]])
+    calendar = calendar_design(day, levels=2 * days.online.codes("source") + sampling_rates)
+
+    design = orthonormal(calendar)
+    offline, online = (huber_residuals(values, design) for values in series)
+    if offline is None:
+        raise CannotTellError(Phrase("tracking.metric_is_flat", metric=metric.name))
+    if online is None:
+        raise CannotTellError(Phrase("tracking.rate_is_flat"))
+    # Outages that hit both series would pass for a link. So would a lasting step, which no trend follows.
+    kept = _both_within([offline, online], RESIDUAL_OUTLIER_SDS)
+    steps = ~_both_within([np.diff(offline[kept]), np.diff(online[kept])], STEP_SDS)
+    day = day[kept]
+    design = orthonormal(np.hstack([calendar[kept], day[:, None] >= day[1:][steps]], dtype=float))
+    if len(day) - design.shape[1] < MIN_DEGREES:
+        raise CannotTellError(Phrase("tracking.too_few_days_left"))
+    return kept, design
 
 
-def _orthonormal(columns: Floats) -> Floats:
-    """A basis of the columns, some of which may be empty or redundant."""
-    sizes, directions = np.linalg.eigh(columns.T @ columns)
-    real = sizes > 1e-9
-    return columns @ (directions[:, real] / np.sqrt(sizes[real]))
+def _sampling_correlation(filters: list[Prewhitening], by_bucket: list[Floats], inliers: Flags) -> float:
+    """The buckets' covariance after the same filters, over the innovations' standard deviations.
 
-
-def _robust_residuals(values: Floats, basis: Floats, name: str) -> Floats:
-    centre = quantile(values)
-    limit = 4 * _spread(values - centre)
-    fitted = np.full(len(values), centre)
-    for _ in range(3):  # Huber's fit: outliers pull no harder than ordinary days
-        fitted = basis @ (basis.T @ (fitted + np.clip(values - fitted, -limit, limit)))
-        limit = 2 * _spread(values - fitted)
-    if limit <= 1e-9 * abs(centre):
-        raise CannotTell(f"{name} does not move from day to day, beyond weekday and trend")
-    return values - fitted
-
-
-class _Whitening:
-    """Takes out the calendar, then what the last known day predicts, however long ago it was."""
-
-    def __init__(self, day: Floats, basis: Floats, values: Floats) -> None:
-        self._basis = basis
-        residuals = values - basis @ (basis.T @ values)
-        gaps = np.diff(day)
-        limit = 2 * _spread(residuals)
-        tamed = np.clip(residuals, -limit, limit)
-        before, after = tamed[:-1][gaps == 1], tamed[1:][gaps == 1]
-        energy = (before @ before + after @ after) / 2
-        memory = before @ after / energy if energy and len(before) >= 10 else 0.0
-        # Fitting a trend takes some memory out of the residuals.
-        memory = min(max(memory + (1 + 2 * memory) * max(basis.shape[1] - 6, 0) / len(day), -0.9), 0.98)
-        self._carried = np.concatenate([[0], memory**gaps])
-        self._scale = np.sqrt((1 - memory**2) / (1 - self._carried**2))
-        self.moves = self.apply(values[:, None])[:, 0]
-
-    def apply(self, columns: Floats) -> Floats:
-        columns = columns - self._basis @ (self._basis.T @ columns)
-        before = np.concatenate([columns[:1], columns[:-1]])
-        return (columns - self._carried[:, None] * before) * self._scale[:, None]
-
-
-def _sampling_correlation(whitened: list[_Whitening], sampled: list[Floats], calm: Mask) -> float:
-    """Heavy users who click more and are easier to rank move both figures on the days that they come."""
-    first, second = (one.apply(by_bucket)[calm] for one, by_bucket in zip(whitened, sampled, strict=True))
-    # Moves cannot be much smaller than their own sampling noise.
+    Heavy users who click more and are easier to rank move both series on the days that they come.
+    """
+    errors = [one.apply(each)[inliers] for one, each in zip(filters, by_bucket, strict=True)]
     variances = [
-        max(0.7 * float(buckets.variance(noise).mean()), float(one.moves[calm].var()))
-        for one, noise in zip(whitened, (first, second), strict=True)
+        max(MIN_SAMPLING_SHARE * float(buckets.variance(error).mean()), float(one.innovations[inliers].var()))
+        for one, error in zip(filters, errors, strict=True)
     ]
-    return TRIMMED * float(buckets.covariance(first, second).mean()) / math.sqrt(variances[0] * variances[1])
+    return TRIMMED_COVARIANCE * float(buckets.covariance(*errors).mean()) / math.sqrt(math.prod(variances))
 
 
-def _crowding(first: Floats, second: Floats) -> float:
-    """How much leftover memory, or days that are noisy in both series, add to a correlation's variance."""
+def _variance_inflation(first: Floats, second: Floats) -> float:
+    """Of a correlation, over that of independent days; at least 1.
+
+    Leftover autocorrelations a and b give Bartlett's (1935) factor, 1 + 2 sum(a_k b_k) over lags. Days that
+    are noisy in both series give a second factor, the mean of (x y)² over its expected value.
+    """
     days = len(first)
-    memory = (
-        sum((first[lag:] @ first[:-lag]) * (second[lag:] @ second[:-lag]) for lag in (1, 2, 3, 7)) / days**2
-    )
+    lagged = sum((first[lag:] @ first[:-lag]) * (second[lag:] @ second[:-lag]) for lag in BARTLETT_LAGS)
     r = first @ second / days
-    shared_noise = np.mean((first * second) ** 2) / (1 + 0.8 * r**2)
-    return max(float((1 + 2 * memory) * shared_noise), 1)
+    noisy_together = np.mean((first * second) ** 2) / (1 + RANK_PRODUCT_SLOPE * r**2)
+    return max(float((1 + 2 * lagged / days**2) * noisy_together), 1)
 
 
-def _spread(deviations: Floats) -> float:
-    """A standard deviation that a fifth of the days cannot sway."""
-    return quantile(np.abs(deviations), 0.75) / 1.1503
+def _both_within(deviations: list[Floats], sds: float) -> Flags:
+    first, second = (np.abs(each) <= sds * robust_sd(each) for each in deviations)
+    return first & second
 
 
-def _within(deviations: Floats, limit: float) -> Mask:
-    return np.abs(deviations) <= limit * _spread(deviations)
-
-
-def _ranks(values: Floats) -> Floats:
+def _standard_ranks(values: Floats) -> Floats:
+    """Midranks, with a mean of 0 and a variance of 1."""
     ordered = np.sort(values)
     ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right") - len(values)
     if not ranks.any():
-        raise CannotTell("the figures do not move from day to day, beyond weekday and trend")
+        raise CannotTellError(Phrase("tracking.series_are_flat"))
     return ranks / math.sqrt(ranks @ ranks / len(ranks))

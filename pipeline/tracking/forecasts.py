@@ -2,91 +2,105 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from .differences import Comparison, comparisons
-from .evidence import MIN_EXPERIMENTS, Evidence, without_outliers
-from .fit import GAINS_WITHIN_NOISE, Fit, Prediction
-from .intervals import counted
-from .lifts import Histories, Row
-from .line import Line, as_date
-from .pools import best_pool, pool_for, usable
-from .rows import Rows
+from ...models.results import Row
+from ..common.phrase import Phrase
+from ..stats.array_frame import ArrayFrame
+from ..stats.arrays import as_date
+from ..stats.mean_difference import random_effects_mean
+from .comparable import MIN_EXPERIMENTS, best_comparable, comparable_with, usable, without_outliers
+from .comparisons import Comparison, find_comparisons
+from .inputs import PRIMARY_METRIC as METRIC
+from .points import ExperimentPoints
+from .regression import GAINS_WITHIN_NOISE, LiftRegression, Prediction
+from .task import TrackedTask
 
-RECENT_DAYS = 14  # of a candidate's offline figures
-RECORD_LENGTH = 30  # the latest experiments of a line and task
+RECENT_DAYS = 14  # of a candidate's offline results: as long as a usual experiment
+MAX_EXTRAPOLATION = 0.5  # of the range of tested differences; further outside it, a forecast gets a caution
+RECORD_EXPERIMENTS = 30  # the latest of a line and task; each needs a fit of its own
+
+_DELTA, _DELTA_SE = METRIC.delta_fields
 
 
-def forecast(line: Line, model: str, baseline: str, lifts: Rows, histories: Histories) -> Row:
-    """From the best source that has both the candidate and enough history."""
-    row = line.key | {"model": model, "baseline": baseline, "experiments": 0}
+def forecast(task: TrackedTask, model: str, baseline: str, lifts: ArrayFrame) -> Row:
+    """From the best source that has both the candidate and enough past experiments."""
+    row = task.history.key | {"model": model, "baseline": baseline, "experiments": 0}
     options = [
-        _from_source(one, usable(lifts, "auc"), histories)
-        for one in comparisons(list(line.sources.values()), model, baseline, -math.inf, math.inf)
+        _from_source(task, comparison, usable(lifts, METRIC))
+        for comparison in find_comparisons(task.history.offline, model, baseline, -math.inf, math.inf)
     ]
     if not options:
-        return row | {"reason": f"no source has a final AUC for it and {baseline} on the same day"}
+        return row | {
+            "reason": Phrase("tracking.candidate_no_common_day", metric=METRIC.name, baseline=baseline)
+        }
     return row | next((option for option in options if "lift" in option), options[0])
 
 
-def _from_source(whole: Comparison, lifts: Rows, histories: Histories) -> Row:
-    source, last = whole.source, whole.days()[0].last("day")
-    daily = Comparison(source, *whole.names, last - RECENT_DAYS + 1, last).daily("auc")
+def _from_source(task: TrackedTask, comparison: Comparison, lifts: ArrayFrame) -> Row:
+    last = comparison.days(METRIC)[0].last("day")
+    daily = replace(comparison, first=last - RECENT_DAYS + 1, last=last).differences(METRIC)
     assert daily is not None
-    gain = histories[source.name, source.basis, "auc"].average(daily, learn=False)
-    history = without_outliers(pool_for(lifts, source.name, source.basis).experiments, "auc")
-    row = {"source": source.name, "basis": source.basis, "from": as_date(daily.day[0]), "to": as_date(last)}
-    row |= {"auc_delta": gain.value, "auc_delta_se": gain.se, "experiments": len(history)}
-    if len(history) < MIN_EXPERIMENTS:
-        kind = f" with {source.basis} AUC from {source.name}" if len(lifts) > len(history) else ""
-        have = counted(len(history), "experiment")
-        return row | {
-            "reason": f"too little history: {have}{kind} in this line, of the {MIN_EXPERIMENTS} needed"
-        }
-    if (fit := Fit.of(Evidence.of(history, "auc"))) is None:
+    delta = random_effects_mean(daily, task.offline_noise(comparison.history, METRIC), learn=False)
+    past = without_outliers(comparable_with(lifts, **comparison.origin).lifts, METRIC)
+    row = comparison.origin | {"from": as_date(daily.day[0]), "to": as_date(last)}
+    row |= {_DELTA: delta.value, _DELTA_SE: delta.se, "experiments": len(past)}
+
+    if len(past) < MIN_EXPERIMENTS:
+        counts = {"experiments": len(past), "needed": MIN_EXPERIMENTS}
+        if len(lifts) == len(past):
+            return row | {"reason": Phrase("tracking.short_history", **counts)}
+        origin = comparison.origin | {"metric": METRIC.name}
+        return row | {"reason": Phrase("tracking.short_history_in_source", **counts, **origin)}
+    if (fit := LiftRegression.fit(ExperimentPoints.of(past, METRIC))) is None:
         return row | {"reason": GAINS_WITHIN_NOISE}
-    tried = history["auc_delta"]
-    margin = np.ptp(tried) / 2
-    if not tried.min() - margin <= gain.value <= tried.max() + margin:
-        row["reason"] = "its AUC difference is far outside those tested so far"
-    return row | _fields(fit.predict(gain.value, gain.se))
+    margin = MAX_EXTRAPOLATION * np.ptp(past[_DELTA])
+    if not past[_DELTA].min() - margin <= delta.value <= past[_DELTA].max() + margin:
+        row |= {"reason": Phrase("tracking.extrapolated", metric=METRIC.name)}
+    return row | _prediction_fields(fit.predict(METRIC.sign * delta.value, delta.se))
 
 
-def forecast_record(lifts: Rows) -> Iterator[Row]:
-    """Each experiment as if it were a candidate, given only those that had ended before it began."""
-    if (pool := best_pool(lifts, "auc")) is None or pool.basis == "served":
+def forecast_record(lifts: ArrayFrame) -> Iterator[Row]:
+    """A backtest: each experiment as if it were a candidate, given those that had ended before it began."""
+    if (comparable := best_comparable(lifts, METRIC)) is None or comparable.basis == "served":
         return  # no candidate has served rows
-    experiments = pool.experiments
-    position = np.arange(len(experiments))
-    ended = np.fmax(experiments["to"], experiments["from"])
-    began = np.fmin(experiments["to"], experiments["from"])
-    fits: dict[bytes, tuple[int, Fit | None, Fit | None]] = {}
-    for index in position[-RECORD_LENGTH:]:
+    lifts = comparable.lifts
+    position = np.arange(len(lifts))
+    began, ended = np.fmin(lifts["to"], lifts["from"]), np.fmax(lifts["to"], lifts["from"])
+    fits: dict[bytes, tuple[int, LiftRegression | None, LiftRegression | None]] = {}
+    for index in position[-RECORD_EXPERIMENTS:]:
         # Imported rows with no dates are taken in the order of their file, before all others.
         earlier = np.where(np.isnan(ended), position < index, ended < began[index])
         if earlier.sum() < MIN_EXPERIMENTS:
             continue
-        if (key := earlier.tobytes()) not in fits:
-            evidence = Evidence.of(without_outliers(experiments.take(earlier), "auc"), "auc")
-            fits[key] = len(evidence.gain), Fit.of(evidence), Fit.of(evidence, flat=True)
-        count, fit, flat = fits[key]
-        if fit and flat:
-            yield _judged(experiments.take(slice(index, index + 1)), fit, flat) | {"experiments": count}
+        if (key := earlier.tobytes()) not in fits:  # challengers that began together share a fit
+            points = ExperimentPoints.of(without_outliers(lifts.take(earlier), METRIC), METRIC)
+            fits[key] = (
+                len(points.gain),
+                LiftRegression.fit(points),
+                LiftRegression.fit(points, intercept_only=True),
+            )
+        count, fit, mean_only = fits[key]
+        if fit and mean_only:
+            yield _scored_forecast(lifts.take(slice(index, index + 1)), fit, mean_only) | {
+                "experiments": count
+            }
 
 
-def _judged(experiment: Rows, fit: Fit, flat: Fit) -> Row:
-    measured = ("auc_delta", "auc_delta_se", "online_lift", "online_lift_se")
+def _scored_forecast(experiment: ArrayFrame, fit: LiftRegression, mean_only: LiftRegression) -> Row:
+    measured = (_DELTA, _DELTA_SE, "online_lift", "online_lift_se")
     names = ("business_line", "task", "model", "baseline", "source", "basis", *measured)
     row = {name: experiment.last(name) for name in names}
     row |= {name: as_date(day) for name in ("from", "to") if not math.isnan(day := experiment.last(name))}
-    gain, gain_se, outcome, outcome_se = (row[name] for name in measured)
-    ours, blind = (one.predict(gain, gain_se, outcome_se) for one in (fit, flat))
-    scores = {"score": ours.score(outcome), "score_without_auc": blind.score(outcome)}
-    return row | _fields(ours) | scores | {"covered": bool(ours.low <= outcome <= ours.high)}
+    delta, delta_se, outcome, outcome_se = (row[name] for name in measured)
+    informed, blind = (one.predict(METRIC.sign * delta, delta_se, outcome_se) for one in (fit, mean_only))
+    row |= {"score": informed.interval_score(outcome), "score_without_auc": blind.interval_score(outcome)}
+    return row | _prediction_fields(informed) | {"covered": bool(informed.low <= outcome <= informed.high)}
 
 
-def _fields(prediction: Prediction) -> Row:
+def _prediction_fields(prediction: Prediction) -> Row:
     return {
         "lift": prediction.lift,
         "lift_low": prediction.low,

@@ -3,40 +3,45 @@
 import numpy as np
 import pandas as pd
 
-from .intervals import METRIC_SIGNS
-from .lifts import with_interval
+from ..common.metrics import COMPARED_METRICS
+from ..common.phrase import Phrase
+from ..stats.arrays import Flags
+from .inputs import PRIMARY_METRIC
+from .lifts import interval_fields
 
 _PAIR = ["business_line", "task", "model", "baseline"]
-_FIGURES = ["relaimpr", "online_lift", "online_lift_se"] + [
-    f"{metric}_delta{suffix}" for metric in METRIC_SIGNS for suffix in ("", "_se")
-]
 
 
 def imported_lifts(past: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
     """A row that two files hold is taken once, and one that the logs also hold is not usable."""
-    rows = past.reindex(columns=[*_PAIR, "from", "to", "source", "basis", *_FIGURES])
-    rows = rows.drop_duplicates(ignore_index=True).astype(dict.fromkeys(_FIGURES, float))
-    rows = rows.astype(dict.fromkeys(["from", "to"], "datetime64[s]"))
-    for name in ("auc_delta", "online_lift"):
-        rows = rows.assign(**with_interval(name, rows[name], rows[f"{name}_se"]))
+    numbers = ["relaimpr", "online_lift", "online_lift_se"]
+    numbers += [field for metric in COMPARED_METRICS.values() for field in metric.delta_fields]
+    rows = past.reindex(columns=[*_PAIR, "from", "to", "source", "basis", *numbers])
+    rows = rows.drop_duplicates(ignore_index=True)
+    rows = rows.astype(dict.fromkeys(numbers, float) | dict.fromkeys(["from", "to"], "datetime64[s]"))
+    delta = f"{PRIMARY_METRIC.name}_delta"
+    for name in (delta, "online_lift"):
+        rows = rows.assign(**interval_fields(name, rows[name], rows[f"{name}_se"]))
     relaimpr_se = (rows["auc_delta_se"] * rows["relaimpr"] / rows["auc_delta"]).abs()
 
-    incomplete = rows["auc_delta"].isna() | rows["online_lift"].isna()
+    incomplete = rows[delta].isna() | rows["online_lift"].isna()
     repeated = _also_measured(rows, measured[measured["usable"] == 1])
-    reasons = pd.Series(None, rows.index, object)
-    reasons[incomplete] = "the file gives no auc_delta or no online_lift"
-    reasons[repeated] = "the same experiment is measured from the logs"
+    reasons: list[list[Phrase]] = [[] for _ in range(len(rows))]
+    for position in np.flatnonzero(incomplete):
+        reasons[position] = [Phrase("tracking.import_incomplete", field=delta)]
+    for position in np.flatnonzero(repeated):
+        reasons[position] = [Phrase("tracking.import_also_measured")]
     return rows.assign(
-        **with_interval("relaimpr", rows["relaimpr"], relaimpr_se),
+        **interval_fields("relaimpr", rows["relaimpr"], relaimpr_se),
         origin="imported",
         running=False,
         errors_from="reported",
         usable=~incomplete & ~repeated,
-        reason=reasons,
+        reason=pd.Series(reasons),
     )
 
 
-def _also_measured(rows: pd.DataFrame, measured: pd.DataFrame) -> np.ndarray:
+def _also_measured(rows: pd.DataFrame, measured: pd.DataFrame) -> Flags:
     if measured.empty:
         return np.zeros(len(rows), bool)
     # With no dates, names that recur (control and treatment) stand for different experiments.

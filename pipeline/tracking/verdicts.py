@@ -1,64 +1,67 @@
 """The lift view: do models that are better offline do better online?"""
 
-from typing import Any
-
 import numpy as np
 
-from .evidence import MIN_EXPERIMENTS, Evidence, without_outliers
-from .fit import GAINS_WITHIN_NOISE, Fit, lift_correlation
-from .intervals import METRIC_SIGNS, Correlation, counted, wilson
-from .pools import best_pool
-from .rows import Rows
+from ...models.results import Row
+from ..common.metric import Metric
+from ..common.metrics import COMPARED_METRICS
+from ..common.phrase import Phrase
+from ..stats.array_frame import ArrayFrame
+from ..stats.intervals import wilson_interval
+from .comparable import MIN_EXPERIMENTS, best_comparable, without_outliers
+from .correlation import Correlation
+from .inputs import PRIMARY_METRIC
+from .points import ExperimentPoints
+from .regression import GAINS_WITHIN_NOISE, LiftRegression, lift_correlation
+from .task import TrackedTask
 
-EXCHANGE_STEP = 0.001
+
+def lift_verdicts(task: TrackedTask, lifts: ArrayFrame) -> list[Row]:
+    """A row for each metric that the task has, on any day or in any imported experiment."""
+    missing_side = None
+    if not task.history.offline:
+        missing_side = Phrase("tracking.no_offline_results", metric=PRIMARY_METRIC.name)
+    elif not task.history.online.models:
+        missing_side = Phrase("tracking.no_online_rates")
+    return [
+        task.history.key | lift_verdict(lifts, metric, missing_side)
+        for metric in COMPARED_METRICS.values()
+        if metric is PRIMARY_METRIC or metric in task.metrics or lifts.has(f"{metric.name}_delta")
+    ]
 
 
-def lift_verdict(lifts: Rows, metric: str, lacking: str | None = None) -> dict[str, Any]:
-    """`lacking` names a whole side that is absent, which says more than a count of 0."""
-    row: dict[str, Any] = {"metric": metric, "view": "lift", "model": None}
-    pool = best_pool(lifts, metric)
+def lift_verdict(lifts: ArrayFrame, metric: Metric, missing_side: Phrase | None = None) -> Row:
+    """`missing_side` is the reason where there is no experiment, as it says more than a count of 0."""
+    row: Row = {"metric": metric.name, "model": None}
     n = 0
-    if pool:
-        experiments = without_outliers(pool.experiments, metric)
-        n = len(experiments)
-        row |= {"source": pool.source or None, "basis": pool.basis, "outliers": len(pool.experiments) - n}
-        row |= _agreement(experiments, metric)
+    if comparable := best_comparable(lifts, metric):
+        kept = without_outliers(comparable.lifts, metric)
+        n = len(kept)
+        row |= {"source": comparable.source or None, "basis": comparable.basis}
+        row |= {"outliers": len(comparable.lifts) - n} | _agreement_fields(kept, metric)
         if n >= MIN_EXPERIMENTS:
-            evidence = Evidence.of(experiments, metric)
-            return row | lift_correlation(evidence).fields("experiment") | _exchange(Fit.of(evidence))
-    missing = too_few(n) if n or not lacking else lacking
-    return row | Correlation(n, missing=missing).fields("experiment") | {"exchange_reason": missing}
+            points = ExperimentPoints.of(kept, metric)
+            return row | lift_correlation(points).fields("lift") | _exchange_fields(points, metric)
+    too_few = Phrase("tracking.too_few_experiments", experiments=n, needed=MIN_EXPERIMENTS)
+    reason = missing_side if missing_side and not n else too_few
+    return row | Correlation(n, obstacle=reason).fields("lift") | {"exchange_reason": reason}
 
 
-def too_few(n: int) -> str:
-    have = (
-        f"only {counted(n, 'experiment')} has"
-        if n == 1
-        else f"only {n} experiments have"
-        if n
-        else "no experiment has"
-    )
-    return (
-        f"{have} an online lift and an offline difference from one source, and {MIN_EXPERIMENTS} are needed"
-    )
+def _agreement_fields(lifts: ArrayFrame, metric: Metric) -> Row:
+    same_sign = np.sign(metric.sign * lifts[f"{metric.name}_delta"]) == np.sign(lifts["online_lift"])
+    agreed = int(same_sign.sum())
+    low, high = wilson_interval(agreed, len(lifts))
+    return {"agreed": agreed, "agreement": agreed / len(lifts), "agreement_low": low, "agreement_high": high}
 
 
-def _agreement(experiments: Rows, metric: str) -> dict[str, Any]:
-    signs = np.sign(METRIC_SIGNS[metric] * experiments[f"{metric}_delta"]) == np.sign(
-        experiments["online_lift"]
-    )
-    agreed = int(signs.sum())
-    low, high = wilson(agreed, len(signs))
-    return {"agreed": agreed, "agreement": agreed / len(signs), "agreement_low": low, "agreement_high": high}
-
-
-def _exchange(fit: Fit | None) -> dict[str, Any]:
-    if fit is None:
+def _exchange_fields(points: ExperimentPoints, metric: Metric) -> Row:
+    """The exchange rate is the lift that one step of the metric has been worth."""
+    if (fit := LiftRegression.fit(points)) is None:
         return {"exchange_reason": GAINS_WITHIN_NOISE}
-    reach = fit.slope_reach
+    half_width, step = fit.slope_half_width, metric.scale.step
     return {
-        "exchange_rate": fit.slope * EXCHANGE_STEP,
-        "exchange_low": (fit.slope - reach) * EXCHANGE_STEP,
-        "exchange_high": (fit.slope + reach) * EXCHANGE_STEP,
+        "exchange_rate": fit.slope * step,
+        "exchange_low": (fit.slope - half_width) * step,
+        "exchange_high": (fit.slope + half_width) * step,
         "exchange_intercept": fit.intercept,
     }

@@ -62,5 +62,7 @@ def _only_marks_the_writing(rows: pd.DataFrame, name: str) -> bool:
         return all(are_row_numbers(file[name], file["day"]) for _, file in rows.groupby("origin"))
     # On the clock that they are written in, whatever zone follows.
     times = pd.to_datetime(values.str.replace(_ZONE, "", regex=True), errors="coerce", format="mixed")
-    starts_period = (times.dt.floor("D") == pd.to_datetime(rows["day"])) & (times == times.dt.floor(_SHORTEST_PERIOD))
+    starts_period = (times.dt.floor("D") == pd.to_datetime(rows["day"])) & (
+        times == times.dt.floor(_SHORTEST_PERIOD)
+    )
     return not starts_period[values.notna()].all()

@@ -4,12 +4,13 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
+from aucwatch.pipeline.alerts.columns import OFFLINE_COLUMNS, ONLINE_COLUMNS, PAIR_COLUMNS
 from aucwatch.pipeline.alerts.detect import detect
 from aucwatch.pipeline.alerts.diagnosis import diagnose
-from aucwatch.pipeline.alerts.history import OFFLINE_COLUMNS, ONLINE_COLUMNS, PAIR_COLUMNS, line_histories
 from aucwatch.pipeline.alerts.rows import alert_row
 from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.job.analyse_alerts import worded
+from aucwatch.pipeline.stats.history import line_histories
 
 from benchmarks.alert_histories import START, World, quiet_line, reports
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from aucwatch.pipeline.alerts.series import normal_score
-from aucwatch.pipeline.alerts.windows import median, trailing
+from aucwatch.pipeline.stats.intervals import normal_score
+from aucwatch.pipeline.stats.windows import median, trailing
 from scipy import stats
 
 from benchmarks.alert_histories import FAULTS, HARMLESS, add_conversions, add_sales_event, simulate

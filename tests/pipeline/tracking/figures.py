@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from aucwatch.pipeline.tracking.analysis import analyse
+from aucwatch.pipeline.common.phrase import Phrase
+from aucwatch.pipeline.text import sentence
+from aucwatch.pipeline.tracking.analysis import Analysis, analyse
 
 START = pd.Timestamp("2026-03-01")
 
@@ -30,7 +32,15 @@ def analysed(*frames, **settings):
         found = [frame for frame in frames if column in frame]
         return pd.concat(found, ignore_index=True) if found else pd.DataFrame()
 
-    return analyse(having("basis"), having("rate"), having("other"), **settings)
+    result = analyse(having("basis"), having("rate"), having("other"), **settings)
+    return Analysis(*map(worded, vars(result).values()))
+
+
+def worded(rows):
+    def in_words(cell):
+        return sentence(cell) if isinstance(cell, Phrase) else cell
+
+    return rows.assign(**{name: rows[name].map(in_words) for name in rows if name.endswith("reason")})
 
 
 def only(rows, query="index == index"):

@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from aucwatch.pipeline.text.tracking import exchange_sentence
 from aucwatch.pipeline.tracking.analysis import over_all_lines
-from aucwatch.pipeline.tracking.wording import exchange_sentence
 from pytest import approx
 from scipy.stats import linregress, t
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from aucwatch.pipeline.tracking.intervals import Correlation
+from aucwatch.pipeline.text.tracking import verdict_sentence
+from aucwatch.pipeline.tracking.correlation import Correlation
 from aucwatch.pipeline.tracking.rolling import rolling_correlation
-from aucwatch.pipeline.tracking.wording import verdict_sentence
 
 from tests.pipeline.tracking.figures import analysed, day, offline, online, only
 

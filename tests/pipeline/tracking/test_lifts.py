@@ -163,7 +163,7 @@ def test_rates_from_two_sources_are_never_divided():
     logged = pd.concat([online("dnn", 14, 0.05, 9e6, source="log"), online("din", 14, 0.05, source="log")])
     winners = report, logged[logged["model"] == "din"]
     assert "no one source" in only(analysed(*winners).lifts)["reason"]
-    assert only(analysed(*winners, logged=logged).lifts)["online_lift"] == approx(0)
+    assert only(analysed(*winners, served=logged).lifts)["online_lift"] == approx(0)
 
 
 @pytest.mark.parametrize(("replayed", "basis", "n"), [(4, "reported", 8), (6, "shared", 6)])

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from aucwatch.pipeline.common.buckets import pack
 from aucwatch.pipeline.config.experiments import Experiment
+from aucwatch.pipeline.text.tracking import exchange_sentence, verdict_sentence
 from aucwatch.pipeline.tracking.analysis import over_all_lines
 from aucwatch.pipeline.tracking.rolling import rolling_correlation
-from aucwatch.pipeline.tracking.wording import exchange_sentence, verdict_sentence
 
 from tests.pipeline.tracking.figures import analysed, day, offline, online, past
 

@@ -1,13 +1,8 @@
 """Statistics over trailing windows. None of them looks at a later element."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Indices = NDArray[np.intp]
-
-WEEK = 7
+from .arrays import Flags, Floats, Indices
 
 
 def trailing(values: Floats, ends: Indices, starts: Indices | int, width: int) -> Floats:
@@ -49,25 +44,3 @@ def first_true(flags: Flags, start: int = 0) -> int | None:
 def days_with(flags: Flags, model: int | None = None) -> Flags:
     """From flags by model and day, one model's days, or those of any."""
     return np.logical_or.reduce(flags) if model is None else flags[model]
-
-
-def weekday_effects(values: Floats, weeks: int = 8) -> tuple[Floats, Floats]:
-    """Each day's usual distance from the middle of its week, and that estimate's variance.
-
-    It comes from the same weekday in earlier weeks, so the first week has none.
-    """
-    days = len(values)
-    middle, count = median(trailing(np.append(values, [np.nan] * 3), np.arange(days) + 4, 0, WEEK))
-    distance = np.full(days + -days % WEEK, np.nan)
-    distance[:days] = np.where(count >= 4, values - middle, np.nan)
-
-    by_weekday = distance.reshape(-1, WEEK).T
-    known = np.isfinite(by_weekday)
-    ends = np.cumsum(known).reshape(known.shape) - known
-    starts = np.broadcast_to(ends[:, :1], ends.shape)
-    earlier = trailing(by_weekday[known], ends.T.ravel()[:days], starts.T.ravel()[:days], weeks)
-    effect, count = median(earlier)
-    # Where few weeks disagree, the median may be a sales event. Among four or more, one odd week is outvoted.
-    squares = np.fmax((earlier - effect[:, None]) ** 2, 0)
-    spread = (squares.sum(axis=1) - (count >= 4) * squares.max(axis=1)) / np.maximum(count * (count - 1), 1)
-    return effect, np.where(count == 1, effect**2, spread)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.config.experiments import Experiment
-from aucwatch.pipeline.tracking.experiments import find_experiments
+from aucwatch.pipeline.stats.experiments import find_experiments
 
 START = date(2026, 3, 1)
 

@@ -1,0 +1,163 @@
+"""A model against its baseline over many days: the inverse-variance weighted mean of same-day differences.
+
+    mean = sum(w d) / sum(w),  w = 1 / (sampling variance + noise variance)
+
+Each model keeps its users from day to day, so their luck does not average out. The variance is thus never
+less than the jackknife's over user buckets, summed across the days. There are two estimators:
+
+- `random_effects_mean` has hindsight, for tracking. It drops outliers, and fits the noise to all the days.
+- `sequential_mean` gives each day's answer from the days so far, for alerts. It keeps outliers, which may be
+  the very fault to report, and it weighs by the prior noise, so that a new day never changes an old weight.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..common import buckets
+from .array_frame import ArrayFrame
+from .arrays import Flags, Floats, matching_days
+from .daily_differences import DailyDifferences, RateRatio
+from .intervals import Z, normal_score
+from .noise.ar1 import MIN_DAYS, AR1Estimator
+from .noise.trailing import NoisePrior
+from .robust import NormalQuantile, outlier_limit, quantile
+
+OUTLIER_SDS = 5  # robust sds from the median day: far enough that only an outage or a leak is dropped
+OUTLIER_QUANTILE = NormalQuantile(0.75, 1.15)  # so at most a quarter of the days can be dropped
+MIN_DAYS_FOR_OUTLIERS = 5  # among fewer, that quantile is itself the outlier
+SMALL_DAY_RATIO = 10  # a day this many times smaller than the upper quartile shows only sampling error
+MAX_LOG_RATIO_SE = 5  # beyond it the interval spans eight orders of magnitude, and says nothing
+_BUCKET_T_ALLOWANCE = (2.0395 / Z) ** 2  # Student's t over the normal, for the buckets' 31 degrees of freedom
+
+
+@dataclass(frozen=True)
+class _SequentialPrior:
+    """How far the expected variance is trusted, against the scatter of the days so far."""
+
+    weight: int  # in days
+    degrees: int  # of freedom, added to those of the days
+    min_days: int
+
+
+# Counts say how noisy a difference is. Without them, only its scatter from day to day does.
+_WITH_COUNTS = _SequentialPrior(weight=4, degrees=30, min_days=2)
+_WITHOUT_COUNTS = _SequentialPrior(weight=1, degrees=3, min_days=3)
+
+
+@dataclass(frozen=True)
+class MeanDifference:
+    value: float
+    se: float  # scaled so that ±1.96 of it is the 95% interval
+    daily: DailyDifferences
+    weights: Floats  # by day; they sum to 1
+    buckets: Floats
+
+    @property
+    def outliers(self) -> int:
+        return int((self.weights == 0).sum())
+
+    @property
+    def has_users(self) -> bool:
+        return bool(self.buckets.any())
+
+
+def random_effects_mean(
+    daily: DailyDifferences, noise: AR1Estimator, *, learn: bool = True
+) -> MeanDifference:
+    """As in a random-effects meta-analysis (DerSimonian and Laird 1986), with days for studies.
+
+    The variance between days is AR(1) noise, and what is still unknown about it widens the interval. Where
+    the days state no sampling error, that noise is the whole error.
+    """
+    expected = np.mean(daily.variance * daily.size) / daily.size
+    kept = _inliers(daily.value, np.maximum(expected, daily.variance))
+    fitted = kept & (daily.size * SMALL_DAY_RATIO >= quantile(daily.size, 0.75))
+    posterior = noise.posterior(
+        daily.value[fitted], daily.variance[fitted], daily.buckets[fitted], learn=learn
+    )
+    noise_variance = posterior.typical_variance if posterior else 0.0
+    weights = kept * (1 / (expected + noise_variance) if expected.all() else daily.size)
+    weights /= weights.sum()
+
+    by_bucket = weights @ daily.buckets
+    by_day = weights**2 * daily.variance
+    sampling = by_day.sum()
+    if len(weights) > 1:
+        days_without_users = by_day[~daily.buckets.any(axis=1)].sum()
+        sampling = max(sampling, buckets.variance(by_bucket) * _BUCKET_T_ALLOWANCE + days_without_users)
+    se = (
+        posterior.half_width(daily.day, weights, sampling) / Z
+        if posterior
+        else math.sqrt(sampling) or math.nan
+    )
+    return MeanDifference(float(weights @ daily.value), se, daily, weights, by_bucket)
+
+
+def sequential_mean(values: Floats, variances: Floats, by_bucket: Floats, prior: NoisePrior) -> Floats:
+    """Rows of the mean, its standard error and its z, as known on each day. A day of NaN is passed over.
+
+    The variance that sampling and the prior lead one to expect is multiplied by the squared Birge (1932)
+    ratio, Q / (days - 1) with Q = sum(w (d - mean)²), which is shrunk towards 1 and never less than 1.
+    """
+    used = np.isfinite(values)
+    values, weights = np.where(used, values, 0), np.where(used, 1 / (variances + prior.sd**2), 0)
+    days, total = np.cumsum(used), np.cumsum(weights)
+    mean = np.cumsum(weights * values) / total
+
+    has_counts = np.cumsum(used & (variances > 0)) > 0
+    prior_days = np.where(has_counts, _WITH_COUNTS.weight, _WITHOUT_COUNTS.weight)
+    scatter = np.cumsum(weights * values**2) - total * mean**2
+    scale = np.maximum((scatter + prior_days) / (days - 1 + prior_days), 1)
+    persistent = prior.persistent_variance(np.cumsum(weights * variances) / total)
+    # 1 / total is the variance for independent days; the persistent share of the noise is already counted.
+    variance = scale * (persistent + (1 - prior.autocorrelation * prior.sd**2 * total / days) / total)
+    by_user = np.cumsum(np.where(used[:, None], weights[:, None] * by_bucket, 0), axis=0)
+    variance = np.fmax(variance, buckets.variance(by_user) / total**2)
+
+    enough = days >= np.where(has_counts, _WITH_COUNTS.min_days, _WITHOUT_COUNTS.min_days)
+    se = np.sqrt(np.where(enough, variance, np.nan))
+    degrees = days - 1 + np.where(has_counts, _WITH_COUNTS.degrees, _WITHOUT_COUNTS.degrees)
+    return np.array([mean, se, normal_score(mean / se, degrees)])
+
+
+def mean_log_ratio(model: ArrayFrame, baseline: ArrayFrame, noise: AR1Estimator) -> MeanDifference | None:
+    """The log of the `RateRatio`, with random-effects weights; None if either model has next to no events."""
+    if not (model["rate"].any() and baseline["rate"].any()):
+        return None
+    ratio = RateRatio(model, baseline)
+    mean = random_effects_mean(ratio.linearised(), noise)
+    numerator, denominator = ratio.sums(mean.weights)
+    if not (numerator and denominator) or mean.se > MAX_LOG_RATIO_SE:
+        return None
+    return replace(mean, value=math.log(numerator / denominator))
+
+
+def error_correlation(first: MeanDifference, second: MeanDifference) -> float:
+    """How far two means err together, through shared users and through shared days.
+
+    covariance = the buckets' covariance + r overlap sqrt(v1 v2), where r is the correlation of the daily
+    residuals, overlap = sum(sqrt(w1 w2)) over shared days, and each v is the variance that buckets leave.
+    """
+    covariance = float(buckets.covariance(first.buckets, second.buckets))
+    in_first, in_second = matching_days(first.daily.day, second.daily.day)
+    if len(in_first) >= MIN_DAYS:
+        both_have_users = first.has_users and second.has_users
+        residuals, left = [], []
+        for mean, days in ((first, in_first), (second, in_second)):
+            residuals.append((mean.daily.value[days] - mean.value) * np.sqrt(mean.weights[days]))
+            left.append(max(mean.se**2 - both_have_users * buckets.variance(mean.buckets), 0))
+        if spread := np.linalg.norm(residuals[0]) * np.linalg.norm(residuals[1]):
+            overlap = np.sqrt(first.weights[in_first] * second.weights[in_second]).sum()
+            covariance += residuals[0] @ residuals[1] / spread * overlap * math.sqrt(left[0] * left[1])
+    scale = first.se * second.se
+    return max(min(covariance / scale, 1), -1) if scale > 0 else 0.0
+
+
+def _inliers(values: Floats, variances: Floats) -> Flags:
+    """A day on which one model had an outage is no measure of that model."""
+    deviations = values - quantile(values)
+    limit = outlier_limit(deviations, np.sqrt(variances), OUTLIER_SDS, OUTLIER_QUANTILE)
+    no_spread = limit < 1e-9 * OUTLIER_SDS  # most days are equal, so nothing says what is far
+    return (len(values) < MIN_DAYS_FOR_OUTLIERS) | (np.abs(deviations) <= limit) | no_spread

@@ -1,0 +1,12 @@
+"""How much a daily series moves when nothing has changed. The model is
+
+    value = level + weekday effect + day-to-day noise + sampling error
+
+The sampling variance is known from each day's rows. Day-to-day noise is correlated between days, so a mean
+over days removes only a part of it. `seasonality` takes out the weekday and the trend, and the size of the
+noise is then estimated in one of two ways:
+
+- `ar1`, with hindsight, for tracking: an AR(1) process, fitted to whole experiments or histories.
+- `trailing`, from earlier days only, for alerts: a running median and a running variance. It must be redone
+  for every day of every series, so its correlation is a stated constant, and is not fitted.
+"""

@@ -1,0 +1,269 @@
+"""Verdicts, exchange rates, and the reasons and cautions in lifts, verdicts and forecasts."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from ..common.metrics import METRICS
+from ..config.tasks import rate_name
+from .language import _, ngettext
+
+TrackingRow = Mapping[str, Any] | Mapping[Hashable, Any] | pd.Series
+
+# A row of the table `tracking` is itself a code (`view` and `verdict`) with its parameters.
+
+
+def verdict_sentence(row: TrackingRow) -> str:
+    templates = {
+        "lift": {
+            "tracks": _("Models with a better {metric} have had a better {rate}, over {n} experiments."),
+            "opposes": _("Models with a better {metric} have had a worse {rate}, over {n} experiments."),
+            "unrelated": _(
+                "A better {metric} has said little or nothing about {rate}, over {n} experiments."
+            ),
+            "unclear": _("It is not yet clear whether a better {metric} brings a better {rate}: {reason}."),
+        },
+        "daily": {
+            "tracks": _("Days with a better {metric} have had a better {rate}, over {n} days."),
+            "opposes": _("Days with a better {metric} have had a worse {rate}, over {n} days."),
+            "unrelated": _(
+                "Daily moves in {metric} have said little or nothing about {rate}, over {n} days."
+            ),
+            "unclear": _("It is not yet clear whether daily moves in {metric} go with {rate}: {reason}."),
+        },
+    }
+    return templates[row["view"]][row["verdict"]].format(
+        metric=_label(row["metric"]), rate=rate_name(row["task"]), n=int(row["n"]), reason=row["reason"]
+    )
+
+
+def exchange_sentence(row: TrackingRow) -> str:
+    """For a row of the lift view."""
+    if pd.isna(row["exchange_rate"]):
+        return _("No exchange rate yet: {reason}.").format(reason=row["exchange_reason"])
+    metric = METRICS[row["metric"]]
+    lift, low, high = _percentages(row["exchange_rate"], row["exchange_low"], row["exchange_high"])
+    return _("{step:+g} {metric} has been worth {lift} {rate} ({low} to {high}).").format(
+        step=metric.sign * metric.scale.step,
+        metric=metric.label,
+        lift=lift,
+        rate=rate_name(row["task"]),
+        low=low,
+        high=high,
+    )
+
+
+# Why an experiment lacks a result, or is not counted.
+
+
+def several(reasons: list[str]) -> str:
+    return _("; ").join(reasons)
+
+
+def arm_has_no_rates(model: str) -> str:
+    return _("{model} has no online figures on these days").format(model=model)
+
+
+def no_common_online_source() -> str:
+    return _("no one source has both models' online figures on the same day")
+
+
+def events_still_arriving() -> str:
+    return _("its events are still arriving")
+
+
+def no_complete_day() -> str:
+    return _("no complete day has a rate for both models")
+
+
+def too_few_events() -> str:
+    return _("there are too few events to compare")
+
+
+def no_events(model: str) -> str:
+    return _("{model} has had no events").format(model=model)
+
+
+def too_few_final_days(days: int, needed: int) -> str:
+    return ngettext(
+        "only {days} final day; {needed} are needed to count",
+        "only {days} final days; {needed} are needed to count",
+        days,
+    ).format(days=days, needed=needed)
+
+
+def lift_outliers(days: int) -> str:
+    return ngettext(
+        "the online lift leaves out {days:,} day far from the rest",
+        "the online lift leaves out {days:,} days far from the rest",
+        days,
+    ).format(days=days)
+
+
+def delta_outliers(metric: str, days: int) -> str:
+    return ngettext(
+        "the {metric} difference leaves out {days:,} day far from the rest",
+        "the {metric} difference leaves out {days:,} days far from the rest",
+        days,
+    ).format(metric=_label(metric), days=days)
+
+
+def no_common_day(metric: str) -> str:
+    return _("no source has a final {metric} for both models on the same day").format(metric=_label(metric))
+
+
+def no_relaimpr() -> str:
+    return _("no RelaImpr, as the baseline's AUC is not clearly above 0.5")
+
+
+def no_interval() -> str:
+    return _("too few days, and no counts, to give an interval")
+
+
+def counted_once() -> str:
+    return _("the model is counted once, in another of its experiments")
+
+
+def not_counted_other_source() -> str:
+    return _("not counted, as the verdict rests on another source")
+
+
+def not_counted_outlier() -> str:
+    return _("not counted, as it lies far from all the other experiments")
+
+
+def import_incomplete(field: str) -> str:
+    return _("the file gives no {field} or no online_lift").format(field=field)
+
+
+def import_also_measured() -> str:
+    return _("the same experiment is measured from the logs")
+
+
+# Why a verdict is unclear.
+
+
+def wide_interval(low: float, high: float, more: int, view: str) -> str:
+    more = int(float(f"{more:.1g}"))  # a rough estimate, so one significant digit
+    if view == "daily":
+        template = ngettext(
+            "the correlation could be anywhere from {low:+.2f} to {high:+.2f}; "
+            "about {more:,} more day like these might settle it",
+            "the correlation could be anywhere from {low:+.2f} to {high:+.2f}; "
+            "about {more:,} more days like these might settle it",
+            more,
+        )
+    else:
+        template = ngettext(
+            "the correlation could be anywhere from {low:+.2f} to {high:+.2f}; "
+            "about {more:,} more experiment like these might settle it",
+            "the correlation could be anywhere from {low:+.2f} to {high:+.2f}; "
+            "about {more:,} more experiments like these might settle it",
+            more,
+        )
+    return template.format(low=low, high=high, more=more)
+
+
+def too_few_experiments(experiments: int, needed: int) -> str:
+    none = _(
+        "no experiment has an online lift and an offline difference from one source, and {needed} are needed"
+    )
+    some = ngettext(
+        "only {experiments} experiment has an online lift and an offline difference from one source, "
+        "and {needed} are needed",
+        "only {experiments} experiments have an online lift and an offline difference from one source, "
+        "and {needed} are needed",
+        experiments,
+    )
+    return (some if experiments else none).format(experiments=experiments, needed=needed)
+
+
+def no_offline_results(metric: str) -> str:
+    return _("there is no offline {metric}").format(metric=_label(metric))
+
+
+def no_online_rates() -> str:
+    return _("there are no online figures")
+
+
+def gains_within_noise() -> str:
+    return _("the offline differences between experiments are within their noise")
+
+
+def lifts_within_noise() -> str:
+    return _("the online lifts differ by no more than their noise")
+
+
+def model_has_no_metric(metric: str) -> str:
+    return _("the model has no offline {metric}").format(metric=_label(metric))
+
+
+def model_has_no_rates() -> str:
+    return _("the model has no online figures")
+
+
+def too_few_days(days: int, needed: int) -> str:
+    return ngettext(
+        "it has {days} complete, final day with both figures, and needs {needed}",
+        "it has {days} complete, final days with both figures, and needs {needed}",
+        days,
+    ).format(days=days, needed=needed)
+
+
+def too_few_days_left() -> str:
+    return _("too few days are left once weekday, trend and outliers are allowed for")
+
+
+def metric_is_flat(metric: str) -> str:
+    return _("{metric} does not move from day to day, beyond weekday and trend").format(metric=_label(metric))
+
+
+def rate_is_flat() -> str:
+    return _("the online rate does not move from day to day, beyond weekday and trend")
+
+
+def series_are_flat() -> str:
+    return _("the figures do not move from day to day, beyond weekday and trend")
+
+
+# Why a candidate has no forecast, or a doubtful one.
+
+
+def candidate_no_common_day(metric: str, baseline: str) -> str:
+    return _("no source has a final {metric} for it and {baseline} on the same day").format(
+        metric=_label(metric), baseline=baseline
+    )
+
+
+def short_history(experiments: int, needed: int) -> str:
+    return ngettext(
+        "too little history: {experiments} experiment in this line, of the {needed} needed",
+        "too little history: {experiments} experiments in this line, of the {needed} needed",
+        experiments,
+    ).format(experiments=experiments, needed=needed)
+
+
+def short_history_in_source(experiments: int, needed: int, metric: str, source: str, basis: str) -> str:
+    return ngettext(
+        "too little history: {experiments} experiment with {basis} {metric} from {source} in this line, "
+        "of the {needed} needed",
+        "too little history: {experiments} experiments with {basis} {metric} from {source} in this line, "
+        "of the {needed} needed",
+        experiments,
+    ).format(experiments=experiments, needed=needed, metric=_label(metric), source=source, basis=basis)
+
+
+def extrapolated(metric: str) -> str:
+    return _("its {metric} difference is far outside those tested so far").format(metric=_label(metric))
+
+
+def _label(metric: str) -> str:
+    return METRICS[metric].label
+
+
+def _percentages(*values: float) -> list[str]:
+    """With the same decimals, and enough of them that the largest does not round to nothing."""
+    largest = max(map(abs, values))
+    decimals = 1 if largest >= 0.005 else 2 if largest >= 0.0005 else 3
+    return [f"{value:+.{decimals}%}" for value in values]

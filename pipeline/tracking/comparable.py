@@ -1,0 +1,71 @@
+"""Which experiments may be judged together: those of one source, basis and sampling rate, less outliers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..common.metric import Metric
+from ..stats.array_frame import ArrayFrame
+from ..stats.arrays import Flags, fill_nan
+from ..stats.robust import FOUR_FIFTHS, outlier_limit, quantile, robust_sd
+from ..stats.source_choice import choose
+from .inputs import depends_on_sampling
+
+MIN_EXPERIMENTS = 5  # a line through fewer points leaves next to nothing to judge its scatter by
+MAX_EXPERIMENTS = 500  # the latest; more would add time, and next to no precision
+OUTLIER_SDS = 4  # robust sds from the median experiment: a leak or an outage, and not just a good model
+
+
+@dataclass(frozen=True)
+class ComparableExperiments:
+    source: str | None  # None if all are imported
+    basis: str
+    lifts: ArrayFrame  # oldest first
+
+
+def usable(lifts: ArrayFrame, metric: Metric) -> ArrayFrame:
+    return lifts.take((lifts["usable"] == 1) & np.isfinite(lifts[f"{metric.name}_delta"]))
+
+
+def comparable_with(lifts: ArrayFrame, source: str | None, basis: str) -> ComparableExperiments:
+    """A source's experiments, and the imported ones of its basis.
+
+    An imported one that states no basis is taken to have compared its models on the same test rows.
+    """
+    imported, same_basis = lifts["origin"] == "imported", lifts["basis"] == basis
+    unstated = (lifts.codes("basis") < 0) & (basis != "served")
+    chosen = np.where(imported, same_basis | unstated, same_basis & (lifts["source"] == source))
+    return ComparableExperiments(source, basis, lifts.take(chosen).take(slice(-MAX_EXPERIMENTS, None)))
+
+
+def best_comparable(lifts: ArrayFrame, metric: Metric) -> ComparableExperiments | None:
+    """Those on which this metric's verdict rests; None if no experiment is usable."""
+    lifts = usable(lifts, metric)
+    keys = dict.fromkeys(
+        (None if origin == "imported" else source, basis or "reported")
+        for (origin, source, basis), _ in lifts.groups("origin", "source", "basis")
+    )
+    options = [comparable_with(lifts, *key) for key in sorted(keys, key=lambda key: key[0] is None)]
+    if depends_on_sampling(metric):
+        options = [
+            ComparableExperiments(option.source, option.basis, at_one_rate)
+            for option in options
+            for _, at_one_rate in option.lifts.groups(f"{metric.name}_sampling_rate")
+        ]
+    if not options:
+        return None
+    return options[choose([(option.basis, len(option.lifts)) for option in options], "lift", MIN_EXPERIMENTS)]
+
+
+def without_outliers(lifts: ArrayFrame, metric: Metric) -> ArrayFrame:
+    """No conclusion should rest on one leak or one outage."""
+    if len(lifts) <= MIN_EXPERIMENTS:
+        return lifts
+    kept = _inliers(lifts, f"{metric.name}_delta") & _inliers(lifts, "online_lift")
+    return lifts.take(kept) if kept.sum() >= MIN_EXPERIMENTS else lifts
+
+
+def _inliers(lifts: ArrayFrame, field: str) -> Flags:
+    deviations = lifts[field] - quantile(lifts[field])
+    limit = outlier_limit(deviations, fill_nan(lifts[f"{field}_se"]), OUTLIER_SDS, FOUR_FIFTHS)
+    return (np.abs(deviations) <= limit) | (robust_sd(deviations, FOUR_FIFTHS) == 0)

@@ -1,0 +1,74 @@
+"""One task of one business line under analysis: its history, its traffic, and the noise learnt so far."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..common.metric import Metric
+from ..common.metrics import COMPARED_METRICS
+from ..config.experiments import Experiment
+from ..stats.array_frame import ArrayFrame, on_same_days
+from ..stats.arrays import Floats, fill_nan
+from ..stats.history import SourceHistory, TaskHistory
+from ..stats.noise.ar1 import AR1Estimator
+from ..stats.source_choice import MIN_COVERAGE
+
+
+@dataclass(frozen=True)
+class Traffic:
+    first: int  # the day number of row 0
+    models: list[str]
+    impressions: Floats  # days by models; 0 for none, 1 where only a rate is known
+
+    @classmethod
+    def of(cls, history: TaskHistory) -> Self:
+        """Online counts; where there are none, the rows that each model served."""
+        counts = [
+            (model, rows["day"], np.where(np.isnan(rows["impressions"]), rows["trials"], rows["impressions"]))
+            for model, rows in history.online.models.items()
+        ]
+        if all(np.isnan(count).all() for _, _, count in counts):
+            counts += [
+                (model, rows["day"], rows["rows"])
+                for source in history.offline
+                if source.basis == "served"
+                for model, rows in source.models.items()
+            ]
+        models = sorted({model for model, _, _ in counts})
+        first = int(min((days[0] for _, days, _ in counts), default=0))
+        last = int(max((days[-1] for _, days, _ in counts), default=-1))
+        impressions = np.zeros((last - first + 1, len(models)))
+        for model, days, count in counts:
+            impressions[days.astype(np.intp) - first, models.index(model)] = fill_nan(count, 1)
+        return cls(first, models, impressions)
+
+
+class TrackedTask:
+    def __init__(self, history: TaskHistory, experiments: Sequence[Experiment] = ()) -> None:
+        self.history = history
+        self.declared = [entry for entry in experiments if entry.covers(history.business_line, history.task)]
+        self.traffic = Traffic.of(history)
+        # Only those that have a value, so that the others cost nothing.
+        self.metrics = [
+            metric
+            for metric in COMPARED_METRICS.values()
+            if any(source.rows.has(metric.name) for source in history.offline)
+        ]
+        self.online_noise = AR1Estimator()
+        self._offline_noise: defaultdict[tuple[str, str, str], AR1Estimator] = defaultdict(AR1Estimator)
+
+    def offline_noise(self, source: SourceHistory, metric: Metric) -> AR1Estimator:
+        return self._offline_noise[source.source, source.basis, metric.name]
+
+    def arms(self, model: str, baseline: str, first: float, last: float) -> tuple[ArrayFrame, ArrayFrame]:
+        """Both models' rates on days when one source has both: two sources never count quite alike."""
+        options = []
+        for rates in (self.history.online, self.history.served):
+            own, other = on_same_days(*(rates.of(name).between(first, last) for name in (model, baseline)))
+            same = own.codes("source") == other.codes("source")
+            options.append((own.take(same), other.take(same)))
+        preferred, served = options
+        return preferred if len(preferred[0]) >= MIN_COVERAGE * len(served[0]) else served

@@ -17,10 +17,11 @@ from .config.load import checked_config
 from .metrics.from_logs import results_from_logs
 from .sources.formats.files import BATCH_ROWS
 from .sources.formats.streams import Chunk
-from .sources.parsing.columns import listed, log_specs, with_models_of
+from .sources.parsing.columns import listed
 from .sources.parsing.lists import in_slices, unnested
 from .sources.parsing.normalise import normaliser
 from .sources.parsing.positions import row_after
+from .sources.parsing.source_columns import log_specs, with_models_of
 from .text import with_sentences
 
 _ORIGIN = "the table"

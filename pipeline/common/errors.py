@@ -17,11 +17,12 @@ class InputError(AucwatchError, ValueError):
 
     The message is stored and sent, so it says where the fault is and never quotes a cell or a row.
     `example` may quote them: only `check` and `init` show it, on the terminal.
+    `setting` is the one that the message asks for, if the input can be read in several ways.
     """
 
-    def __init__(self, message: str, example: str | None = None) -> None:
+    def __init__(self, message: str, example: str | None = None, setting: str | None = None) -> None:
         super().__init__(message)
-        self.example = example
+        self.example, self.setting = example, setting
 
 
 class DaysError(InputError):

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from ..sources.formats.files import ReadSpec
 from ..sources.logs.read import LogRead
-from ..sources.parsing.columns import ColumnSpecs, report_specs
+from ..sources.parsing.columns import ColumnSpecs
+from ..sources.parsing.source_columns import report_specs
 from ..sources.reading import Reading
 from ..sources.reports.read import read_report
 

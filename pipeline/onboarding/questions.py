@@ -1,11 +1,10 @@
 """Try a drafted source, and write into it what a run would ask for."""
 
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from ..common.errors import AucwatchError
+from ..common.errors import AucwatchError, InputError
 from ..config.load import checked_config
 from ..config.write import toml
 from ..sources.source import open_source
@@ -19,10 +18,7 @@ _EXAMPLES = {
     "percent": True,
     "decimal": ".",
     "encoding": "gb18030",
-    "overlap": "latest",
-    "repeats": "drop",
 }
-_ASKED = re.compile(rf"\b({'|'.join(_EXAMPLES)})(?: = |`)")
 
 
 def note_questions(
@@ -36,7 +32,7 @@ def note_questions(
     # Read back as a config would be, since keys such as `join.click` are dotted.
     source = tomllib.loads("\n".join(f"{key} = {toml(value)}" for key, value in source.items()))
     while error := _first_error({"timezone": timezone, "folder": folder, section: [source | assumed]}):
-        asked = next((name for name in _ASKED.findall(str(error)) if name not in source), None)
+        asked = error.setting if isinstance(error, InputError) and error.setting not in source else None
         if asked in assumed:
             break
         errors.append(error)

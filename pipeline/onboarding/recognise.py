@@ -9,7 +9,7 @@ from .guess import Guess
 from .sampled_column import SampledColumn
 from .score_columns import named_scores, take_scores
 from .time_column import take_time
-from .vocabulary import EVENTS, LOOSE_WORDS, SCORE, WORDS, words_of
+from .vocabulary import EVENTS, LOOSE_WORDS, PEOPLE, SCORE, WORDS, words_of
 
 _USER = re.compile(r"(?:^|_)(?:user|usr|member|visitor|customer)_?(?:id|key|no|hash|uuid|idx)$|用户.*id")
 _AUC = re.compile(r"^(?!.*(?:(?:^|_)pr|_se$|std|train|delta))(?:.*_)?auc(?:_.*)?$")
@@ -136,7 +136,7 @@ def _counts_by_values(guess: Guess) -> None:
     if guess.columns.keys() & {"ctr", "cvr", "ctcvr"} and "impressions" not in guess.columns:
         return
     counts = [c for c in guess.free() if c.counts.nunique() > 1 and not c.is_id and not c.is_named("slice")]
-    counts.sort(key=lambda column: -column.counts.sum())
+    counts.sort(key=lambda column: (column.matches(PEOPLE), -column.counts.sum()))
     taken = {role: [guess.sample[name]] for role, name in guess.columns.items()}
     for impressions in taken.get("impressions", counts):
         within = [

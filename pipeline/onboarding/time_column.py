@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 import pyarrow as pa
@@ -102,10 +102,11 @@ def _candidate(column: SampledColumn) -> _Candidate | None:
     if len(re.findall(r"\d", written[0])) >= _FEWEST_DIGITS and not column.has_fractions:
         attempts.append(("time_format", _DIGIT_FORMATS if numeric else _TEXT_FORMATS))
     for setting, choices in attempts:
-        clocks = {
-            choice: TimeParser("UTC", "UTC", **{setting: choice} if setting else {}) for choice in choices
+        parser = TimeParser("UTC", "UTC").for_column(column.name)
+        readings = {
+            choice: _days(replace(parser, **{setting: choice}) if setting else parser, values)
+            for choice in choices
         }
-        readings = {choice: _days(time_parser, values) for choice, time_parser in clocks.items()}
         if readings := {choice: days for choice, days in readings.items() if days and could_be_days(days)}:
             return _Candidate(column, setting, readings)
     dated = sum(bool(_LOOKS_LIKE_DATE.fullmatch(text)) for text in written) * 2 > len(written)

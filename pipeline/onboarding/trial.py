@@ -10,7 +10,8 @@ from ..config import Config, OfflineSource, SourceConfig
 from ..sources.formats.files import ReadSpec
 from ..sources.label_join.matches import match_rates
 from ..sources.locations.feeds import FileLocation
-from ..sources.parsing.columns import log_specs, plain
+from ..sources.parsing.columns import plain
+from ..sources.parsing.source_columns import log_specs
 from ..sources.reading import Progress, Reading
 from ..sources.source import QUERY_LOOKBACK_DAYS, Source, open_source
 from .preview import Preview, first_rows

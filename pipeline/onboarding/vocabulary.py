@@ -29,11 +29,13 @@ _WORDS = {
         ordered is_buy buy purchase is_purchase purchased is_pay pay paid cvr_label label_cvr 是否转化
         是否下单 是否购买 是否支付 转化 下单 购买""",
     "impressions": """impressions impression impr imps imp exposures exposure expo shows show pv views
-        imp_cnt show_cnt expo_cnt impressionen impresiones impressões impressioni показы 曝光量 曝光数
+        show_pv imp_pv expo_pv imp_cnt show_cnt
+        expo_cnt impressionen impresiones impressões impressioni показы 曝光量 曝光数
         曝光次数 曝光 曝光pv 展现量 展现 展示数 展示量 展示次数 曝光數 曝光次數
         表示回数 インプレッション インプレッション数
         노출수""",
-    "clicks": """clicks link_clicks click_cnt clk_cnt click_count num_clicks click clk klicks clics clic
+    "clicks": """clicks link_clicks click_cnt clk_cnt click_count num_clicks click_pv clk_pv click clk
+        klicks clics clic
         cliques клики 点击量 点击数 点击次数 点击pv 点击 點擊 點擊數 點擊次數
         クリック クリック数 클릭수""",
     "conversions": """conversions orders purchases results order_cnt conv_cnt conversion_count conv
@@ -62,6 +64,7 @@ LOOSE_WORDS = frozenset(
 )
 
 ID = re.compile(r"(?:^|_)(?:[ug]?u?id|key|no|index|idx|hash|phone|unnamed.*)$|[^a-z]id$|编号")
+PEOPLE = re.compile(r"(?:^|_)(?:uv|users|visitors|reach)(?:_|$)|人数")  # counts of these are no traffic
 MODEL = re.compile("model|variant|experiment|campaign|ad_?(?:group|set)|模型|实验")
 TIME = re.compile("time|date|day|hour|_at$|ts$|时间|日期")
 SCORE = re.compile(

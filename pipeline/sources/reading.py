@@ -92,10 +92,10 @@ class Reading:
 
     def summarise(self, wanted: Wanted, progress: Progress | None = None) -> Iterator[DayResults]:
         from .logs.read import LogRead
-        from .parsing.names import with_sound_names
+        from .result_checks import checked_days
 
         days = LogRead(self, wanted).summarise(progress) if self.row_level else self.figures(wanted)
-        return with_sound_names(days, self.source.description)
+        return checked_days(days, self.source.config, self.source.source, self.source.description)
 
     def parts(self, wanted: Wanted) -> list[Part]:
         from .logs.read import LogRead

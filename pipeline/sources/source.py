@@ -12,7 +12,7 @@ from ..common.digests import digest
 from ..common.errors import InputError
 from ..config import Config, SourceConfig
 from .locations.feeds import FileLocation, Location, open_location
-from .parsing.columns import is_log, log_specs, report_specs
+from .parsing.source_columns import is_log, log_specs, report_specs
 from .reading import Reading
 from .settings import Settings, settings_of
 

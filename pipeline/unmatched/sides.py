@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 from ...models.series import Series
 from ..config import Config, SourceConfig
 from ..config.write import toml
-from ..sources.parsing.columns import has_model_columns, listed
+from ..sources.parsing.columns import listed
+from ..sources.parsing.source_columns import has_model_columns
 from .lookalikes import likely_renames
 
 Sides = dict[str, list[Series]]  # under "offline" and "online"

@@ -33,15 +33,14 @@ class Block:
 
 
 class TextFile:
-    def __init__(self, file: File, encoding: str | None, spellings: frozenset[str]) -> None:
-        """`spellings` are the column names being looked for."""
-        self.file, self._spellings = file, spellings
+    def __init__(self, file: File, encoding: str | None) -> None:
+        self.file = file
         self._stated = Encoding(encoding) if encoding else None
 
     @cached_property
     def _encoding(self) -> Encoding | None:
         """None while all is ASCII: the first block with other bytes then tells."""
-        return self._stated or encoding_of(self._raw_head(_HEAD_BYTES), self._spellings)
+        return self._stated or encoding_of(self._raw_head(_HEAD_BYTES))
 
     def _raw_head(self, size: int) -> bytes:
         """Two lines at least, if the file has them."""
@@ -55,11 +54,11 @@ class TextFile:
 
     def head(self, *, long: bool = False) -> Block:
         data = self._raw_head(_SMALL_BLOCK_BYTES if long else _HEAD_BYTES)
-        return _decoded(data, self._encoding or encoding_of(data, self._spellings))
+        return _decoded(data, self._encoding or encoding_of(data))
 
     def whole(self) -> Block:
         data = all_of(self.file)
-        return _decoded(data, self._stated or encoding_of(data, self._spellings))
+        return _decoded(data, self._stated or encoding_of(data))
 
     def blocks(self, separator: str | None = None, skipped_lines: int = 0) -> Iterator[Block]:
         """`separator` is for CSV, whose quoted values may hold line breaks."""
@@ -76,7 +75,7 @@ class TextFile:
                     Encoding("utf-8"),
                 )
             for index, (data, is_last) in enumerate(self._cut(stream, separator, skipped_lines)):
-                encoding = encoding or encoding_of(data, self._spellings)
+                encoding = encoding or encoding_of(data)
                 yield replace(
                     _decoded(data, encoding), is_last=is_last, lines_before=partial(lines_before, index)
                 )

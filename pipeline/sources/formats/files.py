@@ -67,7 +67,8 @@ def reading(file: File) -> Iterator[None]:
         raise InputError(f"cannot open {file.name}: {error.strerror or error}") from None
     except UnicodeError:
         raise InputError(
-            f'{file.name} is damaged, or is in another encoding; if so, set encoding = "..."'
+            f'{file.name} is damaged, or is in another encoding; if so, set encoding = "..."',
+            setting="encoding",
         ) from None
     except (OSError, pa.ArrowException, csv.Error) as error:
         if isinstance(error, MemoryError):

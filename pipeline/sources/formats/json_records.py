@@ -103,6 +103,8 @@ def _unwrapped(outer: dict[str, Any], spellings: Collection[str], origin: str) -
     def hits(records: Iterable[Record]) -> int:
         return sum(plain(name) in spellings for name in paths_of(records, ()))
 
+    if _is_by_column(outer):
+        raise InputError(f'{origin} holds columns, not records; in pandas, write it with orient="records"')
     own = dict(_leaves(outer, ()))
     arrays = {
         ".".join(path): value
@@ -124,6 +126,12 @@ def _unwrapped(outer: dict[str, Any], spellings: Collection[str], origin: str) -
             f"{origin} has {len(rivals)} arrays that could each be meant; keep one", listed(rivals)
         )
     return arrays[rivals[0]]
+
+
+def _is_by_column(outer: dict[str, Any]) -> bool:
+    """As pandas writes a table by default, or with orient="split"."""
+    by_index = [isinstance(cells, dict) and all(map(str.isdigit, cells)) for cells in outer.values()]
+    return outer.keys() == {"columns", "index", "data"} or (bool(outer) and all(by_index))
 
 
 def _leaves(record: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:

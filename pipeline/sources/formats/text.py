@@ -10,24 +10,21 @@ import pyarrow as pa
 from ...common.errors import InputError
 from ..locations.paths import File
 from ..parsing.cells import Column, is_list, is_text, pc
-from ..parsing.columns import Kind
+from ..parsing.columns import Kind, plain
 from ..parsing.positions import PlacedLoad
-from . import csv_logs as lines
-from . import csv_reports as report_rows
-from . import grid
-from . import json_records as records
+from . import csv_logs, csv_reports, grid, json_records
 from .blocks import Block, TextFile
 from .encoding import unknown_encoding
 from .files import Load, ReadSpec, refuse_empty
 
 
 def text_loads(file: File, read_spec: ReadSpec) -> Iterator[Load]:
-    text = TextFile(file, read_spec.options.encoding, read_spec.specs.spellings)
+    text = TextFile(file, read_spec.options.encoding)
     head = text.head()
     if not (start := head.data.translate(None, b"\xef\xbb\xbf\0 \t\r\n")[:2]):
         refuse_empty(file)
     elif start.startswith((b"{", b"[{", b"[]")) or file.path.lower().endswith((".jsonl", ".ndjson")):
-        whole = read_spec.whole or records.is_one_document(head.data)
+        whole = read_spec.whole or json_records.is_one_document(head.data)
         yield from _whole_json(text, read_spec) if whole else _json_lines(text, read_spec)
     else:
         yield from _whole_csv(text, read_spec) if read_spec.whole else _csv_blocks(text, head, read_spec)
@@ -37,7 +34,9 @@ def _layout(text: TextFile, head: Block, read_spec: ReadSpec) -> tuple[grid.Text
     """Also the columns to read."""
     spellings, origin = read_spec.specs.spellings, text.file.name
     layout = grid.text_layout(head.data, read_spec.options, spellings)
-    if head.may_be_garbled and not ("".join(layout.names).isascii() or "".join(spellings).isascii()):
+    foreign = {name for name in spellings if not name.isascii()}
+    garbled = head.may_be_garbled and not "".join(layout.names).isascii()
+    if garbled and foreign and foreign.isdisjoint(map(plain, layout.names)):  # they may be there, misread
         raise unknown_encoding(origin)
     return layout, read_spec.pick(layout.names, origin, layout.names if layout.is_header else ())
 
@@ -45,7 +44,7 @@ def _layout(text: TextFile, head: Block, read_spec: ReadSpec) -> tuple[grid.Text
 def _whole_csv(text: TextFile, read_spec: ReadSpec) -> Iterator[Load]:
     whole, origin = text.whole(), text.file.name
     layout, _ = _layout(text, whole, read_spec)
-    rows = report_rows.aligned_rows(whole.data, layout, read_spec.specs, origin)
+    rows = csv_reports.aligned_rows(whole.data, layout, read_spec.specs, origin)
     table = grid.table_of(layout.names, rows.values())
     yield PlacedLoad(
         partial(_readable, lambda: table, whole, read_spec, origin),
@@ -57,7 +56,7 @@ def _csv_blocks(text: TextFile, head: Block, read_spec: ReadSpec) -> Iterator[Lo
     if grid.may_lie_deeper(head.data, read_spec.options, read_spec.specs.spellings):
         head = text.head(long=True)
     layout, kinds = _layout(text, head, read_spec)
-    parser = lines.CsvParser(layout, kinds, text.file.name, read_spec.max_short_rows)
+    parser = csv_logs.CsvParser(layout, kinds, text.file.name, read_spec.max_short_rows)
     for block in text.blocks(layout.separator, layout.header_lines):
         load = partial(_readable, partial(parser.parse, block), block, read_spec, text.file.name)
         yield PlacedLoad(load, partial(parser.position, block))
@@ -65,38 +64,38 @@ def _csv_blocks(text: TextFile, head: Block, read_spec: ReadSpec) -> Iterator[Lo
 
 def _whole_json(text: TextFile, read_spec: ReadSpec) -> Iterator[Load]:
     whole, origin, spellings = text.whole(), text.file.name, read_spec.specs.spellings
-    everything, position = records.parse_document(whole, spellings, origin)
+    everything, position = json_records.parse_document(whole, spellings, origin)
     if not everything:
         return
-    paths = records.paths_of(everything, spellings)
-    picked = read_spec.pick(list(paths), origin, records.field_names(everything))
+    paths = json_records.paths_of(everything, spellings)
+    picked = read_spec.pick(list(paths), origin, json_records.field_names(everything))
     wanted = {name: paths[name] for name in picked}
-    load = partial(records.records_table, everything, wanted, nested=not read_spec.whole)
+    load = partial(json_records.records_table, everything, wanted, nested=not read_spec.whole)
     yield PlacedLoad(partial(_readable, load, whole, read_spec, origin), position)
 
 
 def _json_lines(text: TextFile, read_spec: ReadSpec) -> Iterator[Load]:
     origin, spellings, sample = text.file.name, read_spec.specs.spellings, []
     for block in text.blocks():  # only as far as the last needed key, which is usually in the first record
-        sample += records.sample_records(block, spellings, origin)
+        sample += json_records.sample_records(block, spellings, origin)
         with suppress(InputError):
-            read_spec.specs.pick(list(records.paths_of(sample, spellings)), origin)
+            read_spec.specs.pick(list(json_records.paths_of(sample, spellings)), origin)
             break
     parse, absent = None, []
     for block in text.blocks():
         if parse is None or any(key in block.data for key in absent):  # an optional key may come late too
             if parse:
-                sample += records.sample_records(block, spellings, origin)
-            paths = records.paths_of(sample, spellings)
-            kinds = read_spec.pick(list(paths), origin, records.field_names(sample))
-            parse = records.json_parser(sample, {name: paths[name] for name in kinds}, kinds, origin)
+                sample += json_records.sample_records(block, spellings, origin)
+            paths = json_records.paths_of(sample, spellings)
+            kinds = read_spec.pick(list(paths), origin, json_records.field_names(sample))
+            parse = json_records.json_parser(sample, {name: paths[name] for name in kinds}, kinds, origin)
             roles = read_spec.specs.lenient().find(list(paths), origin)
             optional = (
                 spec.names[0] for spec in read_spec.specs.specs if not (spec.fix or spec.role in roles)
             )
             absent = [f'"{name.rpartition(".")[2]}"'.encode() for name in optional]
         load = partial(_readable, partial(parse, block), block, read_spec, origin)
-        yield PlacedLoad(load, partial(records.line_position, block))
+        yield PlacedLoad(load, partial(json_records.line_position, block))
 
 
 def _readable(load: Load, block: Block, read_spec: ReadSpec, origin: str) -> pa.Table | pa.RecordBatch:

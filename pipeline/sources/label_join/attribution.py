@@ -16,10 +16,11 @@ from ..formats.files import ReadSpec
 from ..formats.streams import Chunk
 from ..locations.feeds import Days, Location
 from ..parsing.cells import Column
-from ..parsing.columns import ColumnSpecs, log_specs
+from ..parsing.columns import ColumnSpecs
 from ..parsing.ids import read_ids
 from ..parsing.labels import read_labels
 from ..parsing.normalise import Rows, dated_rows
+from ..parsing.source_columns import log_specs
 from ..parsing.times import EPOCH, TimeParser
 from ..parsing.zones import DAY, to_instants
 from .event_index import EventIndex, KeyFilter

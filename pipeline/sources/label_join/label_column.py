@@ -1,12 +1,13 @@
 """Which rows of a label log are events, when `join.EVENT.label` does not say.
 
 An event log lists only what happened, and its yes/no columns, such as `is_new_user`, mean other things. A
-table of labels lists nearly every impression, and one of its columns says which had the event.
+table of labels lists most impressions, and one of its columns says which had the event.
 """
 
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import suppress
 from datetime import date
 from itertools import islice, repeat
 from threading import Lock
@@ -18,13 +19,14 @@ from ..formats.files import ReadSpec
 from ..parsing.cells import Column
 from ..parsing.columns import ColumnSpec, ColumnSpecs
 from ..parsing.labels import read_labels
-from ..parsing.names import matching
+from ..parsing.matching import matching
 from ..parsing.normalise import Rows
 
 if TYPE_CHECKING:
     from .label_log import LabelLog
 
-_NEARLY_ALL = 0.8  # logs lose rows, while few events befall this share of impressions
+# Shares of the impressions. Logs lose rows, while few events befall so many.
+_MOST, _NEARLY_ALL = 0.5, 0.8
 _KEYS_SAMPLED = 1024  # of each batch, which measures a share to a few points
 _MOST_KEYS = 1 << 16
 _TELLING_KEYS = 20  # of a sample, or of clicks, fewer may all be listed by chance
@@ -97,26 +99,36 @@ class LabelColumnCheck:
 
     def _judge(self, day: date) -> str | None:
         fewest = 1 if self._highest == _EVERY_KEY else _TELLING_KEYS
-        is_table = self._lists_most([False, True], fewest) or self._lists_most([True], _TELLING_KEYS)
-        if not (is_table or self._presumed):
+        if not (self._presumed or self._lists(_MOST, fewest)):
             return None
         flags = list(dict.fromkeys(filter(None, [self._presumed, *self._possible_labels(day)])))
-        if not flags or (is_table and self._consistent and flags == [self._presumed]):
+        if self._consistent and flags == [self._presumed] and self._lists(_NEARLY_ALL, fewest):
             return None
         setting = f"join.{self._log.event}"
-        return (
-            f"{setting}: the label log's column {' or '.join(map(repr, flags))} may say which of its rows are"
-            f' events; set {setting}.label = "{flags[0]}", or {setting}.label = false if every row is one'
-        )
+        if flags:
+            return (
+                f"{setting}: the label log's column {' or '.join(map(repr, flags))} may say which of its"
+                f' rows are events; set {setting}.label = "{flags[0]}", or {setting}.label = false if all are'
+            )
+        if self._lists(_NEARLY_ALL, _TELLING_KEYS):
+            return (
+                f"{setting}: the label log lists nearly every row that could have the event; set"
+                f" {setting}.label to the column that says which did, or {setting}.label = false if all did"
+            )
+        return None
 
-    def _lists_most(self, clicked: list[bool], fewest: int) -> bool:
-        """Of the days that it lists at all: it may begin later than the impressions, or end sooner."""
+    def _lists(self, share: float, fewest: int) -> bool:
+        """Whether the log lists that share of the impressions, or of the clicks."""
+        return self._lists_of([False, True], share, fewest) or self._lists_of([True], share, _TELLING_KEYS)
+
+    def _lists_of(self, clicked: list[bool], share: float, fewest: int) -> bool:
+        """On the days that it lists at all: it may begin later than the impressions, or end sooner."""
         days = {day for day, _, listed in self._counts if listed}
         listed, unlisted = (
             sum(self._counts[day, click, found] for day in days for click in clicked)
             for found in (True, False)
         )
-        return listed >= max(fewest, _NEARLY_ALL * (listed + unlisted))
+        return listed >= fewest and listed > share * (listed + unlisted)
 
     def _possible_labels(self, day: date) -> list[str]:
         """Among the columns that have no other role, judged by the log's first rows."""
@@ -138,10 +150,18 @@ class LabelColumnCheck:
     def _may_be_label(self, column: Column, usual_name: bool) -> bool:
         log = self._log
         if (said := _yes_or_no(column, log, log.event)) is None:
-            return usual_name
+            return usual_name or _names_event_in_some_rows(column, log.event)
         if said.any() or usual_name:
             return not said.all()
         return log.event not in log.source.positive and not matching(column, [""]).all()
+
+
+def _names_event_in_some_rows(column: Column, event: str) -> bool:
+    """As an `event_type` of "view" or "click" does."""
+    with suppress(ValueError, NotImplementedError):
+        named = matching(column, [event])
+        return bool(named.any() and not named.all())
+    return False
 
 
 def _yes_or_no(column: Column, log: LabelLog, event: str) -> np.ndarray | None:

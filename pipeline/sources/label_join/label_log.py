@@ -15,8 +15,8 @@ from ...config import Config, SourceConfig
 from ..day_offsets import DayOffsets, day_offsets_of
 from ..formats.files import ReadSpec
 from ..locations.feeds import Days, FileLocation, Location, open_location
-from ..parsing.columns import label_specs
 from ..parsing.normalise import time_parser_of
+from ..parsing.source_columns import label_specs
 from .label_days import LabelDays, RowsByHour, rows_by_hour
 
 if TYPE_CHECKING:

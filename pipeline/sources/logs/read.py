@@ -13,8 +13,8 @@ from ...config import OfflineSource
 from ..day_offsets import DayOffsets
 from ..formats.files import ReadSpec
 from ..locations.feeds import FileLocation, SqlLocation
-from ..parsing.columns import has_model_columns, log_specs, with_models_of
 from ..parsing.normalise import time_parser_of
+from ..parsing.source_columns import has_model_columns, log_specs, with_models_of
 from ..reading import Progress, Reading, Wanted
 from .converter import OUTSIDE_PARTITION, ROWS, TIMELESS, Converter
 from .copies import named_copies, repeated_rows

@@ -32,9 +32,9 @@ class BadValueError(ValueError):
     The value goes in `example`, which locates the row, and never in the message.
     """
 
-    def __init__(self, message: str, example: object = None) -> None:
+    def __init__(self, message: str, example: object = None, setting: str | None = None) -> None:
         super().__init__(message)
-        self.example = example
+        self.example, self.setting = example, setting
 
 
 def is_text(column: Column) -> bool:

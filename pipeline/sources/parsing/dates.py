@@ -15,9 +15,13 @@ _NAMED_MONTH = re.compile(
     r"(?:(\d{1,4})(?:st|nd|rd|th)?\W*)?([a-z]{3,9})\W*(?:(\d\d?)(?:st|nd|rd|th)?\W+)?(\d+)"
 )
 _ORDERS = ("dmy", "mdy", "ymd")
-SET_FORMAT = 'if it is one, say how it is written, as in time_format = "%y%m%d%H"'
 EPOCH = date(1970, 1, 1).toordinal()
 EARLIEST, LATEST = date(1970, 1, 1), date(2199, 12, 31)
+
+
+def unknown_format(cause: str, example: object) -> BadValueError:
+    fix = 'if it is one, say how it is written, as in time_format = "%y%m%d%H"'
+    return BadValueError(f"{cause}; {fix}", example, "time_format")
 
 
 def parse_dates(texts: Sequence[str], order: str | None, near: date | None = None) -> list[date]:
@@ -26,7 +30,7 @@ def parse_dates(texts: Sequence[str], order: str | None, near: date | None = Non
     for text, readings in zip(texts, choices, strict=True):
         if not readings:
             in_order = f" in the order {order}" if order else ""
-            raise BadValueError(f"holds a value that is not a date{in_order}; {SET_FORMAT}", example=text)
+            raise unknown_format(f"holds a value that is not a date{in_order}", text)
     orders = [name for name in _ORDERS if all(name in readings for readings in choices)]
     outcomes = {tuple(readings[name] for readings in choices) for name in orders}
     if len(outcomes) > 1 and near:
@@ -39,7 +43,9 @@ def parse_dates(texts: Sequence[str], order: str | None, near: date | None = Non
         if len(set(days)) > 1:
             settings = " or ".join(f'"{name}"' for name in orders)
             raise BadValueError(
-                f"its dates can be read in more than one order; set date_order = {settings}", example=text
+                f"its dates can be read in more than one order; set date_order = {settings}",
+                text,
+                "date_order",
             )
     raise AssertionError("outcomes that differ do so on some date")
 

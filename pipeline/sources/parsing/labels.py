@@ -8,10 +8,9 @@ import pyarrow as pa
 from ...config.sources import Scalar
 from .cells import BadValueError, Column, coded, is_text, pc, trimmed
 from .decimals import as_text, without_padding
-from .names import matching
+from .matching import NO, YES, matching
 
-_YES = ("1", "true", "yes", "t", "y", "是")
-_NO = ("0", "-1", "false", "no", "f", "n", "否")
+_NO = (*NO, "-1")
 
 
 def read_labels(
@@ -46,14 +45,16 @@ def _usual_meanings(text: Column, column: Column, event: str) -> Column:
     text = pc.replace_substring_regex(
         pc.utf8_lower(without_padding(text)), r"^\+?(-?\d+)(?:[.,]0*)?(?:e\+?0+)?$", r"\1"
     )
-    yes, known = pc.is_in(text, pa.array(_YES)), pc.is_in(text, pa.array([*_YES, *_NO, None]))
+    yes, known = pc.is_in(text, pa.array(YES)), pc.is_in(text, pa.array([*YES, *_NO, None]))
     signed = pc.any(pc.equal(text, "-1")).as_py()
     if signed or not pc.all(known, min_count=0).as_py():
         # A dictionary may keep the values of excluded rows.
         codes = column.indices.unique().drop_null()
         used = dict(zip(text.take(codes).to_pylist(), column.dictionary.take(codes).to_pylist(), strict=True))
         fix = f"say which value means that it happened, with positive = {{ {event} = ... }}"
-        if unknown := [value for value in used if value not in (*_YES, *_NO, None)]:
+        if unknown := [value for value in used if value not in (*YES, *_NO, None)]:
+            if unknown[0].startswith("["):
+                fix = "lists are read only from Parquet, ORC and JSON"
             counts = f"; if these are counts, the role is `{event}s`" if unknown[0].isdigit() else ""
             raise BadValueError(
                 f"holds a value that is not a label such as 0 or 1; {fix}{counts}", example=used[unknown[0]]

@@ -15,14 +15,17 @@ from ...common.limits import MAX_GROUPS_PER_DAY, MAX_SLICE_VALUES
 from ...config import Config, SourceConfig
 from ...config.sources import Input, Scalar
 from .cells import BadValueError, Column, constant, dictionary
-from .columns import ColumnSpecs, log_specs
+from .columns import ColumnSpecs
 from .ids import read_ids
 from .labels import read_labels
 from .lists import by_item, unnested
-from .names import matching, read_names, renamed, within_limits
+from .matching import matching, warn_of_misspelling
+from .names import read_names, renamed, within_limits
 from .numbers import read_numbers
 from .positions import CellError
-from .times import TimeParser, Times
+from .source_columns import log_specs
+from .time_values import Times
+from .times import TimeParser
 
 _QUOTED = re.compile(r"'(.*)'")
 
@@ -65,7 +68,7 @@ def naming(origin: str, column: str) -> Iterator[None]:
     try:
         yield
     except BadValueError as error:
-        raise CellError(origin, column, str(error), error.example) from None
+        raise CellError(origin, column, str(error), error.example, setting=error.setting) from None
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
         # Arrow's own words may quote the value.
         quoted = _QUOTED.search(str(error))
@@ -102,10 +105,13 @@ def dated_rows(
     rows = Rows(columns, headers, origin, np.zeros(raw.num_rows, np.int8), [day or date.min], None, None)
     if exclude:
         unwanted = [rows.read(f"exclude:{name}", matching, listed) for name, listed in exclude.items()]
+        for name, found in zip(exclude, unwanted, strict=True):
+            if not found.any():
+                warn_of_misspelling(name, columns[f"exclude:{name}"], exclude[name])
         rows = rows.where(~np.logical_or.reduce(unwanted))
     if "time" not in headers or not len(rows):
         return rows
-    times: Times = rows.read("time", time_parser.read, day)
+    times: Times = rows.read("time", time_parser.for_column(headers["time"]).read, day)
     written = rows.columns["time"]
     indices, days, hours = time_parser.days_and_hours(times)
     rest = {role: column for role, column in rows.columns.items() if role != "time"}
@@ -145,7 +151,7 @@ class BatchNormaliser:
     time_parser: TimeParser
     origin: str
     day: date | None = None
-    wanted: Callable[[date], bool] | None = None  # takes the day under which figures are stored
+    wanted: Callable[[date], bool] | None = None  # takes the day under which results are stored
     joins: Mapping[str, Callable[[Rows], Column]] = field(default_factory=dict)
     watch: Callable[[Rows], None] | None = None  # sees every row, wanted or not
     on_timeless: Callable[[int], None] | None = None

@@ -97,4 +97,5 @@ def decimal_mark(
         f"the {example[-4]!r} in the numbers of column {name!r} could be a decimal mark or mark thousands;"
         ' set decimal = "." or decimal = ","',
         example=example,
+        setting="decimal",
     )

@@ -23,13 +23,23 @@ Position = Callable[[Cell], str | None]  # gives "line 12", say
 class CellError(InputError):
     """A bad value in a named column. `Chunk.locating` adds its line or row."""
 
-    def __init__(self, origin: str, column: str, cause: str, value: object, row: int | None = None) -> None:
+    def __init__(
+        self,
+        origin: str,
+        column: str,
+        cause: str,
+        value: object,
+        row: int | None = None,
+        setting: str | None = None,
+    ) -> None:
         """`row` is the index in the raw batch, if known; otherwise `value` is looked for."""
-        super().__init__(f"{origin}, column {column!r}: {cause}", None if value is None else str(value))
+        super().__init__(
+            f"{origin}, column {column!r}: {cause}", None if value is None else str(value), setting
+        )
         self.origin, self.column, self.cause, self.value, self.row = origin, column, cause, value, row
 
     def __reduce__(self) -> tuple[Any, ...]:  # Spark's executors pickle their errors
-        return CellError, (self.origin, self.column, self.cause, self.value, self.row)
+        return CellError, (self.origin, self.column, self.cause, self.value, self.row, self.setting)
 
     def located(self, rows: pa.RecordBatch, position: Position) -> InputError:
         if self.value is None or self.column not in rows.schema.names:
@@ -38,7 +48,9 @@ class CellError(InputError):
         row = first_row_with(column, self.value) if self.row is None else self.row
         if row is None or not (where := position(Cell(self.column, row, column[row].as_py()))):
             return self
-        return InputError(f"{self.origin}, {where}, column {self.column!r}: {self.cause}", self.example)
+        return InputError(
+            f"{self.origin}, {where}, column {self.column!r}: {self.cause}", self.example, self.setting
+        )
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A classifier's probability vector, [P(no), P(yes)], as a score."""
+"""A classifier's probability vector, [P(no), P(yes)] or just [P(yes)], as a score."""
 
 import re
 from collections.abc import Collection
@@ -12,14 +12,17 @@ from .columns import plain
 SPARK_FIELDS = ["type", "size", "indices", "values"]
 _SPARSE = 0  # Spark's `type`
 _ROUNDING = 0.011  # how far from 1 two probabilities can add up when each has two decimals
-_START = re.compile(r"[\[{]|\(\d+, ?\[")
+_START = re.compile(r"[\[{]|DenseVector\(|\([\d.e-]+, ?[\[\d]")
 _NUMBER = r"\d*\.?\d*(?:[eE][+-]?\d+)?"
 # As Spark, Python, NumPy and PostgreSQL print a pair.
 _DENSE_TEXT = rf"""^[\[{{][\s'"]*(?P<no>{_NUMBER})[\s'",]+(?P<yes>{_NUMBER})[\s'"]*[\]}}]$"""
-_SPARSE_TEXTS = {
+_ONE_TEXT = rf"^\[ *{_NUMBER} *\]$"
+_OTHER_TEXTS = {
+    r"^DenseVector\((.*)\)$": r"\1",
     r"^\(2, ?\[0, ?1\], ?(\[.*\])\)$": r"\1",
     r"^\(2, ?\[0\], ?\[(.*)\]\)$": r"[\1,0]",
     r"^\(2, ?\[1\], ?\[(.*)\]\)$": r"[0,\1]",
+    r"^\((.*)\)$": r"[\1]",
 }
 _FIX = "export the positive class's probability as a column of its own"
 _NOT_A_PAIR = f"holds a vector that is not the probabilities of two classes; {_FIX}"
@@ -63,6 +66,9 @@ def positive_probabilities(vectors: Column) -> Column:
     """From lists or Spark's vectors."""
     if is_spark_vector(vectors.type):
         vectors = as_lists(vectors)
+    elif not pc.equal(pc.list_value_length(vectors), 1).false_count:  # as Keras predicts
+        alone = pc.list_element(vectors, 0)
+        return alone if alone.type == pa.float32() else alone.cast(pa.float64())
     if (wrong := flags(pc.not_equal(pc.list_value_length(vectors), 2))).any():
         raise BadValueError(_NOT_A_PAIR, example=vectors.filter(wrong)[0].as_py())
     return _second_of_pairs(pc.list_element(vectors, 0), pc.list_element(vectors, 1), vectors)
@@ -70,9 +76,11 @@ def positive_probabilities(vectors: Column) -> Column:
 
 def parse_positive_probabilities(text: Column) -> Column:
     """From trimmed text such as [0.58,0.42], or Spark's sparse (2,[1],[1.0])."""
+    if not pc.match_substring_regex(text, _ONE_TEXT).false_count:
+        return pc.utf8_trim(text, "[] ").cast(pa.float64())
     dense = text
-    if pc.starts_with(text, "(").true_count:
-        for pattern, replacement in _SPARSE_TEXTS.items():
+    if pc.ends_with(text, ")").true_count:
+        for pattern, replacement in _OTHER_TEXTS.items():
             dense = pc.replace_substring_regex(dense, pattern, replacement)
     no, yes = pc.extract_regex(dense, _DENSE_TEXT).flatten()
     if (wrong := flags(text.is_valid()) & ~flags(pc.and_(pc.not_equal(no, ""), pc.not_equal(yes, "")))).any():

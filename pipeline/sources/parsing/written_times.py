@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from ...config.time_format import time_pattern
 from .cells import BadValueError, Column, flags, pc
-from .dates import EARLIEST, EPOCH, LATEST, SET_FORMAT, parse_dates
+from .dates import EARLIEST, EPOCH, LATEST, parse_dates, unknown_format
 from .zone_names import instants_in
 from .zones import DAY
 
@@ -32,7 +33,7 @@ class WrittenTimes(NamedTuple):
 def parse_usual(
     text: Column, date_order: str | None, near: date | None, own_zones: Sequence[str]
 ) -> WrittenTimes:
-    parts = _parts(text, _DATE_AND_TIME, f"holds a value that is not a date; {SET_FORMAT}")
+    parts = _parts(text, _DATE_AND_TIME, partial(unknown_format, "holds a value that is not a date"))
     dates = parts["date"]
     if _says(parts["year"]).any():  # Java and Unix put it last: Sun Mar 01 14:05:00 JST 2026
         dates = _joined([dates, parts["year"]])
@@ -49,7 +50,7 @@ def parse_formatted(text: Column, time_format: str, own_zones: Sequence[str]) ->
     if pattern.digits:  # a number has lost its leading zero, and pandas may have added a decimal one
         padded = pc.replace_substring_regex(text, r"\.0+$", "")
         padded = pc.replace_substring_regex(padded, rf"^\d{{{pattern.digits - 1}}}$", r"0\0")
-    parts = _parts(padded, pattern.regex, _OFF_FORMAT, text)
+    parts = _parts(padded, pattern.regex, partial(BadValueError, _OFF_FORMAT), text)
     date_format = " ".join(f"%{letter}" for letter in pattern.date_groups)
 
     def parse(written: str) -> date:
@@ -63,12 +64,14 @@ def parse_formatted(text: Column, time_format: str, own_zones: Sequence[str]) ->
     return _with_time_of_day(days, parts, text, own_zones)
 
 
-def _parts(text: Column, pattern: str, complaint: str, written: Column = None) -> dict[str, Column]:
+def _parts(
+    text: Column, pattern: str, refusal: Callable[[str], BadValueError], written: Column = None
+) -> dict[str, Column]:
     """The text of each of the pattern's groups."""
     found = pc.extract_regex(text, pattern)
     if found.null_count:
         cells = text if written is None else written
-        raise BadValueError(complaint, example=cells.filter(found.is_null())[0].as_py())
+        raise refusal(cells.filter(found.is_null())[0].as_py())
     return {field.name: found.field(field.name) for field in found.type}
 
 

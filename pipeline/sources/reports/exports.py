@@ -16,7 +16,8 @@ from ...config import Config, OfflineSource, SourceConfig
 from ..formats.streams import Chunk
 from ..parsing.cells import TOTAL, BadValueError, Column, constant, decoded, flags, is_text, pc, trimmed
 from ..parsing.columns import ColumnSpecs, plain
-from ..parsing.names import matching, read_names
+from ..parsing.matching import matching
+from ..parsing.names import read_names
 from ..parsing.normalise import Rows, dated_rows, naming, time_parser_of, with_names
 from ..parsing.numbers import decimal_mark, parse_numbers, read_numbers
 from ..parsing.positions import CellError
@@ -52,8 +53,9 @@ def export_frame(chunk: Chunk, specs: ColumnSpecs, config: Config, source: Sourc
 
 class _Table:
     def __init__(self, chunk: Chunk, specs: ColumnSpecs, config: Config, source: SourceConfig) -> None:
-        self.chunk, self.source, self.time_parser = chunk, source, time_parser_of(config, source)
+        self.chunk, self.source = chunk, source
         self.headers = specs.find(chunk.rows.schema.names, chunk.origin)
+        self.time_parser = time_parser_of(config, source).for_column(self.headers.get("time", ""))
         self.numbers = [n.role for n in specs.specs if n.kind == "number" and n.role in self.headers]
         self.counts = {*_WHOLE, *(task.count_name for task in config.all_tasks.values())}
         # Times are read here, as rows without one are ordinary in a report.
@@ -179,7 +181,7 @@ def number_columns(
         mark = decimal or decimal_mark(evidence, whole=whole, never_grouped=never_grouped)
     except BadValueError as error:
         example = None if error.example is None else str(error.example)
-        raise InputError(f"{rows.origin}: {error}", example) from None
+        raise InputError(f"{rows.origin}: {error}", example, error.setting) from None
     found = {}
     for role, column in columns.items():
         with naming(rows.origin, headers[role]):
@@ -189,7 +191,8 @@ def number_columns(
         if role in _WHOLE and role in texts and not decimal and _may_be_grouped(texts[role], mark):
             raise InputError(
                 f"{rows.origin}, column {headers[role]!r}: {mark!r} could group thousands here, but marks"
-                ' decimals elsewhere; write all numbers one way, or set decimal = "." or decimal = ","'
+                ' decimals elsewhere; write all numbers one way, or set decimal = "." or decimal = ","',
+                setting="decimal",
             )
         if role in counts:
             if signed.any():

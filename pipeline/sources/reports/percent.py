@@ -36,6 +36,7 @@ def ambiguous(origin: str, column: str, example: float) -> InputError:
         f"{origin}, column {column!r}: nothing shows whether its numbers are fractions or percentages; set"
         " percent = true if 1 means 1%, or percent = false if 0.01 does",
         f"{example:g}",
+        setting="percent",
     )
 
 

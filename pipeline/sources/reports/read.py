@@ -18,7 +18,8 @@ from ..formats.files import PART_FILE, ReadSpec
 from ..formats.streams import Chunk, file_chunks
 from ..locations.feeds import FileLocation
 from ..locations.paths import File
-from ..parsing.columns import ColumnSpecs, report_specs
+from ..parsing.columns import ColumnSpecs
+from ..parsing.source_columns import report_specs
 from ..reading import Reading, Wanted
 from .exports import export_frame, numbered
 from .overlap import from_latest_exports

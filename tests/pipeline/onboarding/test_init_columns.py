@@ -323,3 +323,15 @@ def test_names_in_an_encoding_that_cannot_be_told_are_not_guessed(tmp_path):
     config.write_text(config.read_text().replace("\n# encoding = ", "\nencoding = "))
     aucwatch("run", config=config)
     assert [row["model"] for row in show("online", config=config)] == ["推荐"]
+
+
+def test_a_duration_named_time_does_not_displace_the_date(tmp_path):
+    columns = {"time": 19000 + USER * 2, "dt": TIME.dt.date, "label": Y, "score": P}
+    assert_aucs(init(tmp_path, columns))
+
+
+@pytest.mark.parametrize("shown", ["show_pv", "served"])
+def test_a_count_of_people_is_not_taken_for_clicks(tmp_path, shown):
+    counts = {"show_uv": [400, 410], shown: [1000, 1100], "click_uv": [30, 31], "taps": [50, 52]}
+    columns = source_in(init(tmp_path, {"dt": ["2026-03-13", "2026-03-14"]} | counts))["columns"]
+    assert (columns["impressions"], columns["clicks"]) == (shown, "taps")

@@ -37,20 +37,20 @@ def models(folder, names, encoding, more=""):
     return {model for _, _, model in counts(folder, text.encode(encoding), more=more)}
 
 
-@pytest.mark.parametrize("encoding", NAMES)
+@pytest.mark.parametrize("encoding", ["cp932", "utf-8"])
 def test_a_few_names_tell_the_encoding(tmp_path, encoding):
     assert models(tmp_path, NAMES[encoding], encoding) == set(NAMES[encoding])
 
 
 @pytest.mark.parametrize("encoding", NAMES)
-def test_one_name_is_read_rightly_or_the_encoding_is_asked_for(tmp_path, encoding):
-    for name in NAMES[encoding]:
+def test_names_are_read_rightly_or_the_encoding_is_asked_for(tmp_path, encoding):
+    for names in (NAMES[encoding], *([name] for name in NAMES[encoding])):
         try:
-            found = models(tmp_path, [name], encoding)
+            found = models(tmp_path, names, encoding)
         except InputError as error:
             assert "set encoding =" in str(error)
-            found = models(tmp_path, [name], encoding, f'encoding = "{encoding}"')
-        assert found == {name}
+            found = models(tmp_path, names, encoding, f'encoding = "{encoding}"')
+        assert found == set(names)
 
 
 def test_a_doubtful_encoding_matters_only_in_a_needed_name(tmp_path):
@@ -59,12 +59,12 @@ def test_a_doubtful_encoding_matters_only_in_a_needed_name(tmp_path):
     assert counts(tmp_path, f"遊戲\n{HEADER}{FIRST}{SECOND}".encode("big5")) == COUNTS
 
 
-def test_a_column_name_from_the_config_confirms_the_encoding(tmp_path):
+def test_a_header_that_is_found_needs_no_sure_encoding(tmp_path):
     text = (HEADER.replace("clicks", "点击") + FIRST + SECOND).encode("gbk")
     assert counts(tmp_path, text, more='columns = { clicks = "点击" }') == COUNTS
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "cp932", "cp1251", "utf-8"])
+@pytest.mark.parametrize("encoding", ["cp932", "utf-8"])
 @pytest.mark.parametrize("name", ["log.csv", "log.jsonl"])
 def test_names_that_come_late_in_a_log_are_decoded(tmp_path, monkeypatch, encoding, name):
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 5000)
@@ -165,6 +165,16 @@ def test_an_unclosed_quote_does_not_pass_for_one_short_row(tmp_path):
         read(tmp_path, scored("log.csv"))
 
 
+def test_two_stray_quotes_do_not_make_a_name_of_a_row(tmp_path):
+    rows = ROWS.assign(business_line="feed")
+    lines = rows.to_csv(index=False).splitlines(keepends=True)
+    lines[50:52] = lines[50].replace(",feed,", ',"feed,'), lines[51].replace(",feed,", ',feed",')
+    put(tmp_path, "log.csv", "".join(lines))
+    with pytest.raises(InputError, match=r"^log.csv, line 51, column 'business_line'.*line break") as caught:
+        read(tmp_path, scored("log.csv"))
+    assert "1234567" not in str(caught.value)
+
+
 def test_a_short_row_in_a_label_log_is_refused(tmp_path):
     put(tmp_path, "log.csv", ROWS.drop(columns="click"))
     put(tmp_path, "clicks.csv", "request_id,page\n1000\n" + "1001,a\n" * 500)
@@ -189,6 +199,13 @@ def test_hive_names_from_two_tables_serve_unless_both_have_one(tmp_path):
     assert_measures(read(tmp_path, scored("both.csv", 'columns = { click = "b.click" }')), ROWS)
 
 
+def test_a_joined_tables_column_takes_no_role_that_can_do_without_it(tmp_path):
+    rows = ROWS.assign(model="m")
+    joined = {"d.model": "Pixel", "item.weight": ROWS["request_id"] % 7}
+    put(tmp_path, "log.csv", rows.drop(columns="model").add_prefix("t.").assign(**joined))
+    assert_measures(read(tmp_path, scored("log.csv", 'values = { model = "m" }')), rows)
+
+
 def test_a_nested_field_does_not_take_an_optional_role(tmp_path):
     put(tmp_path, "log.csv", ROWS.assign(**{"item.weight": ROWS["request_id"] % 7, "item.conversion": "x"}))
     assert_measures(read(tmp_path, scored("log.csv")), ROWS)
@@ -199,3 +216,16 @@ def test_a_lone_json_record_with_an_empty_list_is_no_wrapper(tmp_path):
     put(tmp_path, "clicks.jsonl", '{"request_id": 1007, "tags": []}\n')
     days = read(tmp_path, scored("log.csv", 'join.click = { path = "clicks.jsonl", on = "request_id" }'))
     assert sum(events for (events,) in cells(days, "online", "events").values()) == 1
+
+
+@pytest.mark.parametrize("orient", ["columns", "split"])
+def test_json_by_column_is_named_as_such(tmp_path, orient):
+    put(tmp_path, "log.json", ROWS.to_json(orient=orient, date_format="iso"))
+    with pytest.raises(InputError, match='orient="records"'):
+        read(tmp_path, scored("log.json"))
+
+
+def test_lists_in_a_csv_file_are_named_as_such(tmp_path):
+    put(tmp_path, "log.csv", ROWS.assign(click="[0, 1, 0]"))
+    with pytest.raises(InputError, match="lists are read only from Parquet"):
+        read(tmp_path, scored("log.csv"))

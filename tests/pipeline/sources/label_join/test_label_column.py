@@ -44,10 +44,12 @@ def test_a_dated_table_of_labels_is_judged_day_by_day(tmp_path):
 @pytest.mark.parametrize(
     ("table", "columns"),
     [
-        (TABLE.rename(columns={"click": "是否点击"}), ["是否点击"]),
+        (TABLE.rename(columns={"click": "已点"}), ["已点"]),
         (TABLE.rename(columns={"click": "label"}).assign(ordered=FLAG), ["label", "ordered"]),
         (TABLE.rename(columns={"click": "label"})[::2], ["label"]),
         (TABLE.rename(columns={"click": "hit"})[: len(ROWS) * 99 // 200], ["hit"]),
+        (TABLE.rename(columns={"click": "hit"}).sample(frac=0.7, random_state=0), ["hit"]),
+        (TABLE.rename(columns={"click": "is_clk"})[::5], ["is_clk"]),
     ],
 )
 def test_a_column_that_the_data_cannot_settle_must_be_named(tmp_path, table, columns):
@@ -73,7 +75,23 @@ def test_grades_are_not_all_events(tmp_path):
     ],
 )
 def test_an_event_log_may_have_other_yes_or_no_columns(tmp_path, others):
-    assert_measures(joined(tmp_path, CLICKS.assign(**others)), ROWS)
+    rows = ROWS.assign(click=ROWS["click"] * ROWS["request_id"].isin(CLICKS["request_id"][::2]))
+    assert_measures(joined(tmp_path, CLICKS.assign(**others)[::2]), rows)
+
+
+@pytest.mark.parametrize(
+    ("others", "share"),
+    [
+        ({}, 1),
+        ({"rating": ROWS["click"] + 1}, 1),
+        ({"click_time": np.where(ROWS["click"], "2026-03-13 23:00", "")}, 1),
+        ({"clicks": ROWS["click"] * (1 + FLAG)}, 0.7),
+        ({"event_type": np.where(ROWS["click"], "click", "view")}, 0.7),
+    ],
+)
+def test_a_table_with_no_yes_or_no_column_does_not_make_every_row_positive(tmp_path, others, share):
+    table = ROWS[["request_id"]].assign(**others).sample(frac=share, random_state=0)
+    assert_refused(joined(tmp_path, table))
 
 
 @pytest.mark.parametrize("column", ["label", "click"])

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 import pytest
+from aucwatch.pipeline.common.errors import InputError
 from aucwatch.pipeline.sources.parsing.cells import BadValueError
 from aucwatch.pipeline.sources.parsing.times import TimeParser
 from hypothesis import given, settings
@@ -296,3 +297,12 @@ def test_row_groups_are_not_skipped_by_digits_that_start_with_the_day(tmp_path):
     put(tmp_path, "2026-04-01.parquet", written[~first & (rows.index % 2 == 1)])
     toml = scored("{date}.parquet", 'time_format = "%d%m%Y%H"\nnearby_days = 2')
     assert_measures(read_source(tmp_path, toml), rows)
+
+
+def test_a_duration_named_time_is_not_days_since_1970(tmp_path):
+    rows = impressions(50).assign(time=range(20000, 20050))
+    put(tmp_path, "log.csv", rows)
+    with pytest.raises(InputError, match="column 'time': holds a number that is not a date"):
+        read_source(tmp_path, scored("log.csv"))
+    put(tmp_path, "log.csv", rows.rename(columns={"time": "day"}))
+    assert len(read_source(tmp_path, scored("log.csv"))) == 50

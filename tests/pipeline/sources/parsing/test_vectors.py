@@ -48,13 +48,17 @@ def test_a_vector_in_a_text_file_gives_the_positive_class(tmp_path):
         pa.array([None, "[0.75,0.25]", "(2,[1],[1.0])"]),
         pa.array(["NULL", "(2,[0,1],[0.75,0.25])", "[0.0, 1.0]"]),
         pa.array(["", "[7.5e-01 2.5e-01]", "[0. 1.]"]),
+        pa.array([None, "DenseVector([0.75, 0.25])", "DenseVector([0.0, 1.0])"]),
+        pa.array([None, "(0.75, 0.25)", "(0, 1)"]),
+        pa.array([None, "[0.25]", "[1.]"]),
+        pa.array([None, [0.25], [1]]),
         pa.array([None, "{0.75,0.25}", "{0,1}"]),
         pa.array([None, [0.75, 0.25], [0, 1]], pa.list_(pa.float32(), 2)),
         pa.array([[0.5, 0.5], None, [0.75, 0.25], [0, 1]], pa.large_list(pa.float64()))[1:],
         pa.array([spark_vector(0), None, spark_vector(0.25), spark_vector(1)], SPARK_VECTOR)[1:],
     ],
 )
-def test_every_form_of_a_pair_is_read_and_blanks_stay_blank(column):
+def test_every_form_of_a_vector_is_read_and_blanks_stay_blank(column):
     assert read_numbers(column, None).to_pylist() == [None, 0.25, 1]
 
 
@@ -62,9 +66,9 @@ def test_every_form_of_a_pair_is_read_and_blanks_stay_blank(column):
     ("column", "cause"),
     [
         (pa.array([[0.5, 0.5], [0.2, 0.3, 0.5]]), "two classes"),
-        (pa.array([[0.4]]), "two classes"),
+        (pa.array([[0.4], [0.4, 0.6]]), "two classes"),
         (pa.array(["[0.2,0.3,0.5]"]), "two classes"),
-        (pa.array(["[0.25]"]), "two classes"),
+        (pa.array(["[0.25]", "[0.4,0.6]"]), "two classes"),
         (pa.array(["(3,[1],[1.0])"]), "two classes"),
         (pa.array([{"type": 0, "size": 3, "indices": [0, 2], "values": [0.5, 0.5]}]), "two classes"),
         (pa.array([[0.04, 0.01]]), "add up to 1"),

@@ -38,9 +38,7 @@ def test_shared_exports_give_the_expected_counts(shared_data, name):
         "Weekly report\nExported:,2026-03-15\n\n Time ,MODEL,Impressions,Clicks,\n,,(count),(count),\n"
         '"March 12, 2026", a , "12,000",480,\n,,,,\nTotal: all,--,"12,000",480,\nSource: ads manager',
         "sep=;\ntime;model;impressions;clicks;CTR\r\n12.03.2026;a;12.000;480;4,00 %\r\n;;;;\r\n",
-        "日报\ntime,model,impressions,clicks\n2026年3月12日,a,12000,480\n2026年3月12日,小计,12000,480\n,,12000,480\n".encode(
-            "gbk"
-        ),
+        "日报\ntime,model,impressions,clicks\n2026年3月12日,a,12000,480\n2026年3月12日,小计,12000,480\n,,12000,480\n",
         "time\tmodel\timpressions\tclicks\n46093\ta\t12\u00a0000\t480,0\n".encode("utf-16"),
         "time,model,os,impressions,clicks\n20260312,a,ios,9000,480\n20260312,a,web,3000,--\n20260312,a,All,12000,480",
         HEAD + "2026-03-12 01:00,a,6000,240\n2026-03-12 02:00,a,6000,240\n2026-03-12 00:00,,12000,480",
@@ -221,7 +219,10 @@ def test_a_folder_without_its_marker_does_not_hold_up_other_days(tmp_path):
     ],
 )
 def test_a_name_survives_the_usual_encodings(tmp_path, name, encoding):
-    assert online(tmp_path, f"{HEAD}20260312,{name},100,5\n".encode(encoding)) == {(*KEY[:2], name): ()}
+    more = f'encoding = "{encoding}"' * (encoding != "utf-8")
+    assert online(tmp_path, f"{HEAD}20260312,{name},100,5\n".encode(encoding), more=more) == {
+        (*KEY[:2], name): ()
+    }
 
 
 def test_blank_and_lookalike_names_do_not_pass_unseen(tmp_path, caplog):

@@ -38,7 +38,7 @@ def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None
     errors = []
     for trial in trials:
         name = trial.source.source.name
-        typer.echo(f"{name}: {trial.source.description}" + f" ({trial.kind})" * bool(trial.kind))
+        typer.echo(f"{name}: {trial.source.location.description}" + f" ({trial.kind})" * bool(trial.kind))
         typer.echo(indent("\n".join(_describe(trial)), "  ") + "\n")
         errors += [f"{name}: {error}" for error in trial.errors[:_ERRORS_SHOWN]]
     for finding in compare_sides(trials):

@@ -29,8 +29,8 @@ def forget(
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Delete a source's figures and retract their alerts."""
-    from ..pipeline.job import describe_days
     from ..pipeline.job import forget as forgetting
+    from ..pipeline.job.context import describe_days
 
     def confirm(days: list[date]) -> bool:
         if not yes:

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, true, update
 
-from .results import Row
+from .results import GroupKey, Row
 from .tables.ledger import KnownSource, Run, SourceDay, SourceRead
+from .tables.metrics import OfflineMetric, OnlineMetric
 
 
 class StoredDay(NamedTuple):
@@ -81,11 +82,31 @@ def record_source(conn: Connection, source: str, record: SourceRecord) -> None:
     conn.execute(insert(KnownSource).values(source=source, **record._asdict()))
 
 
-def latest_runs(conn: Connection, source: str) -> dict[date | None, tuple[str, str | None]]:
-    """The status and message of each day's latest record."""
+def latest_runs(conn: Connection, source: str) -> dict[date | None, tuple[str, dict[str, Any] | None]]:
+    """The status of each day's latest record, and the phrase of its note."""
     latest = select(func.max(Run.id).label("id")).where(Run.source == source).group_by(Run.day).subquery()
-    rows = conn.execute(select(Run.day, Run.status, Run.error).join(latest, Run.id == latest.c.id))
-    return {day: (status, error) for day, status, error in rows}
+    rows = conn.execute(select(Run.day, Run.status, Run.phrases).join(latest, Run.id == latest.c.id))
+    return {day: (status, phrases and phrases["error"]) for day, status, phrases in rows}
+
+
+def first_day(conn: Connection, source: str) -> date | None:
+    """The first that was ever stored, even if it has been forgotten since."""
+    stored = select(func.min(SourceDay.day)).where(SourceDay.source == source)
+    forgotten = select(func.min(Run.day)).where(Run.source == source, Run.status == "forgotten")
+    return min(filter(None, map(conn.scalar, (stored, forgotten))), default=None)
+
+
+def groups_with_results(conn: Connection, source: str, day: date) -> set[GroupKey]:
+    counted = OnlineMetric.events.is_not(None) | OnlineMetric.rate.is_not(None)
+    return {
+        (line, model, task)
+        for table, has_result in ((OfflineMetric, true()), (OnlineMetric, counted))
+        for line, model, task in conn.execute(
+            select(table.business_line, table.model, table.task).where(
+                table.source == source, table.day == day, has_result
+            )
+        )
+    }
 
 
 def latest_inputs(conn: Connection, source: str) -> list[str]:
@@ -117,9 +138,7 @@ def record_run(conn: Connection, run: Row) -> None:
     conn.execute(insert(Run), run)
 
 
-def record_forgetting(conn: Connection, source: str, days: Iterable[date]) -> None:
+def record_status(conn: Connection, source: str, days: Iterable[date | None], status: str) -> None:
     now = utc_now()
     for day in days:
-        record_run(
-            conn, {"source": source, "day": day, "status": "forgotten", "started": now, "finished": now}
-        )
+        record_run(conn, {"source": source, "day": day, "status": status, "started": now, "finished": now})

@@ -28,6 +28,7 @@ class DayResults:
     curves: list[Row] = field(default_factory=list)
     online: list[Row] = field(default_factory=list)
     label_matches: dict[str, Any] | None = None  # how many joined labels found their impression
+    logged_rows: int | None = None  # of a log, before `exclude`
     # Groups that got no figures. The rest of the day is stored, and the run fails with these messages.
     problems: list[str] = field(default_factory=list)
     failed: list[GroupKey] = field(default_factory=list)  # they keep what the store has for them

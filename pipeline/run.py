@@ -13,14 +13,17 @@ from ..models import state
 from ..models.alerts import count_firing
 from ..models.series import stored_series
 from .common.errors import ConfigError
+from .common.progress import Progress
 from .config import Config
 from .config.base import suggest
-from .job import Job, Progress, RunResult, SourceOutcome, Stopped, describe_days, succession
+from .job import succession
 from .job.analyse import analyse
+from .job.context import Job, RunResult, SourceOutcome, Stopped, describe_days
 from .job.ingest import ingest
 from .job.problems import current_problems, save_problems
 from .notifications.delivery import deliver
 from .stores import open_store
+from .text import sentence
 from .unmatched import unmatched_names
 
 log = logging.getLogger("aucwatch")
@@ -123,7 +126,7 @@ def _report(job: Job, name: str, outcome: SourceOutcome) -> list[str]:
             else "up to"
         )
         log.info("%s: %s", name, "up to date" if outcome.held else f"holds no data {asked} {job.last_day}")
-    for why, days in _by_message(outcome.waiting).items():
+    for why, days in _by_message({day: sentence(why) for day, why in outcome.waiting.items()}).items():
         log.warning("%s: waiting, as %s", f"{name} {describe_days(days)}".strip(), why)
     failures = [
         f"{f'{name} {describe_days(days)}'.strip()}: {why}"

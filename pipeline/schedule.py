@@ -15,7 +15,7 @@ from ..models.errors import StoreError
 from .common.errors import AucwatchError
 from .config import Config
 from .config.cron import cron_trigger
-from .job import RunResult, Stopped
+from .job.context import RunResult, Stopped
 from .run import run
 from .stores import open_store
 

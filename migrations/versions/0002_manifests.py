@@ -20,10 +20,8 @@ INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 REMOVED = "the details were removed by an upgrade, as they may have quoted the input"
 QUERY = re.compile(r"(?is)[\s(]*(?:--|/\*|(?:select|with|call|exec\w*|table|values|show|pragma)[\s(*\"'`])")
-# Messages that quoted nothing. Any other may hold a row, a cell or a secret anywhere.
-HARMLESS = re.compile(
-    r"no file matches '[^']*' \(paths start at [^)]*\)|[^:]+ is empty; was it still being written\?"
-)
+# A message that quoted nothing. Any other may hold a row, a cell or a secret anywhere.
+HARMLESS = re.compile(r"[^:]+ is empty; was it still being written\?")
 
 # A report's row wins over the row counted from served logs, unless only that one gives a rate.
 ONLINE_RESULTS = """

@@ -34,7 +34,8 @@ class Batch:
     rows: pa.RecordBatch
     origin: str  # the file or query, for messages
     tallies: Counter[Any] = field(default_factory=Counter)  # the source's counts, which the engine adds up
-    times: np.ndarray | None = None  # each row's exact time, in the input's own unit
+    ticks: np.ndarray | None = None  # each row's exact time
+    ticks_per_second: int = 1
 
 
 # A share of the input that one thread can read alone. Batches of up to a million rows work best.

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pydantic import SecretStr
 
 _SHORTEST_SECRET = 4  # hiding shorter values would garble messages
+_DAY_LENGTH = len("2026-03-01")
 
 
 def hide_variables(text: str, variables: Mapping[str, SecretStr]) -> str:
@@ -19,8 +20,10 @@ def hide_variables(text: str, variables: Mapping[str, SecretStr]) -> str:
     if not names:
         return text
     forms = sorted(names, key=len, reverse=True)
-    # A name that is already in place stays, even if it contains a value.
-    pattern = "|".join([*(f"({re.escape(form)})" for form in forms), r"\$\{\w+\}"])
+    groups = [f"({re.escape(form)})" for form in forms]
+    # Days and names that are already in place stay, even if they contain a value such as a year.
+    longer = sum(len(form) > _DAY_LENGTH for form in forms)
+    pattern = "|".join([*groups[:longer], r"\d{4}-\d\d-\d\d", *groups[longer:], r"\$\{\w+\}"])
     return re.sub(
         pattern,
         lambda found: f"${{{names[forms[found.lastindex - 1]]}}}" if found.lastindex else found[0],

@@ -1,5 +1,1 @@
-"""Bringing each source's days into the store. `plan.py` decides; `ingest.py` reads and saves."""
-
-from .context import Job, Progress, RunResult, SourceOutcome, Stopped, describe_days, describe_failure
-
-__all__ = ["Job", "Progress", "RunResult", "SourceOutcome", "Stopped", "describe_days", "describe_failure"]
+"""The steps of the daily job. `plan.py` decides what becomes of each day, and `ingest.py` does it."""

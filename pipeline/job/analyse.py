@@ -14,8 +14,8 @@ from ..alerts.changes import AlertChange, SourceProblem
 from ..common.digests import digest
 from ..config import Config
 from ..notifications.delivery import queue_notifications
-from . import describe_failure
 from .analyse_alerts import update_alerts
+from .context import describe_failure
 
 log = logging.getLogger("aucwatch")
 

@@ -1,14 +1,15 @@
 """What one run was asked to do, and how it went."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
 from ..common.errors import AucwatchError
+from ..common.phrase import Phrase
+from ..common.progress import Progress
 from ..config import Config
-
-Progress = Callable[[str, float], None]  # the stage, and the fraction of it that is done
+from ..text import sentence
 
 
 class Stopped(BaseException):
@@ -49,7 +50,7 @@ class SourceOutcome:
 
     stored: dict[date, int] = field(default_factory=dict)  # day -> rows
     failed: dict[date | None, str] = field(default_factory=dict)
-    waiting: dict[date | None, str] = field(default_factory=dict)  # still being written
+    waiting: dict[date | None, Phrase] = field(default_factory=dict)  # still being written
     held: set[date] = field(default_factory=set)  # the job's days that the source has rows for
 
 
@@ -63,10 +64,12 @@ class RunResult:
     firing: int  # alerts that nobody has acknowledged or silenced
 
 
+def days_phrase(days: Collection[date]) -> Phrase:
+    return Phrase("runs.days", first=str(min(days)), last=str(max(days)), count=len(days))
+
+
 def describe_days(days: Collection[date]) -> str:
-    if len(days) > 1:
-        return f"{min(days)} to {max(days)} ({len(days):,} days)"
-    return str(min(days, default=""))
+    return sentence(days_phrase(days)) if days else ""
 
 
 def describe_failure(error: Exception) -> str:

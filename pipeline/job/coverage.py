@@ -73,7 +73,7 @@ def _is_thin(this: StoredDay, recent: Sequence[StoredDay | None]) -> bool:
     own = Manifest.of(this)
 
     def traffic(other: StoredDay | None) -> float | None:
-        if other is None or (theirs := Manifest.of(other)).counts_other_rows(own.settings):
+        if other is None or (theirs := Manifest.of(other)).selects_other_rows(own.settings):
             return None
         return sum(theirs.traffic.get(line, 0) for line in own.traffic)
 

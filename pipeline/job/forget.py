@@ -51,7 +51,7 @@ def forget(
         for day in days:
             writes.delete_days(conn, source, day, day)
         ledger.forget_inputs(conn, source, list(ledger.days_held(conn, source)))
-        ledger.record_forgetting(conn, source, days)
+        ledger.record_status(conn, source, days, "forgotten")
         problems = [
             each
             for each in load_problems(conn)
@@ -63,7 +63,7 @@ def forget(
     with open_store(config) as store:
         stored = store.reading(find)
         days = sorted(day for day in stored if first <= day <= last)
-        for_good = sorted(set(days) - recoverable_days(config, source, stored, days))
+        for_good = sorted(set(days) - recoverable_days(store, config, source, stored, days))
         if dry_run:
             return Forgotten(days, for_good, [])
         if for_good and not confirm(for_good):

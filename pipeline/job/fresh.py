@@ -1,47 +1,107 @@
-"""Describe a source's files, and the days just read from them, in the planner's terms."""
+"""Describe a source's files, and the days just read from them, for the planner and for the store."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from datetime import timedelta
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import date, timedelta
 
-from ...models.results import DayResults
+from pydantic_core import to_json
+
+from ...models import ledger
+from ...models.ledger import StoredDay
+from ...models.results import DayResults, group_of
+from ...models.store import Store
 from ..common.digests import digest
-from ..sources import Reading, Source
-from ..sources.locations.feeds import Days
+from ..sources.locations.location import Days
+from ..sources.reading import QUERY_LOOKBACK_DAYS, Reading
+from ..sources.source import Source
+from .context import Job
+from .losses import FreshDay, SourceState
 from .manifest import ALL_FILES, Manifest, Partitions, traffic_by_line
 from .naming import naming_of
-from .plan import FreshDay
+from .plan import Listing
 
 
-def listed_partitions(source: Source) -> Partitions:
-    return {**_partitions(source, source.location.available_days), **_partitions(source, None)}
+def source_state(
+    store: Store, source: Source, stored: Mapping[date, StoredDay], held: Collection[date]
+) -> SourceState:
+    """It follows `stored` and `held` as they change."""
+    return SourceState(
+        source.settings,
+        stored,
+        lambda day: store.reading(lambda conn: ledger.groups_with_results(conn, source.source.name, day)),
+        {**_partitions(source, source.location.available_days), **_partitions(source, None)},
+        held,
+    )
 
 
 def fresh_days(reading: Reading, days: Sequence[DayResults]) -> Iterator[tuple[DayResults, FreshDay]]:
     source, dates = reading.source, reading.partitions
-    stamp = source.location.stamp(dates)
+    files = source.location.files(dates)
     shared = Manifest(
         settings=source.settings,
         naming=naming_of(source.source),
         partitions=_partitions(source, dates if reading.day else None),
-        files=[len(stamp), max(modified for _, _, modified, _ in stamp)] if stamp else None,
+        files=[len(files), max(file.modified for file in files)] if files else None,
     )
-    for figures in days:
-        rows = figures.rows if reading.row_level else None
-        unmarked = source.location.lacks_marker([figures.day - timedelta(source.source.day_offset)])
-        yield (
-            figures,
-            FreshDay(
-                replace(shared, rows=rows, traffic=traffic_by_line(figures), unmarked=unmarked),
-                figures.hours,
-                figures.label_matches or {},
-                failed_lines={line for line, _, _ in figures.failed},
-                partitions_read=[*map(str, dates or ())],
-            ),
+    for results in days:
+        manifest = replace(
+            shared,
+            rows=results.rows if source.is_log else None,
+            logged_rows=results.logged_rows,
+            traffic=traffic_by_line(results),
+            unmarked=source.location.lacks_marker([results.day - timedelta(source.source.day_offset)]),
         )
+        counted = [row for row in results.online if (row.get("events"), row.get("rate")) != (None, None)]
+        fresh = FreshDay(
+            manifest,
+            digest(to_json(results, bytes_mode="hex", fallback=repr)),
+            results.hours,
+            results.label_matches or {},
+            groups={*map(group_of, results.offline + counted), *results.failed},
+            failed_lines={line for line, _, _ in results.failed},
+            partitions_read=[*map(str, dates or ())],
+        )
+        yield results, fresh
+
+
+def record_of(
+    job: Job,
+    reading: Reading,
+    listing: Listing,
+    results: DayResults,
+    fresh: FreshDay,
+    stored: StoredDay | None,
+) -> StoredDay:
+    manifest = fresh.manifest
+    if stored and (before := Manifest.of(stored)).is_intact(manifest.partitions):
+        # A clean-up may take the marker first.
+        manifest = replace(manifest, unmarked=manifest.unmarked and before.unmarked)
+    return StoredDay(
+        read_on=job.today,
+        hours=results.hours,
+        fingerprint=listing.fingerprint if _is_settled(job, reading, results) else None,
+        digest=fresh.digest,
+        label_matches=results.label_matches,
+        manifest=asdict(manifest),
+    )
+
+
+def _is_settled(job: Job, reading: Reading, results: DayResults) -> bool:
+    """Nothing tells whether a query's rows have changed, so its days are read until they are mature."""
+    age = (job.today - results.day).days
+    if not reading.has_query:
+        return age > 0
+    tasks = {row["task"] for row in (*results.offline, *results.online)}
+    days = max([reading.source.source.reread_days, *map(job.config.maturity_days, tasks)])
+    lacks_labels = any(account["missing"] for account in (results.label_matches or {}).values())
+    return age > days + QUERY_LOOKBACK_DAYS * lacks_labels
 
 
 def _partitions(source: Source, dates: Days) -> Partitions:
+    """A change of owner or mode leaves the version as it is."""
     parts: dict[str, Days] = {ALL_FILES: None} if dates is None else {str(day): [day] for day in dates}
-    stamps = {name: stamp for name, part in parts.items() if (stamp := source.location.stamp(part))}
-    return {name: (sum(file[1] for file in stamp), digest(stamp)[:12]) for name, stamp in stamps.items()}
+    found = {}
+    for name, part in parts.items():
+        if files := sorted((file.name, file.size, file.modified) for file in source.location.files(part)):
+            found[name] = sum(size for _, size, _ in files), digest(files)[:12]
+    return found

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from ...models import state
 from ...models.ledger import StoredDay
 from ..common.digests import digest
-from ..sources import Source
+from ..sources.source import Source
 from .context import Job
 
 

@@ -1,10 +1,9 @@
-"""A source's days, each in turn: plan, read, review, save."""
+"""A source's days into the store: plan, read, compute, save."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-from pydantic_core import to_json
 from sqlalchemy import Connection
 
 from ...models import ledger
@@ -12,33 +11,24 @@ from ...models.errors import StoreError
 from ...models.ledger import StoredDay
 from ...models.results import DayResults
 from ...models.store import Store
-from ..common.digests import digest
 from ..common.errors import DaysError, InputError
+from ..common.phrase import Phrase
+from ..common.progress import Progress
 from ..config import SourceConfig
-from ..sources import Reading, Source, open_source
-from ..sources.locations.feeds import FileLocation
-from ..sources.source import QUERY_LOOKBACK_DAYS
+from ..sources.reading import QUERY_LOOKBACK_DAYS, Reading, readings_of
+from ..sources.source import Source
 from . import idle
-from .context import Job, Progress, SourceOutcome, describe_failure
-from .fresh import fresh_days, listed_partitions
+from .context import Job, SourceOutcome, describe_failure
+from .fresh import fresh_days, record_of, source_state
+from .input_days import InputDays
 from .manifest import Manifest
 from .notes import warn_of_days
-from .plan import (
-    Action,
-    Decision,
-    FreshDay,
-    Listing,
-    Options,
-    Reason,
-    SourceState,
-    plan,
-    review,
-    review_absent,
-)
+from .plan import Action, Decision, Listing, Options, Reason, plan, review, review_absent
 from .saving import Attempt, DayWriter
 from .upkeep import update_days, update_runs
 
-_OUTSIDE = Decision(Action.SKIP, Reason.UNCHANGED)  # of the days that the run was asked for
+_NOT_ASKED_FOR = Decision(Action.SKIP, Reason.UNCHANGED)
+_TRIES = 2  # at input that changes while it is read
 
 
 def ingest(store: Store, job: Job, config: SourceConfig) -> SourceOutcome:
@@ -46,7 +36,7 @@ def ingest(store: Store, job: Job, config: SourceConfig) -> SourceOutcome:
     writer = DayWriter(store, job, config)
     outcome = writer.outcome
     last_naming = Manifest.of(writer.stored[max(writer.stored)]).naming if writer.stored else None
-    source, listing = open_source(job.config, config), None
+    source, listing = Source(job.config, config), None
     try:
         listing = idle.listing_of(source, job)
         if listing and store.reading(lambda conn: idle.is_done(conn, config.name, listing, writer.stored)):
@@ -69,207 +59,147 @@ def ingest(store: Store, job: Job, config: SourceConfig) -> SourceOutcome:
     return outcome
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Work:
+    """One reading that is due, and what came of it."""
+
     reading: Reading
     listing: Listing
     days: frozenset[date] | None  # those to read, where that is known beforehand
+    passed_over: dict[date, Decision] = field(default_factory=dict)  # days that it holds, and need no reading
+    computed: dict[date, DayResults] = field(default_factory=dict)
+    failure: Exception | None = None
 
 
 class _Ingest:
     def __init__(self, writer: DayWriter, source: Source) -> None:
-        self.writer, self.source = writer, source
-        self.store, self.job, self.outcome, self.stored = (
-            writer.store,
-            writer.job,
-            writer.outcome,
-            writer.stored,
-        )
+        self.writer, self.source, self.job, self.outcome = writer, source, writer.job, writer.outcome
         self.options = Options(
             force=self.job.force,
             accept=self.job.accept == writer.name,
             max_shrink=source.source.max_shrink,
             just_read_on=self.job.today if self.job.follows_another else None,
         )
-        self.remembered = self.store.reading(lambda conn: ledger.days_held(conn, writer.name))
-        self.outdated = set(self.remembered)
+        self.input_days = InputDays(writer.store, self.job, writer.name)
         self.held: set[date] = set()  # also outside the job's days
-        self.listed = listed_partitions(source)
+        self.state = source_state(writer.store, source, writer.stored, self.held)
 
     def run(self) -> None:
-        todo = [work for reading in self._readings() if (work := self._plan(reading))]
-        for number, work in enumerate(todo):  # oldest first, as a day is judged whole by those before it
-            progress = self._progress(work, number, len(todo))
-            progress("reading", 0)
-            if not self._read(work, progress):
-                self._read_again(work, progress)
+        due = [work for reading in self._readings() if (work := self._plan(reading))]
+        for number, work in enumerate(due):  # oldest first, as a day is judged whole by those before it
+            self._update(work, self._progress(work, number, len(due)))
         self.outcome.held.update(filter(self.job.covers, self.held))
         self._review_absent_days()
-        if self.outdated and not self.job.is_dated:
-            self.store.writing(lambda conn: ledger.forget_inputs(conn, self.writer.name, self.outdated))
+        self.input_days.forget_the_rest()
+
+    def _update(self, work: _Work, progress: Progress, tries: int = _TRIES) -> None:
+        """The way of every day that was planned: read, compute, and save if the input has held still."""
+        from ..compute import compute, read_input  # they load Arrow and Numba, which an idle run must not
+
+        attempt = Attempt(inputs=work.reading.inputs, is_one_day=len(work.reading.days or ()) == 1)
+        progress("reading", 0)
+        try:
+            rows = read_input(work.reading, wanted=lambda day: self._is_wanted(work, day))
+            for results in compute(rows, progress):
+                work.computed[results.day] = results
+        except Exception as error:
+            work.failure = error
+
+        if work.reading.fingerprint() == work.listing.fingerprint:
+            self._save(work, attempt, progress)
+        elif tries == 1:
+            self._wait(work.days or [None], Phrase("runs.files_kept_changing"))
+        elif again := self._plan(work.reading):
+            self.state = source_state(self.writer.store, self.source, self.writer.stored, self.held)
+            self._update(again, progress, tries - 1)
 
     def _readings(self) -> list[Reading]:
-        source, config = self.source, self.source.source
-        first, last, today = self.job.first, self.job.last_day, self.job.today
-        if isinstance(source.location, FileLocation):
-            if not source.location.by_day and not self.stored:  # with days stored, the logs have expired
-                folder = self.job.config.folder
-                raise InputError(f"no file matches {source.description!r} (paths start at {folder})")
-            return source.readings(first, last)
-        if first is None and self.stored:
-            # A query cannot list its days, so it is asked for all since the first, however long the downtime.
-            first = config.start or min(*self.stored, today - timedelta(QUERY_LOOKBACK_DAYS))
-        return source.readings(first, min(last, today + timedelta(max(config.day_offset, 0))))
+        source, stored, today = self.source, self.writer.stored, self.job.today
+        first, last = self.job.first, self.job.last_day
+        if source.location.is_listed:
+            if not source.location.files(None) and not stored:  # with days stored, the logs have expired
+                path, folder = source.location.description, self.job.config.folder
+                raise InputError(f"no file matches {path!r} (paths start at {folder})")
+            return readings_of(source, first, last)
+        # A query cannot list its days, so it is asked for all since the first, however long the downtime.
+        ever = self.writer.store.reading(lambda conn: ledger.first_day(conn, self.writer.name))
+        if ever and first is None:
+            first = source.source.start or min(ever, today - timedelta(QUERY_LOOKBACK_DAYS))
+        return readings_of(source, first, min(last, today + timedelta(max(source.source.day_offset, 0))))
 
     def _plan(self, reading: Reading) -> _Work | None:
+        marker = reading.awaited_marker
         listing = Listing(
             reading.fingerprint(),
-            is_written=reading.ready,
+            is_written=marker is None,
             is_watched=not (reading.has_query and reading.days is None),
             events_without_files=reading.events_without_files,
         )
-        key = _key(reading, listing)
-        self.outdated.discard(key)
-        asks_again = self.job.force or (reading.has_query and self.job.is_dated)
-        known = reading.days if asks_again else self.remembered.get(key, reading.days)
-        for day, marker in reading.unwritten_days.items():
-            self._wait(filter(self.job.covers, [day]), marker)
-        if known is None:
-            if not listing.is_written:
-                self._wait([None], reading.awaited_marker)
-            return _Work(reading, listing, None) if listing.is_written else None
-        actions = {day: self._decide(day, listing) for day in known}
-        self.writer.keep({day: reason for day, (action, reason) in actions.items() if action is Action.KEEP})
-        self._wait(
-            [day for day, (action, _) in actions.items() if action is Action.WAIT], reading.awaited_marker
-        )
-        days = frozenset(day for day, (action, _) in actions.items() if action is Action.READ)
+        for day, lacking in reading.unwritten_days.items():
+            self._wait_for_marker(filter(self.job.covers, [day]), lacking)
+        if (known := self.input_days.of(reading, listing.fingerprint)) is None:
+            self._wait_for_marker([None] if marker else [], marker)
+            return None if marker else _Work(reading, listing, None)
+        decisions = {day: self._decide(day, listing) for day in known}
+        self.writer.keep(_reasons(decisions, Action.KEEP))
+        self._wait_for_marker(_reasons(decisions, Action.WAIT), marker)
+        days = frozenset(_reasons(decisions, Action.READ))
         self.held.update(known - days)
         return _Work(reading, listing, days) if days else None
 
     def _decide(self, day: date, listing: Listing) -> Decision:
-        stored = self.stored.get(day)
-        return plan(stored, listing, self.options) if self.job.covers(day) else _OUTSIDE
+        stored = self.writer.stored.get(day)
+        return plan(stored, listing, self.options) if self.job.covers(day) else _NOT_ASKED_FOR
 
-    def _read(self, work: _Work, progress: Progress) -> bool:
-        """False if the input changed meanwhile, in which case nothing is stored."""
-        reading, passed_over = work.reading, dict[date, Decision]()
+    def _is_wanted(self, work: _Work, day: date) -> bool:
+        if (decision := self._decide(day, work.listing)).action is not Action.READ:
+            work.passed_over[day] = decision
+        return day not in work.passed_over
 
-        def wanted(day: date) -> bool:
-            if (decision := self._decide(day, work.listing)).action is not Action.READ:
-                passed_over[day] = decision
-            return day not in passed_over
-
-        attempt = Attempt(inputs=list(reading.inputs), is_one_day=len(reading.days or ()) == 1)
-        found: dict[date, DayResults] = {}
-        failure, at_fault = None, work.days or frozenset()
-        try:
-            try:
-                for figures in reading.summarise(wanted, progress):
-                    found[figures.day] = figures
-            except Exception as error:
-                failure = describe_failure(error)
-                at_fault = error.days if isinstance(error, DaysError) else at_fault
-            if reading.fingerprint() != work.listing.fingerprint:
-                return False
-        except Exception as error:
-            found, failure = {}, describe_failure(error)
-
-        self.held.update(found, passed_over)
-        self.writer.keep(
-            {day: reason for day, (action, reason) in passed_over.items() if action is Action.KEEP}
-        )
-        for figures, fresh in fresh_days(reading, [found[day] for day in sorted(found)]):
+    def _save(self, work: _Work, attempt: Attempt, progress: Progress) -> None:
+        reading, writer = work.reading, self.writer
+        found = {day for day, results in work.computed.items() if results.rows}
+        self.held.update(work.computed, work.passed_over)
+        writer.keep(_reasons(work.passed_over, Action.KEEP))
+        for results, fresh in fresh_days(reading, [work.computed[day] for day in sorted(work.computed)]):
             progress("storing", 1)
-            self._review(attempt, work, figures, fresh)
-        if failure:
-            self.writer.fail(attempt, sorted(at_fault - found.keys()) or [None], failure)
+            day = results.day
+            record = record_of(self.job, reading, work.listing, results, fresh, writer.stored.get(day))
+            action, reason = review(day, fresh, self.state, self.options)
+            if action is Action.SAVE:
+                writer.save(attempt, results, record)
+            elif action is Action.KEEP:
+                writer.keep({day: reason}, fingerprint=record.fingerprint)
+                found.add(day)
+            elif action is Action.DELETE:
+                writer.delete(day)
+        if work.failure:
+            at_fault = work.failure.days if isinstance(work.failure, DaysError) else work.days or frozenset()
+            writer.fail(
+                attempt, sorted(at_fault - work.computed.keys()) or [None], describe_failure(work.failure)
+            )
         else:
-            self._remember(work, set(found), set(passed_over))
-        return True
-
-    def _review(self, attempt: Attempt, work: _Work, figures: DayResults, fresh: FreshDay) -> None:
-        fingerprint = work.listing.fingerprint if self._is_settled(work.reading, figures) else None
-        action, reason = review(figures.day, fresh, self._state(), self.options)
-        if action is Action.KEEP:
-            self.writer.keep({figures.day: reason}, fingerprint=fingerprint)
-            return
-        manifest, stored = fresh.manifest, self.stored.get(figures.day)
-        if stored and (before := Manifest.of(stored)).is_intact(manifest.partitions):
-            # A clean-up may take the marker first.
-            manifest = replace(manifest, unmarked=manifest.unmarked and before.unmarked)
-        read = StoredDay(
-            read_on=self.job.today,
-            hours=figures.hours,
-            fingerprint=fingerprint,
-            digest=digest(to_json(figures, bytes_mode="hex", fallback=repr)),
-            label_matches=figures.label_matches,
-            manifest=asdict(manifest),
-        )
-        self.writer.save(attempt, figures, read)
+            self.input_days.note(reading, work.listing.fingerprint, work.days, found, set(work.passed_over))
 
     def _review_absent_days(self) -> None:
         unknown = self.outcome.failed.keys() | self.outcome.waiting.keys()
-        start, state = self.source.source.start or date.min, self._state()
-        absent = [
-            day for day in self.stored.keys() - self.held - unknown if start <= day and self.job.covers(day)
-        ]
-        decisions = {day: review_absent(day, state) for day in ([] if None in unknown else sorted(absent))}
-        self.writer.keep(
-            {day: reason for day, (action, reason) in decisions.items() if action is Action.KEEP}
-        )
-        for day, (action, _) in decisions.items():
+        if None in unknown:
+            return
+        start = self.source.source.start or date.min
+        absent = sorted(filter(self.job.covers, self.writer.stored.keys() - self.held - unknown))
+        decisions = {day: review_absent(day, self.state, self.options) for day in absent if day >= start}
+        self.writer.keep(_reasons(decisions, Action.KEEP))
+        for day in _reasons(decisions, Action.DELETE):
             # Its rows must first be stored where they now belong.
-            is_blocked = self.job.is_dated or unknown & {day - timedelta(1), day + timedelta(1)}
-            if action is Action.DELETE and not is_blocked:
+            is_early = self.job.is_dated or unknown & {day - timedelta(1), day + timedelta(1)}
+            if self.options.accept or not is_early:
                 self.writer.delete(day)
 
-    def _state(self) -> SourceState:
-        return SourceState(self.source.settings, self.stored, self.listed, self.held)
+    def _wait_for_marker(self, days: Iterable[date | None], marker: str | None) -> None:
+        code = "runs.no_marker" if self.source.source.marker else "runs.still_being_written"
+        self._wait(days, Phrase(code, marker=marker))
 
-    def _read_again(self, changed: _Work, progress: Progress) -> None:
-        try:
-            work = self._plan(changed.reading)
-            self.listed = listed_partitions(self.source)
-        except StoreError:
-            raise
-        except Exception as error:
-            self.writer.fail(Attempt(), sorted(changed.days or ()) or [None], describe_failure(error))
-            return
-        if work and not self._read(work, progress):
-            why = "its files kept changing while they were read"
-            self.outcome.waiting.update(dict.fromkeys(work.days or [None], why))
-
-    def _is_settled(self, reading: Reading, figures: DayResults) -> bool:
-        """Nothing tells whether a query's rows have changed, so its days are read until they are mature."""
-        age = (self.job.today - figures.day).days
-        if not reading.has_query:
-            return age > 0
-        tasks = {row["task"] for row in (*figures.offline, *figures.online)}
-        days = max([self.source.source.reread_days, *map(self.job.config.maturity_days, tasks)])
-        lacks_labels = any(account["missing"] for account in (figures.label_matches or {}).values())
-        return age > days + QUERY_LOOKBACK_DAYS * lacks_labels
-
-    def _remember(self, work: _Work, found: set[date], passed_over: set[date]) -> None:
-        """Notes the days that an input holds, so that it is not searched for others at every run."""
-        reading, key = work.reading, _key(work.reading, work.listing)
-        if reading.days is None:
-            if reading.has_query or self.job.is_dated:  # a dated read may skip other days unseen
-                return
-            held = found | passed_over
-        else:
-            empty = (work.days or set()) - found
-            if reading.has_query:  # its rows may yet arrive
-                empty = {day for day in empty if (self.job.today - day).days > QUERY_LOOKBACK_DAYS}
-            before = self.remembered.get(key, reading.days)
-            if (held := set(before - empty) | found) == before:
-                return
-        self.store.writing(lambda conn: ledger.remember_input(conn, self.writer.name, key, held))
-
-    def _wait(self, days: Iterable[date | None], marker: str | None) -> None:
-        why = f"its marker {marker} is not there"
-        if not self.source.source.marker:
-            why += ", and a _temporary folder is; if no job is writing, remove that or set marker = false"
+    def _wait(self, days: Iterable[date | None], why: Phrase) -> None:
         self.outcome.waiting.update(dict.fromkeys(days, why))
 
     def _progress(self, work: _Work, number: int, total: int) -> Progress:
@@ -278,5 +208,5 @@ class _Ingest:
         return lambda stage, done: self.job.progress(f"{label}: {stage}", (number + done) / total)
 
 
-def _key(reading: Reading, listing: Listing) -> str:
-    return digest(listing.fingerprint, sorted(reading.days or ()))
+def _reasons(decisions: dict[date, Decision], action: Action) -> dict[date, Reason]:
+    return {day: decision.reason for day, decision in decisions.items() if decision.action is action}

@@ -8,29 +8,30 @@ from typing import Any, Self
 from ...models.ledger import StoredDay
 from ...models.results import DayResults
 
+Settings = Mapping[str, str]  # digests, by dotted name
 Partitions = Mapping[str, tuple[int, str]]  # bytes and version, by date
 ALL_FILES = "all"  # stands for the date, where the files are read together
 
 # Settings by what a change to them does. A name stands for the keys under it too.
 CLOCK = ("timezone", "naive_timezone", "columns.time", "date_order", "time_format", "nearby_days")
-PLACE = ("path", "url", "query", "table")
-_SAME_ROWS = (
-    *("gauc_weights", "slices", "served", "scores", "scores_in_sampled_space", "tasks", "join", "positive"),
-    *("blank_means_no", "negative_sampling", "max_excluded", "percent", "day_offset"),
-)
+PLACE = ("path", "url", "query", "table", "sheet")
+_FILTERS = ("exclude", "overlap", "repeats", "decimal", "columns.impressions")
 _SAME_MEANING = (
     *("path", "slices", "served", "max_excluded", "day_offset", "nearby_days", "encoding", "separator"),
+    *("variables", "metrics"),
     *("rename", "values.model", "values.business_line"),  # stored days follow these; see naming.py
 )
+_SAME_LABELS = (".path", ".complete", ".variables")  # of a join
 _ADDITIVE = ("scores", "tasks")  # an entry that comes or goes leaves the others as they were
 
 
 @dataclass(frozen=True)
 class Manifest:
-    settings: Mapping[str, str] | None = None  # None for a day that schema 0001 stored
+    settings: Settings | None = None  # None for a day that schema 0001 stored
     naming: dict[str, Any] | None = None
     partitions: Partitions = field(default_factory=dict)
     rows: int | None = None  # of a log. A report's rows say little of its traffic.
+    logged_rows: int | None = None  # the same before `exclude`
     traffic: Mapping[str, float] = field(default_factory=dict)  # by business line; see `traffic_by_line`
     unmarked: bool = False  # it had no _SUCCESS, and other days did
     files: list[int] | None = None  # their number and newest time of change, which is all that 0001 kept
@@ -48,22 +49,35 @@ class Manifest:
         """Whether the day has files of its own."""
         return bool(self.partitions.keys() - {ALL_FILES})
 
-    def changed(self, settings: Mapping[str, str] | None) -> set[str]:
+    @property
+    def traffic_is_split(self) -> bool:
+        """Whether each row belongs to one model, as opposed to having a score from each."""
+        return not (self.naming or {}).get("scores")
+
+    def changed(self, settings: Settings | None, families: Collection[str] | None = None) -> set[str]:
+        """The names of the settings that differ, of all or of these families."""
         if self.settings is None or settings is None:
             return set()
-        return {name for name, _ in self.settings.items() ^ settings.items()}
+        names = {name for name, _ in self.settings.items() ^ settings.items()}
+        return names if families is None else _among(names, families)
 
-    def counts_other_rows(self, settings: Mapping[str, str] | None) -> bool:
-        """Whether the same input could give a smaller day under these settings."""
-        changed = self.changed(settings)
-        return bool(changed - among(changed, _SAME_ROWS))
+    def has_moved(self, settings: Settings) -> bool:
+        return bool(self.changed(settings, PLACE))
 
-    def redefined(self, settings: Mapping[str, str]) -> set[str]:
-        """The changed settings that give the day's figures another meaning."""
-        changed = self.changed(settings)
-        added_or_removed = among(changed, _ADDITIVE) - (settings.keys() & (self.settings or {}).keys())
-        moved_labels = {name for name in among(changed, ["join"]) if name.endswith((".path", ".complete"))}
-        return changed - among(changed, _SAME_MEANING) - added_or_removed - moved_labels
+    def reads_other_rows(self, settings: Settings | None) -> bool:
+        return bool(self.changed(settings, CLOCK + PLACE))
+
+    def selects_other_rows(self, settings: Settings | None) -> bool:
+        """Whether the day could be smaller under these settings with nothing lost."""
+        return bool(self.changed(settings, CLOCK + PLACE + _FILTERS))
+
+    def redefined(self, settings: Settings) -> set[str]:
+        """The changed settings that give the day's results another meaning."""
+        added_or_removed = self.changed(settings, _ADDITIVE) - (
+            settings.keys() & (self.settings or {}).keys()
+        )
+        same_labels = {name for name in self.changed(settings, ["join"]) if name.endswith(_SAME_LABELS)}
+        return self.changed(settings) - self.changed(settings, _SAME_MEANING) - added_or_removed - same_labels
 
     def is_intact(self, listed: Partitions) -> bool:
         """Whether all of the day's files are still just as they were."""
@@ -72,18 +86,18 @@ class Manifest:
         )
 
 
-def among(names: Collection[str], families: Collection[str]) -> set[str]:
-    return {name for name in names if f"{name}.".startswith(tuple(f"{family}." for family in families))}
-
-
-def traffic_by_line(figures: DayResults) -> dict[str, float]:
-    """Impressions, else scored rows. Where there are neither, each figure counts as one."""
+def traffic_by_line(results: DayResults) -> dict[str, float]:
+    """Impressions, else scored rows. Where there are neither, each result counts as one."""
     by_task: Counter[tuple[str, str]] = Counter()
-    for row in figures.online:
+    for row in results.online:
         by_task[row["business_line"], row["task"]] += row.get("impressions") or row.get("trials") or 1
-    for row in () if figures.online else figures.offline:
+    for row in () if results.online else results.offline:
         by_task[row["business_line"], row["task"]] += 1 if row["basis"] == "reported" else row["rows"] or 1
     traffic: dict[str, float] = {}
     for (line, _), count in sorted(by_task.items()):
         traffic[line] = max(traffic.get(line, 0), float(count))
     return traffic
+
+
+def _among(names: Collection[str], families: Collection[str]) -> set[str]:
+    return {name for name in names if f"{name}.".startswith(tuple(f"{family}." for family in families))}

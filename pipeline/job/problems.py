@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from ...models import ledger, state
 from ...models.ledger import StoredDay
 from ..alerts.changes import SourceProblem
+from ..common.phrase import Phrase
 from .context import Job, SourceOutcome
 from .coverage import missing_label_days
 from .lateness import HOLE_DAYS, absent_days, last_overdue_day
@@ -17,12 +18,22 @@ _STATE = "source_problems"
 
 
 def load_problems(conn: Connection) -> list[SourceProblem]:
-    rows = json.loads(state.get(conn, _STATE) or "[]")
-    return [SourceProblem(source, day and date.fromisoformat(day), *rest) for source, day, *rest in rows]
+    return [
+        SourceProblem(
+            source,
+            day and date.fromisoformat(day),
+            kind,
+            why if isinstance(why, str) else Phrase.from_json(why),
+        )
+        for source, day, kind, why in json.loads(state.get(conn, _STATE) or "[]")
+    ]
 
 
 def save_problems(conn: Connection, problems: Iterable[SourceProblem]) -> None:
-    rows = [(each.source, each.day, each.kind, each.message) for each in problems]
+    rows = [
+        (each.source, each.day, each.kind, why if isinstance(why := each.message, str) else why.as_json())
+        for each in problems
+    ]
     state.put(conn, _STATE, json.dumps(rows, default=str))
 
 
@@ -68,8 +79,8 @@ def current_problems(
 
 def _late_days(
     job: Job, outcome: SourceOutcome, absent: list[date], stored: Mapping[date, StoredDay]
-) -> dict[date, str]:
-    why = outcome.waiting.get(None, "no rows have arrived")
+) -> dict[date, Phrase]:
+    why = outcome.waiting.get(None, Phrase("runs.no_rows"))
     late = {day: why for day in absent if job.covers(day) and day not in outcome.failed}
     return (
         _late_labels(job, stored)
@@ -78,10 +89,10 @@ def _late_days(
     )
 
 
-def _late_labels(job: Job, stored: Mapping[date, StoredDay]) -> dict[date, str]:
+def _late_labels(job: Job, stored: Mapping[date, StoredDay]) -> dict[date, Phrase]:
     """The recent days that a label log lacks."""
     return {
-        lacking: f"the log of join.{event} does not cover it"
+        lacking: Phrase("runs.label_day_missing", event=event)
         for day, record in stored.items()
         if record.unlabelled and not record.kept
         for (event, _), days in missing_label_days(day, record, job.config).items()

@@ -11,6 +11,7 @@ from ...models.errors import LeaseLostError, StoreError, StoreUnavailableError
 from ...models.ledger import StoredDay
 from ...models.results import DayResults, group_of
 from ...models.store import Store
+from ..common.phrase import Phrase
 from ..config import SourceConfig
 from ..text import with_sentences
 from .context import Job, SourceOutcome
@@ -79,7 +80,7 @@ class DayWriter:
     def delete(self, day: date) -> None:
         def remove(conn: Connection) -> None:
             writes.delete_days(conn, self.name, day, day)
-            self.record(conn, Attempt(), day, "cleared", None, "under the new settings, the day has no rows")
+            self.record(conn, Attempt(), day, "cleared", None, Phrase("runs.moved"))
 
         self.store.writing(remove)
         del self.stored[day]
@@ -101,12 +102,14 @@ class DayWriter:
         day: date | None,
         status: str,
         rows: int | None,
-        error: str | None,
+        error: Phrase | str | None,
     ) -> None:
         times = {"started": attempt.started, "finished": ledger.utc_now()}
         inputs = [*map(self.job.config.without_secrets, _abridged(attempt.inputs, _MAX_INPUTS))]
         what = {"source": self.name, "day": day, "inputs": inputs or None}
-        ledger.record_run(conn, what | times | {"status": status, "rows": rows, "error": error})
+        ledger.record_run(
+            conn, with_sentences(what | times | {"status": status, "rows": rows, "error": error})
+        )
 
     def _confirm(self, conn: Connection, attempt: Attempt, figures: DayResults, read: StoredDay) -> None:
         """The day was read again, and gave the same figures."""

@@ -15,7 +15,7 @@ from ..common.digests import digest
 from ..common.errors import InputError
 from ..config import Config, OfflineSource, SourceConfig
 from ..sources.label_join.matches import UNDATED
-from ..sources.locations.feeds import FileLocation, open_location
+from ..sources.locations.opening import open_location
 from ..sources.settings import settings_of
 from .manifest import PLACE, Manifest
 from .problems import load_problems, save_problems
@@ -25,7 +25,7 @@ log = logging.getLogger("aucwatch")
 
 def is_up_to_date(conn: Connection, config: Config) -> bool:
     records, stored = ledger.source_records(conn), ledger.sources_with_days(conn)
-    return all(
+    return not _failures_left_behind(conn, config) and all(
         records.get(source.name) == _record_of(config, source) and not stored.keys() & source.formerly
         for source in config.sources
     )
@@ -63,6 +63,18 @@ def follow_config(conn: Connection, config: Config) -> None:
                 message = '%s is new, and %s has left the config; if they are one source, set formerly = "%s"'
                 log.warning(message, source.name, old, old)
         ledger.record_source(conn, source.name, record)
+    for name, days in _failures_left_behind(conn, config).items():
+        ledger.record_status(conn, name, days, "cleared")
+
+
+def _failures_left_behind(conn: Connection, config: Config) -> dict[str, list[date | None]]:
+    """Of sources that have left the config, and that no run will try again."""
+    departed = ledger.source_records(conn).keys() - {source.name for source in config.sources}
+    failed = {
+        name: [day for day, (status, _) in ledger.latest_runs(conn, name).items() if status == "failed"]
+        for name in departed
+    }
+    return {name: days for name, days in failed.items() if days}
 
 
 def _record_of(config: Config, source: SourceConfig) -> SourceRecord:
@@ -100,11 +112,10 @@ def _reads_same_place(
     if stored[old].place is not None:
         return stored[old].place == record.place
     # Schema 0001 kept only the names of the files that were read.
-    location, inputs = open_location(source, config.folder), ledger.latest_inputs(conn, old)
-    if not isinstance(location, FileLocation) or not source.path:
-        return old in (source.name, record.side) and inputs[:1] == [source.table or location.description]
-    with suppress(InputError):  # the run will report it
-        return any(map(location.paths.matches, inputs[:1]))
+    location, inputs = open_location(config, source), ledger.latest_inputs(conn, old)
+    if location.is_listed or old in (source.name, record.side):  # all queries have one name
+        with suppress(InputError):  # the run will report it
+            return any(map(location.could_hold, inputs[:1]))
     return False
 
 

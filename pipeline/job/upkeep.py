@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from ...models import ledger, renames, writes
 from ...models.ledger import StoredDay
-from ..sources import Source
+from ..sources.source import Source
 from .coverage import is_partial, unlabelled_tasks
 from .manifest import Manifest
 from .naming import NameChange, Naming, naming_of
@@ -54,8 +54,9 @@ def update_runs(conn: Connection, writer: DayWriter, days: Mapping[date, StoredD
         if was[0] == "failed" and not (is_judged and None not in outcome.waiting):
             continue
         if day is not None and day in days:
-            if (now := status_of(job, writer.name, day, days[day])) != was:
-                writer.record(conn, Attempt(), day, now[0], None, now[1])
+            status, note = status_of(job, writer.name, day, days[day])
+            if (status, note and note.as_json()) != was:
+                writer.record(conn, Attempt(), day, status, None, note)
         elif was[0] == "failed":
             writer.record(conn, Attempt(), day, "cleared", None, None)
 

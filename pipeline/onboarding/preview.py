@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..sources.formats.files import ReadSpec
-from ..sources.logs.read import LogRead
+from ..sources.logs.read import LogInput
 from ..sources.parsing.columns import ColumnSpecs
 from ..sources.parsing.source_columns import report_specs
 from ..sources.reading import Reading
@@ -25,21 +25,21 @@ def first_rows(reading: Reading) -> Preview | None:
     """None if the reading has no rows."""
     source = reading.source
     days = None if reading.partitions is None else reading.partitions[:1]
-    if not reading.row_level:
+    if not reading.source.is_log:
         rows, failures = read_report(reading)
         for failure in failures.values():
             raise failure
         if rows.empty:
             return None
-        specs = report_specs(source.config, source.source, dated=source.location.dated)
+        specs = report_specs(source.config, source.source, dated=source.location.is_dated)
         roles = _roles(specs, source.location.columns(days, ReadSpec(specs, source.source), most_files=1))
         return Preview(rows[["day", *(spec.role for spec in specs.specs if spec.role in rows)]], roles)
-    read = LogRead(reading, lambda _day: True, joined=False)
+    read = LogInput(reading, lambda _day: True, joined=False)
     for stream in source.location.streams(
         days, ReadSpec(read.specs, read.source, batch_rows=_ROWS_READ), lambda chunk: chunk
     ):
         for chunk in stream():
-            if (rows := read.normalise(replace(chunk, rows=chunk.rows[:_ROWS_READ])).rows).num_rows:
+            if (rows := read.convert(replace(chunk, rows=chunk.rows[:_ROWS_READ])).rows).num_rows:
                 plain = {
                     name: column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
                     for name, column in zip(rows.schema.names, rows.columns, strict=True)

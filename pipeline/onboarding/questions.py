@@ -7,7 +7,8 @@ from typing import Any
 from ..common.errors import AucwatchError, InputError
 from ..config.load import checked_config
 from ..config.write import toml
-from ..sources.source import open_source
+from ..sources.reading import readings_of
+from ..sources.source import Source
 from .guess import Guess
 from .preview import first_rows
 
@@ -48,7 +49,7 @@ def note_questions(
 def _first_error(document: dict[str, Any]) -> AucwatchError | None:
     try:
         config = checked_config(document)
-        for reading in open_source(config, config.sources[0]).readings()[-1:]:
+        for reading in readings_of(Source(config, config.sources[0]))[-1:]:
             first_rows(reading)
     except AucwatchError as error:
         return error

@@ -11,8 +11,8 @@ import pyarrow as pa
 from ..common.errors import InputError
 from ..common.limits import MAX_REPORT_BYTES
 from ..config.sources import Input
+from ..sources.formats.file import File
 from ..sources.formats.files import ReadSpec, columns_of, loads
-from ..sources.locations.paths import File
 from ..sources.parsing.cells import Column, is_list, pc
 from ..sources.parsing.columns import ColumnSpec, ColumnSpecs
 from ..sources.parsing.lists import by_item

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ..common.errors import ConfigError, InputError
 from ..config.sources import FileOptions, Input
-from ..sources.locations.paths import File, Files
+from ..sources.formats.file import File
+from ..sources.locations.paths import Files
 from ..sources.parsing.columns import listed
 from .guess import Guess
 from .recognise import recognise

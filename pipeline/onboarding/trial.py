@@ -6,14 +6,15 @@ from difflib import get_close_matches
 
 from ...models.results import DayResults
 from ..common.errors import AucwatchError, InputError, with_example
+from ..common.progress import Progress
+from ..compute import compute, read_input
 from ..config import Config, OfflineSource, SourceConfig
 from ..sources.formats.files import ReadSpec
 from ..sources.label_join.matches import match_rates
-from ..sources.locations.feeds import FileLocation
 from ..sources.parsing.columns import plain
 from ..sources.parsing.source_columns import log_specs
-from ..sources.reading import Progress, Reading
-from ..sources.source import QUERY_LOOKBACK_DAYS, Source, open_source
+from ..sources.reading import QUERY_LOOKBACK_DAYS, Reading, readings_of
+from ..sources.source import Source
 from .preview import Preview, first_rows
 
 _MOST_BYTES_READ = 4 << 30
@@ -32,7 +33,7 @@ class Trial:
 
 
 def try_sources(config: Config, day: date | None, progress: Progress) -> list[Trial]:
-    trials = [Trial(open_source(config, source)) for source in config.sources]
+    trials = [Trial(Source(config, source)) for source in config.sources]
     # Sources that are read whole go first, so that the others can be tried on a day that all share.
     pending = []
     for trial in trials:
@@ -49,7 +50,12 @@ def try_sources(config: Config, day: date | None, progress: Progress) -> list[Tr
     def merit(reading: Reading) -> tuple[bool, bool, int, date]:
         held = min(reading.days or ())
         own_files = bool(reading.source.location.inputs(reading.day and [reading.day]))
-        return held < today, own_files and reading.ready, sum(held in other.days for other in trials), held
+        return (
+            held < today,
+            own_files and (reading.awaited_marker is None),
+            sum(held in other.days for other in trials),
+            held,
+        )
 
     for trial, readings in pending:
         try:
@@ -61,16 +67,16 @@ def try_sources(config: Config, day: date | None, progress: Progress) -> list[Tr
 
 def _readings(trial: Trial, day: date | None) -> list[Reading]:
     source, location = trial.source, trial.source.location
-    readings = source.readings(day, day)
-    if isinstance(location, FileLocation):
-        if not location.by_day:
+    readings = readings_of(source, day, day)
+    if location.is_listed:
+        if not location.files(None):
             raise InputError(f"no file matches {location.description}")
         files = location.files(None)
         trial.notes.append(
             f"{len(files):,} file{'s' * (len(files) > 1)}, {sum(f.size for f in files) / 1e6:,.1f} MB"
         )
         trial.days = {held for reading in readings for held in reading.days or ()}
-    elif location.dated and not day and not source.source.start:
+    elif location.is_dated and not day and not source.source.start:
         trial.notes.append(f"a first run asks for the last {QUERY_LOOKBACK_DAYS} days; set `start` for more")
     if not readings:
         raise InputError(f"holds no rows of {day}" if day else "every day that it holds is before `start`")
@@ -83,14 +89,9 @@ def _readings(trial: Trial, day: date | None) -> list[Reading]:
 
 def _read(trial: Trial, readings: list[Reading], day: date | None, progress: Progress) -> None:
     source = trial.source
-    trial.kind = _kind(source.source, source.row_level)
-    if (
-        not isinstance(source.location, FileLocation)
-        and source.source.start
-        and source.location.dated
-        and not day
-    ):
-        readings = [*readings, *source.readings(source.source.start, source.source.start)]
+    trial.kind = _kind(source.source, source.is_log)
+    if not source.location.is_listed and source.source.start and source.location.is_dated and not day:
+        readings = [*readings, *readings_of(source, source.source.start, source.source.start)]
     for reading in readings:
         if preview := first_rows(reading):
             trial.preview = preview
@@ -98,17 +99,18 @@ def _read(trial: Trial, readings: list[Reading], day: date | None, progress: Pro
     else:
         asked = "" if readings[0].days is None else " on the days tried; name one with --date"
         raise InputError(f"has no rows{asked}")
-    if not reading.ready:
+    if reading.awaited_marker:
         trial.notes.append(f"a run will wait for the marker {source.source.marker}")
-    files = source.location.files(reading.partitions) if isinstance(source.location, FileLocation) else []
+    files = source.location.files(reading.partitions)
     if reading.days is None and sum(file.size for file in files) > _MOST_BYTES_READ:
         trial.notes.append(
             "only the first rows were read; with {date} in the path, a run reads just new days"
         )
         return
-    trial.figures = list(reading.summarise(lambda found: day in (None, found), progress))
+    computed = compute(read_input(reading, lambda found: day in (None, found)), progress)
+    trial.figures = [results for results in computed if results.rows]
     trial.days |= {figures.day for figures in trial.figures}
-    only_day = isinstance(source.location, FileLocation) and len(trial.days) == 1
+    only_day = source.location.is_listed and len(trial.days) == 1
     trial.read_whole = not day and (reading.days is None or only_day)
     trial.errors += [problem for figures in trial.figures for problem in figures.problems]
     if trial.days and min(trial.days) >= source.config.today():
@@ -142,7 +144,7 @@ def _note_misspelled_scores(trial: Trial, reading: Reading) -> None:
     source, location = trial.source.source, trial.source.location
     scores = source.scores.values() if isinstance(source, OfflineSource) else ()
     if wanted := [column for given in scores if isinstance(given, dict) for column in given.values()]:
-        read_spec = ReadSpec(log_specs(trial.source.config, source, dated=location.dated), source)
+        read_spec = ReadSpec(log_specs(trial.source.config, source, dated=location.is_dated), source)
         found = {plain(name): name for name in location.columns(reading.partitions, read_spec, most_files=1)}
         unused = [found[name] for name in found.keys() - map(plain, wanted)]
         for column in wanted:

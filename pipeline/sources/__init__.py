@@ -1,6 +1,1 @@
-"""Files and queries -> checked rows under standard names, or the figures that a report states."""
-
-from .reading import Reading
-from .source import Source, open_source
-
-__all__ = ["Reading", "Source", "open_source"]
+"""Files and queries -> checked rows under standard names, or the rows of a report."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..common.errors import InputError
 from .formats.columnar import Parquet
+from .formats.file import File
 from .formats.files import ReadSpec, format_of, loads, reading
-from .locations.feeds import FileLocation, Location
-from .locations.paths import File
+from .locations.location import Location
 from .parsing.columns import ColumnSpecs
 from .parsing.times import EPOCH, TimeParser
 from .parsing.zones import DAY
@@ -18,7 +18,9 @@ from .parsing.zones import DAY
 _FILES_SAMPLED = 48
 _REMOTE_OR_LARGE_FILES_SAMPLED = 8
 _ROWS_SAMPLED = 4096
-_WIDEST = 7
+_WIDEST = 7  # days; beyond this, the date in a path is not that of its rows
+_SMALL_FILE_BYTES = 1 << 18
+_COMMON_SHARE = 0.05  # of the sampled rows
 
 
 @dataclass(frozen=True)
@@ -32,21 +34,18 @@ class DayOffsets:
 def day_offsets_of(location: Location, specs: ColumnSpecs, time_parser: TimeParser) -> DayOffsets | None:
     """Learnt from a sample of the files, unless `nearby_days` says. None if paths say nothing useful."""
     nearby = location.place.nearby_days
-    sampled = (
-        _sampled(location, specs, time_parser)
-        if isinstance(location, FileLocation) and nearby != 0
-        else DayOffsets()
-    )
+    sampled = _sampled(location, specs, time_parser) if location.is_listed and nearby != 0 else DayOffsets()
     if nearby is None:
         return None if any(abs(offset) > _WIDEST for offset in sampled.seen) else sampled
     possible = frozenset(range(-nearby, nearby + 1))
     return DayOffsets(sampled.seen & possible | {0}, possible)
 
 
-def _sampled(location: FileLocation, specs: ColumnSpecs, time_parser: TimeParser) -> DayOffsets:
+def _sampled(location: Location, specs: ColumnSpecs, time_parser: TimeParser) -> DayOffsets:
     files = sorted(location.files(None), key=lambda file: file.day or date.min, reverse=True)
     cheap = all(
-        file.filesystem is None and (file.size < 1 << 18 or file.path.endswith("parquet")) for file in files
+        file.filesystem is None and (file.size < _SMALL_FILE_BYTES or file.path.endswith("parquet"))
+        for file in files
     )
     step = len(files) / (_FILES_SAMPLED if cheap else _REMOTE_OR_LARGE_FILES_SAMPLED)
     seen, possible = set[int](), {0}
@@ -61,7 +60,7 @@ def _sampled(location: FileLocation, specs: ColumnSpecs, time_parser: TimeParser
 
 
 def _sample(
-    file: File, location: FileLocation, specs: ColumnSpecs, time_parser: TimeParser
+    file: File, location: Location, specs: ColumnSpecs, time_parser: TimeParser
 ) -> tuple[set[int], set[int], set[int]]:
     """The days on which rows were seen, locally and in UTC, and the further day that UTC would imply."""
     lenient = specs.lenient()
@@ -90,17 +89,14 @@ def _sample(
     values, counts = np.unique(local if head.blank is None else local[~head.blank], return_counts=True)
     # Far-off days count only if they are common: some clocks are always wrong.
     offsets, utc_offsets = (
-        set(values[(abs(values) <= 1) | (counts * 20 > len(local))].tolist()),
+        set(values[(abs(values) <= 1) | (counts > _COMMON_SHARE * len(local))].tolist()),
         set(utc.tolist()),
     )
     if extremes is not None:
         with suppress(ValueError):
             ends = time_parser.read(extremes)
-            offsets |= set((time_parser.local(ends) // (DAY * ends.per_second) - origin).tolist()) & {
-                -1,
-                0,
-                1,
-            }
+            end_offsets = time_parser.local(ends) // (DAY * ends.per_second) - origin
+            offsets |= set(end_offsets[abs(end_offsets) <= 1].tolist())
             utc_offsets |= set((time_parser.seconds(ends) // DAY - origin).tolist())
     shift = int(time_parser.local(head)[0] // head.per_second - time_parser.seconds(head)[0])
     converted = head.kind == "instant" or (head.kind == "wall" and time_parser.naive_zone != time_parser.zone)

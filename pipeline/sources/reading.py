@@ -1,21 +1,15 @@
 """One read of a source: a day's partitions or query, or everything if days cannot be told apart unread."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date, timedelta
-from typing import TYPE_CHECKING
 
 from ..common.digests import digest
-from .locations.feeds import Days, FileLocation, Location
+from .locations.location import Days, Location
+from .source import Source
 
-if TYPE_CHECKING:
-    from ...models.results import DayResults
-    from ..common.batches import Part
-    from .source import Source
+QUERY_LOOKBACK_DAYS = 14  # a query cannot list its days; `start` reaches further back
 
 Wanted = Callable[[date], bool]
-Progress = Callable[[str, float], None]
 
 
 class Reading:
@@ -26,16 +20,12 @@ class Reading:
         self._listed_before = False
 
     @property
-    def row_level(self) -> bool:
-        return self.source.row_level
-
-    @property
     def partitions(self) -> Days:
         """The day's own first. Any other joins once it is completely written."""
         location, day_offsets = self.source.location, self.source.day_offsets
         if self.day is None or day_offsets is None:
             written = [day for day in location.available_days if not location.awaited_marker([day])]
-            return written if location.dated and len(written) < len(location.available_days) else None
+            return written if location.is_dated and len(written) < len(location.available_days) else None
         others = [self.day - timedelta(offset) for offset in sorted(day_offsets.possible) if offset]
         return [self.day, *(day for day in others if not location.awaited_marker([day]))]
 
@@ -58,14 +48,10 @@ class Reading:
         return {day + shift: marker for day in days if (marker := location.awaited_marker([day]))}
 
     @property
-    def ready(self) -> bool:
-        return self.awaited_marker is None
-
-    @property
     def has_query(self) -> bool:
         """Whether its rows or labels may change while the fingerprint does not."""
         locations = [self.source.location, *(log.location for log in self.source.label_logs)]
-        return not all(isinstance(location, FileLocation) for location in locations)
+        return not all(location.is_listed for location in locations)
 
     @property
     def events_without_files(self) -> set[str]:
@@ -85,28 +71,28 @@ class Reading:
             for location, days in locations
             for day in days or location.available_days
         ]
-        markers += [location.lacks_marker(None) for location, _ in locations if not location.dated]
+        markers += [location.lacks_marker(None) for location, _ in locations if not location.is_dated]
         return digest(
-            self.source.settings, [location.stamp(days) for location, days in locations], markers, start
+            self.source.settings, [location.version(days) for location, days in locations], markers, start
         )
-
-    def summarise(self, wanted: Wanted, progress: Progress | None = None) -> Iterator[DayResults]:
-        from .logs.read import LogRead
-        from .result_checks import checked_days
-
-        days = LogRead(self, wanted).summarise(progress) if self.row_level else self.figures(wanted)
-        return checked_days(days, self.source.config, self.source.source, self.source.description)
-
-    def parts(self, wanted: Wanted) -> list[Part]:
-        from .logs.read import LogRead
-
-        return LogRead(self, wanted).parts()
-
-    def figures(self, wanted: Wanted) -> Iterator[DayResults]:
-        from .reports.read import report_figures
-
-        return report_figures(self, wanted)
 
     def _locations(self) -> list[tuple[Location, Days]]:
         labels = [(log.location, log.partitions(self.day)) for log in self.source.label_logs]
         return [(self.source.location, self.partitions), *labels]
+
+
+def readings_of(source: Source, first: date | None = None, last: date | None = None) -> list[Reading]:
+    """Those that may hold a day from `first` to `last`."""
+    location, start, shift = source.location, source.source.start, timedelta(source.source.day_offset)
+    if location.is_listed and not location.files(None):
+        return []
+    if (offsets := source.day_offsets) is None:
+        return [Reading(source, None)]
+    if location.is_listed:
+        days = sorted({day + timedelta(offset) for day in location.available_days for offset in offsets.seen})
+    else:
+        last = last or source.config.today() - timedelta(1)
+        first = first or start or last - timedelta(QUERY_LOOKBACK_DAYS - 1)
+        days = [first - shift + timedelta(number) for number in range((last - first).days + 1)]
+    first = max(first or date.min, start or date.min)
+    return [Reading(source, day) for day in days if first <= day + shift <= (last or date.max)]

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from apscheduler.triggers.interval import IntervalTrigger
 from aucwatch.pipeline import schedule
-from aucwatch.pipeline.job import RunResult, Stopped
+from aucwatch.pipeline.job.context import RunResult, Stopped
 
 from tests.site import LOG, Site, report_rows
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from ...common.errors import InputError
 from ...common.limits import MAX_LINE_BYTES
-from ..locations.paths import File
 from .compression import all_of, unpacked
 from .encoding import Encoding, encoding_of, is_wide
+from .file import File
 from .quoting import with_doubled_quotes
 
 _BLOCK_BYTES = 16 << 20

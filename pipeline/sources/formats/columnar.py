@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...common.errors import InputError
-from ..locations.paths import File
 from ..parsing.cells import Column, pc
 from ..parsing.columns import Kind
 from ..parsing.vectors import as_lists, is_spark_vector, vector_name
+from .file import File
 from .files import Load, ReadSpec
 from .orc_times import SparkTimes
 

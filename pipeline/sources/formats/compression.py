@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from ...common.errors import InputError
 from ...common.limits import MAX_REPORT_BYTES
-from ..locations.paths import File
+from .file import File
 
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bz2", b"\x04\x22\x4d\x18": "lz4"}
 # Hadoop frames these in its own way, with no signature, so only the name tells.

@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from ...common.errors import InputError
 from ...config.sources import FileOptions, Join, SourceConfig
-from ..locations.paths import File
 from ..parsing.cells import constant
 from ..parsing.columns import ColumnSpecs, Kind
 from ..parsing.lists import unnested
 from ..parsing.positions import PlacedLoad
+from .file import File
 
 # Work that gives some rows. Reading is done in order, and this part may be done on any thread.
 Load = Callable[[], Any]

@@ -13,11 +13,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 from ...common.errors import InputError
 from ...common.limits import MAX_REPORT_BYTES
 from ...config.sources import FileOptions
-from ..locations.paths import File
 from ..parsing.columns import listed
 from ..parsing.positions import PlacedLoad
 from .compression import all_of
 from .csv_logs import without_filler
+from .file import File
 from .files import Load, ReadSpec
 from .grid import ROWS_SEARCHED, header_row, is_header, position_among, table_of
 

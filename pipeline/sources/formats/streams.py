@@ -14,10 +14,10 @@ from typing import TypeVar
 import pyarrow as pa
 
 from ...common.errors import InputError
-from ..locations.paths import File
 from ..parsing.lists import in_slices
 from ..parsing.positions import Cell, CellError, PlacedLoad, Position, row_after
 from .columnar import Parquet
+from .file import File
 from .files import BATCH_ROWS, Load, ReadSpec, finished, format_of, loads, reading
 
 Result = TypeVar("Result")

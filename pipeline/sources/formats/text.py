@@ -8,13 +8,13 @@ from functools import partial
 import pyarrow as pa
 
 from ...common.errors import InputError
-from ..locations.paths import File
 from ..parsing.cells import Column, is_list, is_text, pc
 from ..parsing.columns import Kind, plain
 from ..parsing.positions import PlacedLoad
 from . import csv_logs, csv_reports, grid, json_records
 from .blocks import Block, TextFile
 from .encoding import unknown_encoding
+from .file import File
 from .files import Load, ReadSpec, refuse_empty
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from datetime import date, timedelta
 from threading import Lock
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from ...common.threads import in_order, thread_count
 from ...common.user_keys import user_keys
 from ..formats.files import ReadSpec
 from ..formats.streams import Chunk
-from ..locations.feeds import Days, Location
+from ..locations.location import Days, Location
 from ..parsing.cells import Column
 from ..parsing.columns import ColumnSpecs
 from ..parsing.ids import read_ids
@@ -24,11 +24,9 @@ from ..parsing.source_columns import log_specs
 from ..parsing.times import EPOCH, TimeParser
 from ..parsing.zones import DAY, to_instants
 from .event_index import EventIndex, KeyFilter
+from .join_spec import JoinSpec
 from .label_column import LabelColumnCheck, Listing, presume_events
 from .matches import UNDATED
-
-if TYPE_CHECKING:
-    from .label_log import LabelLog
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _IMPRESSION_FILTER_BITS = 24  # 128 MB, which passes few strangers at 100M keys
@@ -42,7 +40,7 @@ class Events(NamedTuple):
     timed: bool
     listing: Listing | None = None  # unless it is certain which rows are events
 
-    def around(self, day: date, log: LabelLog, impressions: KeyFilter | None) -> Events:
+    def around(self, day: date, log: JoinSpec, impressions: KeyFilter | None) -> Events:
         """The day's own events all stay, as its match rate counts them."""
         first, after, last = _day_starts(
             log.time_parser, [day + timedelta(n) for n in (0, 1, log.join.window_days + 1)]
@@ -55,7 +53,7 @@ class Events(NamedTuple):
         return self if keep.all() else self._replace(keys=self.keys[keep], seconds=self.seconds[keep])
 
 
-def read_events(chunk: Chunk, log: LabelLog) -> Events:
+def read_events(chunk: Chunk, log: JoinSpec) -> Events:
     # An order with no time of payment is not an event.
     rows = dated_rows(
         chunk.rows,
@@ -87,7 +85,7 @@ def read_events(chunk: Chunk, log: LabelLog) -> Events:
     return Events(keys, seconds, timed, listing)
 
 
-def keys_of_impressions(log: LabelLog, location: Location, partitions: Days) -> KeyFilter:
+def keys_of_impressions(log: JoinSpec, location: Location, partitions: Days) -> KeyFilter:
     specs = log_specs(log.config, log.source, dated=True).specs
     specs = ColumnSpecs(tuple(spec for spec in specs if spec.role.startswith("key:")))
     found, lock = KeyFilter(_IMPRESSION_FILTER_BITS), Lock()
@@ -104,9 +102,9 @@ def keys_of_impressions(log: LabelLog, location: Location, partitions: Days) -> 
 
 
 class Attribution:
-    def __init__(self, log: LabelLog, pieces: list[Events], begins: int) -> None:
+    def __init__(self, log: JoinSpec, pieces: list[Events], begins: int) -> None:
         self.log = log
-        self._begins = 0 if log.location.dated else begins  # a dated log's files tell how far back it reaches
+        self._begins = 0 if log.location.is_dated else begins  # dated files tell this themselves
         self._timed = all(piece.timed for piece in pieces)
         self._undated = any(len(piece.seconds) and not piece.seconds[0] for piece in pieces)
         listings = [piece.listing for piece in pieces if piece.listing]
@@ -144,10 +142,10 @@ class Attribution:
             )
         return pa.array(labels)
 
-    def covers(self, day: date) -> bool:
+    def reaches(self, day: date) -> bool:
         """Whether the log reaches into that day's window."""
         after = day + timedelta(self.log.join.window_days + 1)
-        return self.log.covers(day) and self._begins < _day_starts(self.log.time_parser, [after])[0]
+        return self._begins < _day_starts(self.log.time_parser, [after])[0]
 
     def account(self, rows: dict[date, int]) -> dict[date, tuple[dict[str, Any], str | None]]:
         """From each day's number of rows: what `label_matches` stores, and why if it cannot be trusted."""

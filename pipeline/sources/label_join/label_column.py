@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import date
 from itertools import islice, repeat
 from threading import Lock
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,9 +21,7 @@ from ..parsing.columns import ColumnSpec, ColumnSpecs
 from ..parsing.labels import read_labels
 from ..parsing.matching import matching
 from ..parsing.normalise import Rows
-
-if TYPE_CHECKING:
-    from .label_log import LabelLog
+from .join_spec import JoinSpec
 
 # Shares of the impressions. Logs lose rows, while few events befall so many.
 _MOST, _NEARLY_ALL = 0.5, 0.8
@@ -43,7 +41,7 @@ class Listing(NamedTuple):
     says_no: bool
 
 
-def presume_events(rows: Rows, keys: np.ndarray, log: LabelLog) -> tuple[np.ndarray, Listing]:
+def presume_events(rows: Rows, keys: np.ndarray, log: JoinSpec) -> tuple[np.ndarray, Listing]:
     """Which rows are events if a column with a usual name is the label, and what will show whether it is."""
     is_event, header, highest = np.ones(len(rows), bool), None, _EVERY_KEY
     for role, column in rows.columns.items():
@@ -59,7 +57,7 @@ def presume_events(rows: Rows, keys: np.ndarray, log: LabelLog) -> tuple[np.ndar
 class LabelColumnCheck:
     """Measures what share of the impressions a label log lists, to tell the two kinds of log apart."""
 
-    def __init__(self, log: LabelLog, listings: list[Listing]) -> None:
+    def __init__(self, log: JoinSpec, listings: list[Listing]) -> None:
         self._log = log
         highest = min(listing.highest for listing in listings)
         self._keys = np.unique(np.concatenate([each.keys[each.keys <= highest] for each in listings]))
@@ -164,7 +162,7 @@ def _names_event_in_some_rows(column: Column, event: str) -> bool:
     return False
 
 
-def _yes_or_no(column: Column, log: LabelLog, event: str) -> np.ndarray | None:
+def _yes_or_no(column: Column, log: JoinSpec, event: str) -> np.ndarray | None:
     """None for a column that holds anything else."""
     try:
         return read_labels(column, event, log.source.positive.get(event), True).to_numpy() == 1

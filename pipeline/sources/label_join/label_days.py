@@ -62,11 +62,14 @@ class LabelDays:
             return False
         if day not in self.rows:
             is_outside = self._is_whole_log and not self._first < day < self._last
-            return is_outside or not self.rows or self._usual >= _TELLING_ROWS
+            return is_outside or not self.rows or self.is_oddly_empty(day)
         filled = [hour for hour, rows in enumerate(self._hours[day]) if rows]
         before = range(filled[0] if day == self._first else 0)
         after = range(filled[-1] + 1 if day == self._last else 24, 24)
         return self._usually_has_rows([*before, *after], day)
+
+    def is_oddly_empty(self, day: date) -> bool:
+        return day not in self.rows and self._usual >= _TELLING_ROWS
 
     def _usually_has_rows(self, hours: Sequence[int], day: date) -> bool:
         if not hours or not (elsewhere := sum(self.rows.values()) - self.rows[day]):

@@ -1,67 +1,45 @@
 """A log of labels, such as orders, and the events in it that a day of impressions may take."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
+from datetime import date, timedelta
+from typing import Any
 
 from ...common.errors import InputError
 from ...common.limits import MAX_JOINED_EVENTS
+from ...common.threads import in_order, thread_count
 from ...config import Config, SourceConfig
-from ..day_offsets import DayOffsets, day_offsets_of
 from ..formats.files import ReadSpec
-from ..locations.feeds import Days, FileLocation, Location, open_location
-from ..parsing.normalise import time_parser_of
-from ..parsing.source_columns import label_specs
+from ..formats.streams import Chunk
+from ..locations.location import Days, Location
+from .attribution import LAST_SECOND, Attribution, Events, keys_of_impressions, read_events
+from .join_spec import JoinSpec
 from .label_days import LabelDays, RowsByHour, rows_by_hour
-
-if TYPE_CHECKING:
-    from ..formats.streams import Chunk
-    from .attribution import Attribution, Events
 
 _MOST_EVENTS_UNSIFTED = 12_000_000  # beyond this, a first pass over the impressions' keys pays
 _MOST_EVENTS_KEPT = 5_000_000  # between the days of a backfill, whose windows overlap
 
 
-class LabelLog:
+class LabelLog(JoinSpec):
     def __init__(self, config: Config, source: SourceConfig, event: str) -> None:
-        self.config, self.source, self.event = config, source, event
-        self.join = source.join[event]
-        self.specs, self.time_parser = label_specs(event, source), time_parser_of(config, source, self.join)
-        self.location = open_location(self.join, config.folder, self.time_parser.naive_zone)
+        super().__init__(config, source, event)
         self._kept: dict[date | None, tuple[Any, list[tuple[Events, RowsByHour]]]] = {}
         self._days = LabelDays(Counter(), is_whole_log=True)  # of the rows that were read last
-
-    def partitions(self, day: date | None) -> Days:
-        """Those that may hold an event in the window of that day's impressions."""
-        if day is None or not self.location.dated or self._day_offsets is None:
-            return None
-        first, last = (
-            -max(self._day_offsets.possible),
-            self.join.window_days - min(self._day_offsets.possible),
-        )
-        return [day + timedelta(number) for number in range(first, last + 1)]
 
     def covers(self, day: date | None) -> bool:
         """Whether the log has files in that day's window. Most clicks come at once, so need the day's own."""
         if not self.location.inputs(None):
             return False
         partitions, held = self.partitions(day), self.location.available_days
-        if not (day and partitions and held and self._day_offsets) or (
+        if not (day and partitions and held and self.day_offsets) or (
             self.event != "click" and self.join.window_days > 1
         ):
             return bool(self.location.inputs(partitions))
-        own = [day - timedelta(offset) for offset in self._day_offsets.seen]
+        own = [day - timedelta(offset) for offset in self.day_offsets.seen]
         return bool(self.location.inputs(own)) and not self._holes(own)
 
     def attribution(self, day: date | None, impressions: Location, their_partitions: Days) -> Attribution:
-        from .attribution import Attribution
-
-        if day is None and self.location.dated and not isinstance(self.location, FileLocation):
+        if day is None and self.location.is_dated and not self.location.is_listed:
             raise InputError(
                 f"join.{self.event} uses :date, so the impressions need a dated path or query too"
             )
@@ -76,25 +54,16 @@ class LabelLog:
         }
 
     def _lacks(self, day: date) -> bool:
-        """Dated files speak for themselves, even with no rows."""
         location = self.location
-        if not (isinstance(location, FileLocation) and location.dated and self._day_offsets):
+        if not (location.is_listed and location.is_dated and self.day_offsets):
             return location.lacks_marker(None) or (not self.join.complete and self._days.lacks(day))
-        partitions = [[day - timedelta(offset)] for offset in self._day_offsets.seen]
-        is_absent = not self.join.complete and not all(map(location.inputs, partitions))
-        return is_absent or any(map(location.lacks_marker, partitions))
+        partitions = [[day - timedelta(offset)] for offset in self.day_offsets.seen]
+        is_absent = not all(map(location.inputs, partitions)) or self._days.is_oddly_empty(day)
+        return (is_absent and not self.join.complete) or any(map(location.lacks_marker, partitions))
 
     def _holes(self, days: Sequence[date]) -> list[date]:
         held = [] if self.join.complete else self.location.available_days
         return [day for day in days if held and held[0] < day < held[-1] and not self.location.inputs([day])]
-
-    @cached_property
-    def _day_offsets(self) -> DayOffsets | None:
-        if isinstance(self.location, FileLocation) or self.join.nearby_days is not None:
-            return day_offsets_of(self.location, self.specs, self.time_parser)
-        # A table cannot be sampled cheaply, and may be partitioned in UTC.
-        shift = datetime.now(ZoneInfo(self.time_parser.zone)).utcoffset() if self.join.time else None
-        return DayOffsets(possible=frozenset({0, (1 if shift > timedelta() else -1) if shift else 0}))
 
     def _in_window(
         self, day: date | None, impressions: Location, their_partitions: Days
@@ -103,8 +72,6 @@ class LabelLog:
 
         Most of a long window's events belong to later impressions, and need not be held.
         """
-        from .attribution import LAST_SECOND, keys_of_impressions
-
         pieces, held, keys, begins = [], 0, None, LAST_SECOND
         partitions, logged = self.partitions(day), Counter()
         for events, rows in self._events(partitions):
@@ -125,17 +92,14 @@ class LabelLog:
         return pieces, begins
 
     def _events(self, partitions: Days) -> Iterator[tuple[Events, RowsByHour]]:
-        from ...common.threads import in_order, thread_count
-        from .attribution import read_events
-
         def convert(chunk: Chunk) -> tuple[Events, RowsByHour]:
             return read_events(chunk, self), rows_by_hour(chunk, self.specs, self.time_parser)
 
         earlier, self._kept, read = self._kept, {}, 0
         for partition in partitions or [None]:
             days = None if partition is None else [partition]
-            stamp, kept = self.location.stamp(days), []
-            if partition in earlier and earlier[partition][0] == stamp:
+            version, kept = self.location.version(days), []
+            if partition in earlier and earlier[partition][0] == version:
                 shares = [earlier.pop(partition)[1]]
             else:
                 streams = self.location.streams(days, ReadSpec(self.specs, self.join), convert)
@@ -146,4 +110,4 @@ class LabelLog:
                         kept.append((events, rows))
                     yield events, rows
             if read <= _MOST_EVENTS_KEPT:
-                self._kept[partition] = (stamp, kept)
+                self._kept[partition] = (version, kept)

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from urllib.parse import unquote
 
 from ...common.errors import InputError
 from ...config.sources import PLACEHOLDER, Input
+from ..formats.file import File
 from .versioned import table_format
 
 _DATE_FIELDS = {"Y": r"\d{4}", "y": r"\d\d", "m": r"\d\d", "d": r"\d\d", "H": r"\d\d"}
@@ -28,23 +28,6 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _Entry = tuple[str, int, int, int]  # the first fields of a `File`: path, size, modified and changed
 
 
-@dataclass(frozen=True)
-class File:
-    path: str  # as the file system takes it
-    name: str  # as users know it
-    size: int
-    modified: int
-    day: date | None = None
-    fields: tuple[tuple[str, str], ...] = ()  # columns that the path gives
-    filesystem: Any = None  # None: the local one
-    changed: int = 0  # the inode's time of change, which `cp -p` and rsync cannot preserve
-
-    def open(self) -> Any:
-        import pyarrow as pa
-
-        return self.filesystem.open_input_file(self.path) if self.filesystem else pa.OSFile(self.path, "r")
-
-
 class Files:
     def __init__(self, place: Input, folder: Path) -> None:
         path = place.path or ""
@@ -53,7 +36,7 @@ class Files:
         if match := re.match(r"(\w\w+)://", path):
             path = path[match.end() :]
             if match[1] != "file":
-                from .s3 import connect
+                from .s3 import connect  # it loads Arrow
 
                 self._filesystem = connect(match[1], path, place.s3_endpoint)
         self._root = "" if self._filesystem else f"{folder.resolve()}/"
@@ -136,7 +119,7 @@ class Files:
         return ()
 
     def _remote(self, storage: Any, prefix: str) -> Iterator[_Entry]:
-        from .s3 import listing
+        from .s3 import listing  # it loads Arrow
 
         for entry in listing(storage, prefix, self.description):
             folder = entry[0]

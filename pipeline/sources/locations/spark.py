@@ -1,33 +1,27 @@
 """A table or a Spark SQL query, whose rows stay on the executors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from datetime import date, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...common.batches import SparkPart
 from ...common.limits import MAX_REPORT_ROWS
 from ...config import Config, SourceConfig
 from ...spark_session import spark_session, use_zone
-from .feeds import Days, SqlLocation, asks_for_date
+from ..formats.files import ReadSpec
+from ..formats.streams import Chunk, MayHold
+from .location import Days, Location, asks_for_date
 from .paths import HIVE_DATE_KEYS
 
-if TYPE_CHECKING:
-    from ..formats.files import ReadSpec
-    from ..formats.streams import Chunk, MayHold
 
-
-class SparkLocation(SqlLocation):
-    def __init__(self, config: Config, source: SourceConfig) -> None:
-        super().__init__(source, config.folder)
-        self._config, self._table = config, source.table
-        self._zone = source.naive_timezone or source.timezone or config.timezone
-        self.description = source.table or self.description
+class SparkLocation(Location):
+    def __init__(self, config: Config, source: SourceConfig, zone: str) -> None:
+        self.place, self._config, self._table, self._zone = source, config, source.table, zone
+        self.description = source.table or "the query"
 
     @property
-    def dated(self) -> bool:
+    def is_dated(self) -> bool:
         return asks_for_date(self._query)
 
     @cached_property
@@ -42,14 +36,9 @@ class SparkLocation(SqlLocation):
             if column.name.lower() in HIVE_DATE_KEYS:
                 if column.dataType.startswith("timestamp"):
                     return f"{query} where {column.name} >= :date and {column.name} < :next_date"
-                is_text = column.dataType.startswith(("string", "varchar", "char"))
-                forms = (
-                    ":date, :date_digits"
-                    if is_text
-                    else ":date"
-                    if column.dataType == "date"
-                    else ":date_digits"
-                )
+                forms = ":date" if column.dataType == "date" else ":date_digits"
+                if column.dataType.startswith(("string", "varchar", "char")):
+                    forms = ":date, :date_digits"
                 return f"{query} where {column.name} in ({forms})"
         return query
 
@@ -63,14 +52,13 @@ class SparkLocation(SqlLocation):
         return [self._part(day, read_spec, convert) for day in ([None] if days is None else days)]
 
     def _part(self, day: date | None, read_spec: ReadSpec, convert: Callable[[Chunk], Any]) -> SparkPart:
-        from ..formats.streams import Chunk
-        from .spark_columns import picked_columns
-
         origin = (self._table or "the query") + (f" for {day}" if day else "")
         bound = {"table": self._table} if self._table else {}
         if day:
             bound |= {"date": str(day), "next_date": str(day + timedelta(1)), "date_digits": f"{day:%Y%m%d}"}
         with spark_session(self._config) as spark:
+            from .spark_columns import picked_columns  # it needs the extra, which the session has checked for
+
             # A table's TIMESTAMP partitions are named on the cluster's own clock.
             use_zone(spark, None if self._table else self._zone)
             frame = spark.sql(self._query, bound)

@@ -1,7 +1,7 @@
 """A query's rows, streamed from any SQLAlchemy database."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from itertools import islice
@@ -16,8 +16,9 @@ from ....models.engines import resolve_url
 from ...common.errors import InputError
 from ...config.sources import Input
 from ..formats.files import ReadSpec
-from ..formats.streams import Chunk
+from ..formats.streams import Chunk, MayHold, Result, Stream, converted, placed
 from ..parsing.cells import Column, pc
+from .location import Days, Location, asks_for_date
 from .sql_errors import connection_failure, query_failure
 from .sql_zones import MYSQL, Span, enter_offset, enter_zone, spans_of
 
@@ -28,19 +29,38 @@ _DRIVERS = {"postgres": _PSYCOPG, "postgresql": _PSYCOPG, "mysql": _PYMYSQL, "ma
 _MYSQL_TIMESTAMP, _MYSQL_BIT = 7, 16  # type codes
 
 
-def query_chunks(
-    place: Input, folder: Path, day: date | None, read_spec: ReadSpec, zone: str | None = None
-) -> Iterator[Chunk]:
-    """`zone` is that of the source's naive times."""
-    origin = f"the query for {day}" if day else "the query"
-    url, query = _url(place, folder), place.query or ""
-    # Never committed, so a query cannot change the warehouse by accident.
-    with _connect(url, origin) as connection:
-        try:
-            for rows in _rows(connection, query, day, zone, read_spec, origin):
-                yield Chunk(rows, origin, day)
-        except exc.SQLAlchemyError as error:
-            raise query_failure(error, url, origin, query) from None
+class SqlLocation(Location):
+    def __init__(self, place: Input, folder: Path, zone: str) -> None:
+        """`zone` is that of the source's naive times."""
+        self.place, self._folder, self._zone = place, folder, zone
+        self.description = "the query"  # its text may hold ids and secrets
+
+    @property
+    def is_dated(self) -> bool:
+        return asks_for_date(self.place.query or "")
+
+    def streams(
+        self,
+        days: Days,
+        read_spec: ReadSpec,
+        convert: Callable[[Chunk], Result],
+        may_hold: MayHold | None = None,
+    ) -> list[Stream[Result]]:
+        def stream(day: date | None) -> Stream[Result]:
+            return lambda: (converted(convert, chunk) for chunk in placed(self._chunks(day, read_spec)))
+
+        return [stream(day) for day in ([None] if days is None else days)]
+
+    def _chunks(self, day: date | None, read_spec: ReadSpec) -> Iterator[Chunk]:
+        origin = f"the query for {day}" if day else "the query"
+        url, query = _url(self.place, self._folder), self.place.query or ""
+        # Never committed, so a query cannot change the warehouse by accident.
+        with _connect(url, origin) as connection:
+            try:
+                for rows in _rows(connection, query, day, self._zone, read_spec, origin):
+                    yield Chunk(rows, origin, day)
+            except exc.SQLAlchemyError as error:
+                raise query_failure(error, url, origin, query) from None
 
 
 def _connect(url: sa.URL, origin: str) -> sa.Connection:

@@ -1,13 +1,16 @@
-"""Standardise one reading's chunks, and count the rows that it must leave out. Executors run this too."""
+"""Normalise one reading's chunks, and count their rows for the later checks. Executors run this too."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...common.batches import Batch
+from ...common.errors import InputError
 from ...config import SourceConfig
 from ..day_offsets import DayOffsets
 from ..formats.columnar import Parquet
@@ -16,10 +19,26 @@ from ..parsing.cells import Column
 from ..parsing.columns import ColumnSpecs
 from ..parsing.normalise import BatchNormaliser, Rows
 from ..parsing.times import TimeParser
-from .copies import passages
+from .copies import samples
 
-# A tally's key is one of these, the chunk's origin, and for strays the days from the partition's date.
-ROWS, TIMELESS, OUTSIDE_PARTITION = "rows", "timeless", "strays"
+
+@dataclass(frozen=True)
+class RowsRead:
+    """A tally of the rows in the reading's own partition."""
+
+
+@dataclass(frozen=True)
+class LoggedRows:
+    """A tally of a day's rows before `exclude`, so that a change of that cannot hide a loss of input."""
+
+    day: date
+
+
+class LeftOut(NamedTuple):
+    """A tally of rows that belong to no day of this partition."""
+
+    origin: str
+    offset: int | None  # days from the partition's date; None if they have no time
 
 
 @dataclass(frozen=True)
@@ -33,20 +52,39 @@ class Converter:
     joins: Mapping[str, Callable[[Rows], Column]]
 
     def __call__(self, chunk: Chunk) -> Batch:
-        tallies = Counter()
+        tallies = Counter[Any]()
+        is_own = self.day in (None, chunk.day)  # a neighbour's odd rows are reported on its own day
 
-        def watch(rows: Rows) -> None:
-            tallies[ROWS, chunk.origin, 0] += len(rows)
-            offsets = [(logged - self.day).days for logged in rows.days] if self.day else []
-            if self.day_offsets and not self.day_offsets.possible.issuperset(offsets):
-                for offset, count in zip(offsets, np.bincount(rows.day_indices).tolist(), strict=False):
-                    if count and offset not in self.day_offsets.possible:
-                        tallies[OUTSIDE_PARTITION, chunk.origin, offset] += count
+        def count_days(days: list[date], indices: np.ndarray) -> dict[date, int]:
+            counts = np.bincount(indices).tolist() if len(days) > 1 else [len(indices)]
+            found = {day: rows for day, rows in zip(days, counts, strict=False) if rows}
+            shift = timedelta(self.source.day_offset)
+            tallies.update({LoggedRows(day + shift): rows for day, rows in found.items()})
+            return found
+
+        def count_kept(rows: Rows) -> None:
+            counts = count_days(rows.days, rows.day_indices)
+            tallies[RowsRead()] += len(rows) * is_own
+            if is_own and self.day and self.day_offsets:
+                for day, count in counts.items():
+                    if (offset := (day - self.day).days) not in self.day_offsets.possible:
+                        tallies[LeftOut(chunk.origin, offset)] += count
+
+        def count_excluded(rows: Rows) -> None:
+            if "time" not in rows.columns:
+                count_days(rows.days, rows.day_indices)
+                return
+            with suppress(InputError):  # such rows may have been excluded for being unreadable
+                times = rows.read("time", self.time_parser.for_column(rows.headers["time"]).read, chunk.day)
+                times = times if times.blank is None else times.take(np.flatnonzero(~times.blank))
+                indices, days, _ = self.time_parser.days_and_hours(times)
+                count_days(days, indices)
 
         def count_timeless(rows: int) -> None:
-            tallies.update({(ROWS, chunk.origin, 0): rows, (TIMELESS, chunk.origin, 0): rows})
+            if is_own:
+                tallies.update({RowsRead(): rows, LeftOut(chunk.origin, None): rows})
 
-        normalise = BatchNormaliser(
+        batch = BatchNormaliser(
             self.source,
             self.specs,
             self.time_parser,
@@ -54,15 +92,12 @@ class Converter:
             chunk.day,
             self.wanted,
             self.joins,
-            watch,
-            count_timeless,
-        )
-        batch = normalise(chunk.rows)
-        # A neighbouring partition's rows are accounted for on its own day.
-        if self.day not in (None, chunk.day):
-            tallies.clear()
+            watch=count_kept,
+            on_timeless=count_timeless,
+            on_excluded=count_excluded,
+        )(chunk.rows)
         if self.source.repeats != "count":
-            tallies.update(passages(batch))
+            tallies.update(samples(batch))
         return replace(batch, tallies=tallies)
 
     def may_hold(self, parquet: Parquet, row_group: int) -> bool:

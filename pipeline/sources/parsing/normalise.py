@@ -93,6 +93,7 @@ def dated_rows(
     exclude: Mapping[str, Sequence[Scalar]],
     values: Mapping[str, Scalar],
     on_timeless: Callable[[int], None] | None = None,
+    on_excluded: Callable[[Rows], None] | None = None,
 ) -> Rows:
     """`day` is the path's or query's. Rows with no time are refused, unless `on_timeless` counts them."""
     raw = unnested(raw, specs.spellings)
@@ -108,7 +109,9 @@ def dated_rows(
         for name, found in zip(exclude, unwanted, strict=True):
             if not found.any():
                 warn_of_misspelling(name, columns[f"exclude:{name}"], exclude[name])
-        rows = rows.where(~np.logical_or.reduce(unwanted))
+        if (is_excluded := np.logical_or.reduce(unwanted)).any() and on_excluded:
+            on_excluded(rows.where(is_excluded))
+        rows = rows.where(~is_excluded)
     if "time" not in headers or not len(rows):
         return rows
     times: Times = rows.read("time", time_parser.for_column(headers["time"]).read, day)
@@ -155,6 +158,7 @@ class BatchNormaliser:
     joins: Mapping[str, Callable[[Rows], Column]] = field(default_factory=dict)
     watch: Callable[[Rows], None] | None = None  # sees every row, wanted or not
     on_timeless: Callable[[int], None] | None = None
+    on_excluded: Callable[[Rows], None] | None = None
 
     def __call__(self, raw: pa.RecordBatch) -> Batch:
         source = self.source
@@ -177,8 +181,11 @@ class BatchNormaliser:
                 out[role] = rows.read(role, read_labels, event, source.positive.get(event), blank_means_no)
         for event, label in self.joins.items():
             out[f"label:{event}"] = label(rows)
-        return Batch(
-            pa.RecordBatch.from_pydict(out), self.origin, times=rows.times.ticks if rows.times else None
+        batch = Batch(pa.RecordBatch.from_pydict(out), self.origin)
+        return (
+            replace(batch, ticks=rows.times.ticks, ticks_per_second=rows.times.per_second)
+            if rows.times
+            else batch
         )
 
     def rows(self, raw: pa.RecordBatch) -> Rows:
@@ -193,6 +200,7 @@ class BatchNormaliser:
             exclude=source.exclude,
             values=source.values,
             on_timeless=self.on_timeless,
+            on_excluded=self.on_excluded,
         )
         if not len(rows):
             return replace(rows, days=[date(1970, 1, 1)])

@@ -9,7 +9,7 @@ from ...common.digests import digest
 from ...common.errors import InputError
 from ...config import Config
 from ...config.sources import Input
-from ..locations.feeds import FileLocation
+from ..locations.files import FileLocation
 from ..parsing.columns import ColumnSpec, ColumnSpecs
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def past_fingerprint(config: Config) -> str:
     stamps = []
     for location in _locations(config):
         with suppress(InputError):
-            stamps.append((location.place.model_dump_json(), location.stamp(None)))
+            stamps.append((location.place.model_dump_json(), location.version(None)))
     return digest(stamps)
 
 

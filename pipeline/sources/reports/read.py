@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -13,11 +13,9 @@ from ....models.results import DayResults
 from ...common.errors import InputError
 from ...common.limits import MAX_GROUPS_PER_DAY, MAX_REPORT_ROWS
 from ...config import OfflineSource, SourceConfig
-from ...metrics.from_reports import results_from_report
+from ..formats.file import File
 from ..formats.files import PART_FILE, ReadSpec
 from ..formats.streams import Chunk, file_chunks
-from ..locations.feeds import FileLocation
-from ..locations.paths import File
 from ..parsing.columns import ColumnSpecs
 from ..parsing.source_columns import report_specs
 from ..reading import Reading, Wanted
@@ -30,24 +28,30 @@ from .totals import without_totals
 Failures = dict[date, InputError]
 
 
-def report_figures(reading: Reading, wanted: Wanted) -> Iterator[DayResults]:
-    """A damaged file with a date in its path fails that day alone, after the others have been given."""
-    rows, failures = read_report(reading)
-    if len(rows):
-        days = [day for day in reading.days or rows["day"].unique() if day not in failures and wanted(day)]
-        hours = {} if isinstance(reading.source.source, OfflineSource) else _rows_by_hour(rows)
-        rows = rows[rows["day"].isin(days)]
-        for figures in results_from_report(rows, reading.source.config, reading.source.source):
-            yield replace(figures, hours=hours.get(figures.day))
-    for day, error in failures.items():
-        if wanted(day):
-            raise error
+class ReportInput:
+    def __init__(self, reading: Reading, wanted: Wanted) -> None:
+        """`rows` are those of the wanted days that could be read."""
+        self.reading, self._wanted = reading, wanted
+        self.rows, self._failures = read_report(reading)
+        self._hours = {}
+        if len(rows := self.rows):
+            days = [day for day in reading.days or rows["day"].unique() if day not in self._failures]
+            self.rows = rows[rows["day"].isin([*filter(wanted, days)])]
+            self._hours = {} if isinstance(reading.source.source, OfflineSource) else _rows_by_hour(rows)
+
+    def checked(self, computed: Iterable[DayResults]) -> Iterator[DayResults]:
+        """A damaged file with a date in its path fails that day alone, after the others have been given."""
+        for results in computed:
+            yield replace(results, hours=self._hours.get(results.day))
+        for day, error in self._failures.items():
+            if self._wanted(day):
+                raise error
 
 
 def read_report(reading: Reading) -> tuple[pd.DataFrame, Failures]:
     """Each fact once, and the days whose files could not be read. A row in doubt has a `problem`."""
     config, source, location = reading.source.config, reading.source.source, reading.source.location
-    specs = report_specs(config, source, dated=location.dated)
+    specs = report_specs(config, source, dated=location.is_dated)
     frames, failures = _read_exports(reading, specs)
     if not frames:
         return pd.DataFrame(), failures
@@ -96,7 +100,7 @@ def _read_exports(reading: Reading, specs: ColumnSpecs) -> tuple[list[pd.DataFra
             modified=file.modified if file else 0,
         )
 
-    if not isinstance(location, FileLocation):
+    if not location.is_listed:
         streams = location.streams(reading.partitions, read_spec, tidied)
         return [frame for stream in streams for frame in stream() if len(frame)], {}
     frames, failures, contents = [], Failures(), defaultdict(list)

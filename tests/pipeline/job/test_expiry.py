@@ -189,3 +189,34 @@ def test_a_day_with_dates_alone_is_partial_by_its_size(tmp_path):
         site.write(f"logs/{day(number)}.csv", log_rows(number, rows=rows).drop(columns="time"))
     site.run(today=30)
     assert site.by_day("partial") == {1: 2, 2: 0, 3: 0, 4: 0, 5: 2}
+
+
+@pytest.mark.parametrize(
+    "restated",
+    [
+        lambda rows: rows.drop(columns="conversions"),
+        lambda rows: rows[::2].assign(impressions=25_000),
+        lambda rows: rows.assign(impressions=[25_000, 10_000, 5000]),
+    ],
+    ids=["a task", "a model", "a line's traffic"],
+)
+def test_growth_elsewhere_does_not_hide_a_loss(tmp_path, restated):
+    site = Site(tmp_path, REPORT)
+    rows = pd.concat(
+        [report_rows([1]), report_rows([1], model="din"), report_rows([1]).assign(business_line="ads")]
+    )
+    site.write("report.csv", rows)
+    site.run(today=30)
+    before = site.show("online")
+    site.write("report.csv", restated(rows))
+    site.run(today=30)
+    assert (site.show("online"), site.statuses()) == (before, {1: "kept"})
+
+
+def test_a_misspelt_model_can_be_merged_into_the_right_one(tmp_path):
+    site = Site(tmp_path, LOG)
+    site.log(1, models=["dnn", "dnnn"])
+    site.run(today=30)
+    site.log(1, models=["dnn"])
+    site.run(today=30)
+    assert set(site.read()["model"]) == {"dnn"}

@@ -145,3 +145,21 @@ def test_a_settled_day_still_follows_its_files_when_its_labels_come_from_a_query
     site.write(path.relative_to(tmp_path), pd.concat([pd.read_csv(path), late]))
     site.run(today=40)
     assert site.by_day("trials")[2] == 1300
+
+
+def test_a_label_file_with_only_a_header_is_a_gap(tmp_path):
+    site, orders = with_orders(tmp_path, "daily files")
+    deliver(site, "daily files", orders)
+    site.write(f"orders/{day(4)}.csv", orders[:0])
+    site.run(today=30)
+    assert final_days(site) == [1, 5]
+
+
+def test_a_new_exclude_does_not_hide_that_a_label_file_was_cut(tmp_path):
+    site, orders = with_orders(tmp_path, "daily files")
+    deliver(site, "daily files", orders)
+    site.run(today=30)
+    site, orders = with_orders(tmp_path, "daily files", ', exclude = { status = "refunded" }')
+    deliver(site, "daily files", orders[40:])
+    site.run(today=30)
+    assert set(site.by_day("events", "cvr").values()) == {150}

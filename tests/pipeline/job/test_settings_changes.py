@@ -1,8 +1,11 @@
 """New settings and names reach every stored day: it is read again, follows them, or is marked."""
 
+import re
 import sqlite3
 from contextlib import closing
+from itertools import product
 
+import pandas as pd
 import pytest
 
 from tests.site import LOG, REPORT, Site, day, log_rows, report_rows
@@ -190,3 +193,113 @@ def test_a_source_with_a_new_name_and_path_is_told_to_say_so(tmp_path):
     site.configure(moved + 'formerly = "report"')
     site.command("run")
     assert names(site, "online", "source") == [["bi"]] * 3
+
+
+def as_table(site, rows, name="w.db"):
+    with closing(sqlite3.connect(site.folder / name)) as conn:
+        rows.to_sql("log", conn, if_exists="replace")
+
+
+@pytest.mark.parametrize(
+    "more", ["exclude = { position = [1] }", 'rename.model.dnn = "wide"', 'encoding = "utf-8"']
+)
+def test_a_new_setting_does_not_hide_a_loss_from_files_that_hold_many_days(tmp_path, more):
+    settings = LOG.replace("{date}", "*")
+    site = Site(tmp_path, settings)
+    parts = {
+        (n, part): site.write(f"logs/{n}_{part}.csv", log_rows(n, seed=part))
+        for n in (1, 2, 3)
+        for part in (0, 1)
+    }
+    site.run(today=30)
+    parts[2, 0].unlink()
+    site.configure(settings + more)
+    site.run(today=30)
+    assert site.statuses() == {1: "ok", 2: "kept", 3: "ok"}
+    assert site.by_day("trials")[2] == 2400
+
+
+@pytest.mark.parametrize(
+    ("path", "trials"), [("archive/{date}/*.csv", [2400] * 3), ("archive/{date}/1.csv", [1200] * 3)]
+)
+def test_a_path_that_moved_keeps_a_day_that_lost_files_and_a_narrower_one_recomputes_it(
+    tmp_path, path, trials
+):
+    site = Site(tmp_path, LOG.replace("{date}.csv", "{date}/*.csv"))
+    for number, part in product((1, 2, 3), (0, 1)):
+        site.write(f"logs/{day(number)}/{part}.csv", log_rows(number, seed=part))
+    site.run(today=30)
+    (tmp_path / f"logs/{day(1)}/0.csv").unlink()
+    (tmp_path / "logs").rename(tmp_path / "archive")
+    site.configure(LOG.replace("logs/{date}.csv", path))
+    site.run(today=30)
+    assert list(site.by_day("trials").values()) == trials
+
+
+@pytest.mark.parametrize("change", ["text", "secret"])
+def test_an_edited_query_does_not_replace_what_its_table_has_expired(tmp_path, monkeypatch, change):
+    settings = (QUERY % "w.db").replace(":date", ":date and '${TOKEN}' <> ''")
+    monkeypatch.setenv("TOKEN", "first-token")
+    site, rows = Site(tmp_path, settings), pd.concat([log_rows(number) for number in (1, 2, 3)])
+    as_table(site, rows)
+    site.run(today=30)
+    as_table(site, rows[1800:])
+    if change == "secret":
+        monkeypatch.setenv("TOKEN", "second-token")
+    else:
+        site.configure(settings.replace("select", "SELECT"))
+    site.run(today=30)
+    assert site.by_day("rows", table="offline") == {1: 1200, 2: 1200, 3: 1200}
+    assert site.read()["earlier_settings"].notna().any() == (change == "text")
+
+
+def test_a_new_time_column_of_a_query_leaves_no_day_behind(tmp_path):
+    settings = (QUERY % "w.db").replace(" where date(time) = :date", "")
+    site, rows = Site(tmp_path, settings + 'columns.time = "loaded"'), pd.concat(map(log_rows, (1, 2, 3)))
+    as_table(site, rows.assign(loaded=rows["time"] + pd.Timedelta(1, "D")))
+    site.run(today=30)
+    site.configure(settings)
+    site.run(today=30)
+    assert site.by_day("rows", table="offline") == {1: 1200, 2: 1200, 3: 1200}
+
+
+def test_days_that_may_have_moved_or_expired_stay_until_a_person_says(tmp_path):
+    site = Site(tmp_path, REPORT + 'date_order = "mdy"')
+    site.write("report.csv", report_rows([1, 2]).assign(time=["01/03/2026", "02/03/2026"]))
+    site.command("run")
+    site.write("report.csv", report_rows([1, 2, 3]).assign(time=[f"0{n}/03/2026" for n in (1, 2, 3)]))
+    site.configure(REPORT + 'date_order = "dmy"')
+    advice = re.search("`aucwatch (.*)`", site.command("run").stderr)[1]
+    assert len(site.by_day("trials")) == 5
+    site.command(*advice.split())
+    assert list(site.by_day("trials")) == [1, 2, 3]
+
+
+def test_a_day_whose_rows_are_all_excluded_is_removed(tmp_path):
+    settings = LOG.replace("logs/{date}", "log")
+    site = Site(tmp_path, settings)
+    site.write("log.csv", pd.concat([log_rows(1, models=["test"]), log_rows(2)]))
+    site.run(today=30)
+    site.write("log.csv", pd.concat([log_rows(1, models=["test"]), log_rows(2), log_rows(3)]))
+    site.configure(settings + 'exclude.model = "test"')
+    for force in (False, True):
+        site.run(today=30, force=force)
+        assert list(site.by_day("trials")) == [2, 3]
+
+
+def test_days_that_were_forgotten_come_back_from_a_query_however_old(tmp_path):
+    site = Site(tmp_path, (QUERY % "w.db").replace("start = 2026-03-01", ""))
+    as_table(site, pd.concat(map(log_rows, (1, 2))))
+    site.run(today=3)
+    site.command("forget", "--source", "offline", "--date", day(1))
+    site.run(today=40)
+    assert list(site.by_day("rows", table="offline")) == [1, 2]
+
+
+def test_a_failure_ends_when_its_source_leaves_the_config(tmp_path):
+    site = Site(tmp_path, LOG.replace("logs/", "lgos/").replace('name = "serving"', ""))
+    site.log(1)
+    site.run(today=3)
+    site.configure(LOG)
+    site.run(today=3)
+    assert site.statuses() == {None: "cleared", 1: "ok"}

@@ -7,8 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from aucwatch.pipeline.compute import compute, read_input
 from aucwatch.pipeline.config import load_config
-from aucwatch.pipeline.sources import open_source
+from aucwatch.pipeline.sources.reading import readings_of
+from aucwatch.pipeline.sources.source import Source
 from aucwatch.pipeline.text import with_sentences
 from sklearn.metrics import roc_auc_score
 
@@ -62,12 +64,14 @@ def report(path="r.csv", more=""):
 
 def source_of(folder, toml):
     config = load_config(put(folder, "aucwatch.toml", toml))
-    return open_source(config, config.sources[0])
+    return Source(config, config.sources[0])
 
 
 def read(folder, toml, first=None, last=None):
-    readings = source_of(folder, toml).readings(first, last)
-    return [day for reading in readings for day in reading.summarise(lambda _day: True)]
+    readings = readings_of(source_of(folder, toml), first, last)
+    return [
+        day for reading in readings for day in compute(read_input(reading, lambda _day: True)) if day.rows
+    ]
 
 
 def cells(days, table, *fields, task="ctr"):

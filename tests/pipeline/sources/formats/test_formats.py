@@ -11,6 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 from aucwatch.pipeline.common.errors import InputError
 from aucwatch.pipeline.sources.formats import blocks, streams
+from aucwatch.pipeline.sources.logs.read import LogInput
+from aucwatch.pipeline.sources.reading import readings_of
 from pyarrow import orc
 
 from tests.pipeline.sources.reading import assert_measures, cells, impressions, put, read, scored, source_of
@@ -197,5 +199,5 @@ def test_a_quote_in_unquoted_tab_separated_text_swallows_no_rows(tmp_path):
 def test_an_optional_json_key_in_a_later_block_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 5000)
     put(tmp_path, "log.jsonl", JSONL + json.dumps(RECORDS[0] | {"conversion": 1}))
-    (part,) = source_of(tmp_path, scored("log.jsonl")).readings()[0].parts(lambda _day: True)
+    (part,) = LogInput(readings_of(source_of(tmp_path, scored("log.jsonl")))[0], lambda _day: True).parts()
     assert list(part())[-1].rows["label:conversion"][-1].as_py() == 1

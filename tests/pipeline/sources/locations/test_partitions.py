@@ -3,6 +3,8 @@ from datetime import date, timedelta
 
 import pytest
 from aucwatch.pipeline.common.errors import ConfigError, InputError
+from aucwatch.pipeline.compute import compute, read_input
+from aucwatch.pipeline.sources.reading import readings_of
 
 from tests.command import aucwatch, show
 from tests.pipeline.sources.reading import (
@@ -35,7 +37,7 @@ def test_the_path_gives_the_day_and_each_day_is_read_alone(tmp_path, written, pa
         folder = put(tmp_path, written.format(date=day), part.drop(columns="time")).parent
         for junk in ("_SUCCESS", ".part-0.crc", "_temporary/0/a.csv", "README.md"):
             put(folder, junk, "junk")
-    readings = source_of(tmp_path, scored(path)).readings(date(2026, 3, 13))
+    readings = readings_of(source_of(tmp_path, scored(path)), date(2026, 3, 13))
     assert [(*reading.days, len(reading.inputs)) for reading in readings] == [
         (date(2026, 3, 13), 1),
         (date(2026, 3, 14), 1),
@@ -75,7 +77,7 @@ def test_utc_partitions_are_allowed_for_when_the_first_rows_cannot_tell(tmp_path
 def test_local_partitions_need_no_neighbours(tmp_path, zone):
     by_utc_date(tmp_path, "{date}.parquet", ROWS.assign(time=ROWS["time"].dt.tz_convert(zone)))
     toml = scored("{date}.parquet", top=f'timezone = "{zone}"')
-    assert {len(reading.inputs) for reading in source_of(tmp_path, toml).readings()} == {1}
+    assert {len(reading.inputs) for reading in readings_of(source_of(tmp_path, toml))} == {1}
     assert_measures(read(tmp_path, toml), ROWS, zone)
 
 
@@ -96,16 +98,16 @@ def test_rows_beyond_nearby_days_are_never_lost_silently(tmp_path):
 
 def test_one_file_of_many_days_is_one_reading(tmp_path):
     put(tmp_path, "all[1].csv", ROWS)
-    (reading,) = source_of(tmp_path, scored("all[1].csv")).readings()
-    assert [day.day.day for day in reading.summarise(lambda day: day.day != 13)] == [12, 14]
+    (reading,) = readings_of(source_of(tmp_path, scored("all[1].csv")))
+    assert [day.day.day for day in compute(read_input(reading, lambda day: day.day != 13))] == [12, 14]
 
 
 def test_a_fingerprint_follows_the_days_own_files_and_settings(tmp_path):
     def fingerprints(more=""):
-        return [reading.fingerprint() for reading in source_of(tmp_path, scored("logs", more)).readings()]
+        return [reading.fingerprint() for reading in readings_of(source_of(tmp_path, scored("logs", more)))]
 
     by_utc_date(tmp_path, "logs/dt={date}/0.csv", ROWS)
-    before, reading = fingerprints(), source_of(tmp_path, scored("logs")).readings()[1]
+    before, reading = fingerprints(), readings_of(source_of(tmp_path, scored("logs")))[1]
     assert fingerprints("reread_days = 9") == before
     assert not set(fingerprints('exclude = { model = "a" }')) & set(before)
     assert reading.fingerprint() == before[1]
@@ -119,8 +121,8 @@ def test_a_day_waits_for_its_marker(tmp_path):
     put(tmp_path, "logs/_SUCCESS", "")
     put(tmp_path, "logs/2026-03-12/_SUCCESS", "")
     put(tmp_path, "logs/2026-03-13/hour=1/_SUCCESS", "")
-    readings = source_of(tmp_path, scored("logs/{date}/*/*.csv", 'marker = "_SUCCESS"')).readings()
-    assert [reading.ready for reading in readings] == [True, True, False]
+    readings = readings_of(source_of(tmp_path, scored("logs/{date}/*/*.csv", 'marker = "_SUCCESS"')))
+    assert [(reading.awaited_marker is None) for reading in readings] == [True, True, False]
 
 
 def test_expiry_and_damage_leave_stored_days_alone(tmp_path):

@@ -6,6 +6,8 @@ import pytest
 import sqlalchemy as sa
 from aucwatch.pipeline.common.errors import InputError
 from aucwatch.pipeline.sources.locations import sql
+from aucwatch.pipeline.sources.logs.read import LogInput
+from aucwatch.pipeline.sources.reading import readings_of
 
 from tests.pipeline.sources.reading import assert_measures, cells, impressions, read, source_of
 
@@ -40,13 +42,13 @@ def test_a_dated_query_is_streamed_from_each_database(tmp_path, store_url, monke
             store_url, f"select * from log where {condition} and model like '%'", 'columns.user = "uid"'
         )
         assert_measures(read(tmp_path, toml, FIRST, LAST), ROWS)
-    (part,) = source_of(tmp_path, toml).readings(FIRST, FIRST)[0].parts(lambda _day: True)
+    (part,) = LogInput(readings_of(source_of(tmp_path, toml), FIRST, FIRST)[0], lambda _day: True).parts()
     assert next(part()).rows.num_rows == 40
 
 
 def test_a_query_without_a_date_is_asked_once(tmp_path, warehouse):
     toml = queried(warehouse, "select * from log")
-    (reading,) = source_of(tmp_path, toml).readings()
+    (reading,) = readings_of(source_of(tmp_path, toml))
     assert (reading.days, reading.has_query) == (None, True)
     assert_measures(read(tmp_path, toml), ROWS)
 
@@ -93,7 +95,7 @@ def test_an_at_sign_in_a_password_is_refused_before_connecting(tmp_path):
 
 
 def test_literals_in_a_query_are_not_recorded(tmp_path, warehouse):
-    (reading,) = source_of(tmp_path, queried(warehouse, "select * from remote('s3cret')")).readings()
+    (reading,) = readings_of(source_of(tmp_path, queried(warehouse, "select * from remote('s3cret')")))
     assert reading.inputs == ["the query"]
 
 

@@ -6,6 +6,7 @@ import boto3
 import pytest
 from aucwatch.pipeline.common.errors import InputError
 from aucwatch.pipeline.sources.locations import s3
+from aucwatch.pipeline.sources.reading import readings_of
 from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug import Response
 from werkzeug.serving import make_server
@@ -142,8 +143,10 @@ def test_spark_can_send_the_storage_to_its_executors(bucket):
 
 
 def test_markers_and_changes_are_seen(tmp_path, bucket):
-    first, second = source_of(tmp_path, scored("s3://logs/hive/dt={date}", 'marker = "_SUCCESS"')).readings()
-    assert (first.ready, second.ready) == (True, False)
+    first, second = readings_of(
+        source_of(tmp_path, scored("s3://logs/hive/dt={date}", 'marker = "_SUCCESS"'))
+    )
+    assert (first.awaited_marker, second.awaited_marker) == (None, "_SUCCESS")
     before = first.fingerprint()
     assert first.fingerprint() == before
     bucket.put_object(Bucket="logs", Key="hive/dt=2026-03-12/part-1.csv", Body=b"")

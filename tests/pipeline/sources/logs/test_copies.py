@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.pipeline.common.errors import DaysError, InputError
+from aucwatch.pipeline.compute import compute, read_input
+from aucwatch.pipeline.sources.reading import readings_of
 
 from tests.pipeline.sources.reading import assert_measures, impressions, put, read, scored, source_of
 
@@ -56,7 +58,7 @@ def test_a_copy_under_any_name_is_refused_in_a_raw_log_too(tmp_path):
 def test_only_the_day_with_the_copy_fails(tmp_path):
     rows = impressions(1800, days=3)
     put(tmp_path, "log.csv", pd.concat([rows, rows[rows["time"].dt.day == 13]]))
-    days = source_of(tmp_path, scored("log.csv")).readings()[0].summarise(lambda _day: True)
+    days = compute(read_input(readings_of(source_of(tmp_path, scored("log.csv")))[0], lambda _day: True))
     assert [next(days).day.day, next(days).day.day] == [12, 14]
     with pytest.raises(DaysError) as refusal:
         next(days)
@@ -79,3 +81,45 @@ def test_a_list_that_is_served_again_and_again_is_no_copy(tmp_path, requests, it
     )
     put(tmp_path, f"{DAY}/a.parquet", log.assign(business_line="feed", model="a").drop(columns=without))
     assert read(tmp_path, scored("logs/{date}"))[0].rows == len(log)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.csv": ROWS, "a.parquet": ROWS},
+        {"a.csv": ROWS, "b.csv": ROWS.sample(frac=1, random_state=0)},
+        {"a.csv": pd.concat([ROWS, ROWS]).sort_index()},
+        {"all.csv": ROWS} | {f"part-{part}.csv": ROWS[part::4] for part in range(4)},
+        {"a.csv": ROWS[:10], "b.csv": ROWS[:10]},
+    ],
+    ids=["in another format", "in another order", "row by row", "merged", "tiny"],
+)
+def test_rows_that_were_loaded_twice_are_refused_in_any_order(tmp_path, files):
+    for name, rows in files.items():
+        put(tmp_path, f"{DAY}/{name}", rows)
+    with pytest.raises(InputError, match="the same rows occur twice"):
+        read(tmp_path, scored("logs/{date}"))
+
+
+def test_times_alone_show_a_copy_in_a_raw_log(tmp_path):
+    put(tmp_path, f"{DAY}/a.csv", pd.concat([ROWS, ROWS]).drop(columns=["pctr", "user"]))
+    with pytest.raises(InputError, match="the same rows occur twice"):
+        read(tmp_path, '[[online]]\npath = "logs/{date}"')
+
+
+@pytest.mark.parametrize("hours", [1, 24])
+@pytest.mark.parametrize(
+    ("rows", "cycle", "step"), [(200, 100, 1), (1000, 100, 1), (2000, 997, 37), (240, 10, 1)]
+)
+def test_scores_that_count_round_and_round_are_no_copy(tmp_path, rows, cycle, step, hours):
+    count = np.arange(rows)
+    log = pd.DataFrame({"pctr": count * step % cycle / cycle, "click": (count % 2), "user": count % 50})
+    log["time"] = ROWS["time"][0].floor("D") + pd.to_timedelta(count % hours, "h")
+    put(tmp_path, f"{DAY}/a.csv", log.assign(business_line="feed", model="a"))
+    assert read(tmp_path, scored("logs/{date}"))[0].rows == rows
+
+
+def test_numbered_shards_are_no_copies(tmp_path):
+    for number in (1, 2):
+        put(tmp_path, f"{DAY}/shard ({number}).csv", ROWS[number - 1 :: 2])
+    assert_measures(read(tmp_path, scored("logs/{date}")), ROWS)

@@ -2,10 +2,12 @@ import openpyxl
 import pandas as pd
 import pytest
 from aucwatch.pipeline.common.errors import InputError
+from aucwatch.pipeline.compute import compute, read_input
 from aucwatch.pipeline.config import load_config
-from aucwatch.pipeline.sources import open_source
+from aucwatch.pipeline.sources.reading import readings_of
 from aucwatch.pipeline.sources.reports import read as reports
 from aucwatch.pipeline.sources.reports.past_experiments import past_fingerprint, read_past_experiments
+from aucwatch.pipeline.sources.source import Source
 
 from tests.pipeline.sources.reading import cells, put, read, report, source_of
 
@@ -23,8 +25,8 @@ def online(folder, text, *fields, more="", task="ctr"):
 )
 def test_shared_exports_give_the_expected_counts(shared_data, name):
     config = load_config(shared_data / f"exports/{name}.toml")
-    (reading,) = open_source(config, config.online[0]).readings()
-    days = list(reading.summarise(lambda _day: True))
+    (reading,) = readings_of(Source(config, config.online[0]))
+    days = list(compute(read_input(reading, lambda _day: True)))
     expected = pd.read_csv(shared_data / "exports/expected.csv").to_numpy().tolist()
     assert cells(days, "online", "impressions", "trials", "events", task="cvr") == {
         tuple(row[:3]): tuple(row[3:]) for row in expected
@@ -140,8 +142,8 @@ def test_a_bad_row_is_refused(tmp_path, row, message):
 def test_a_damaged_dated_report_fails_only_its_day(tmp_path):
     put(tmp_path, "2026-03-12.csv", HEAD + "20260312,a,100,5")
     put(tmp_path, "2026-03-13.csv", HEAD + "20260313,a")
-    (reading,) = source_of(tmp_path, report("{date}.csv")).readings()
-    days = reading.summarise(lambda _day: True)
+    (reading,) = readings_of(source_of(tmp_path, report("{date}.csv")))
+    days = compute(read_input(reading, lambda _day: True))
     assert next(days).day.day == 12
     with pytest.raises(InputError, match=r"2026-03-13\.csv"):
         next(days)
@@ -201,9 +203,9 @@ def test_a_folder_without_its_marker_does_not_hold_up_other_days(tmp_path):
     put(tmp_path, "2026-03-12/r.csv", HEAD + "20260312,a,100,5")
     put(tmp_path, "2026-03-13/r.csv", HEAD + "20260313,a,1")
     toml = report("{date}/r.csv", 'marker = "_SUCCESS"')
-    assert not source_of(tmp_path, toml).readings()[0].ready
+    assert readings_of(source_of(tmp_path, toml))[0].awaited_marker
     put(tmp_path, "2026-03-12/_SUCCESS", "")
-    assert source_of(tmp_path, toml).readings()[0].ready
+    assert not readings_of(source_of(tmp_path, toml))[0].awaited_marker
     assert cells(read(tmp_path, toml), "online", "trials") == {KEY: (100,)}
 
 

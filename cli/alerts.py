@@ -25,7 +25,7 @@ NoteOption = Annotated[str | None, typer.Option(help="Kept with the alert.")]
 
 @app.command()
 def ack(alert_id: AlertId, note: NoteOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None:
-    """Say that someone is on it. It stays open until the figures recover."""
+    """Say that someone is on it. It stays open until the results recover."""
     from ..models import alerts
 
     _handle(config, alerts.acknowledge, alert_id, note=note)

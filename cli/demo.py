@@ -14,7 +14,7 @@ from .serve import DEFAULT_PORT, PortOption, serve
 
 def demo(
     folder: Annotated[Path, typer.Option("--dir", help="Where the demo is kept.")] = Path("aucwatch-demo"),
-    no_serve: Annotated[bool, typer.Option("--no-serve", help="Stop once the figures are stored.")] = False,
+    no_serve: Annotated[bool, typer.Option("--no-serve", help="Stop once the results are stored.")] = False,
     port: PortOption = DEFAULT_PORT,
     config: Annotated[
         Path | None, typer.Option("--config", help="The config to write. Its folder stands for --dir.")
@@ -29,7 +29,7 @@ def demo(
     log.info("Writing simulated logs to %s", config.parent)
     with progress_bars() as progress:
         write_demo(config, today, progress=lambda done: progress("Simulating", done))
-        log.info("Computing the daily figures")
+        log.info("Computing the daily results")
         result = run(load(config), today=today, progress=progress)
     if result.failures:
         raise typer.Exit(Status.FAILED)

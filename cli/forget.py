@@ -28,7 +28,7 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", help="Also delete days whose input is gone.")] = False,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Delete a source's figures and retract their alerts."""
+    """Delete a source's results and retract their alerts."""
     from ..pipeline.job import forget as forgetting
     from ..pipeline.job.context import describe_days
 

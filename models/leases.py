@@ -1,4 +1,4 @@
-"""The lease that lets one run at a time change the figures. All of it runs in write transactions."""
+"""The lease that lets one run at a time change the results. All of it runs in write transactions."""
 
 import os
 import socket

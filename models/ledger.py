@@ -46,7 +46,7 @@ def stored_days(conn: Connection, source: str) -> dict[date, StoredDay]:
 
 
 def update_day(conn: Connection, source: str, day: date, **fields: Any) -> None:
-    """For what changes while the day's figures stand."""
+    """For what changes while the day's results stand."""
     conn.execute(update(SourceDay).where(SourceDay.source == source, SourceDay.day == day).values(fields))
 
 

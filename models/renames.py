@@ -1,4 +1,4 @@
-"""Move stored figures to another source, day, line, model or slice value, with their records and alerts."""
+"""Move stored results to another source, day, line, model or slice value, with their records and alerts."""
 
 from collections.abc import Callable, Mapping
 from datetime import date, timedelta

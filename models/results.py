@@ -1,4 +1,4 @@
-"""One source's figures for one day, on their way into the store."""
+"""One source's results for one day, on their way into the store."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -29,6 +29,6 @@ class DayResults:
     online: list[Row] = field(default_factory=list)
     label_matches: dict[str, Any] | None = None  # how many joined labels found their impression
     logged_rows: int | None = None  # of a log, before `exclude`
-    # Groups that got no figures. The rest of the day is stored, and the run fails with these messages.
+    # Groups that got no results. The rest of the day is stored, and the run fails with these messages.
     problems: list[str] = field(default_factory=list)
     failed: list[GroupKey] = field(default_factory=list)  # they keep what the store has for them

@@ -11,7 +11,7 @@ from .tables.metrics import OfflineMetric, OnlineMetric
 
 
 class Series(NamedTuple):
-    """The days on which a source gave figures for one line, model and task."""
+    """The days on which a source gave results for one line, model and task."""
 
     source: str
     business_line: str
@@ -31,9 +31,9 @@ def stored_series(conn: Connection) -> list[Series]:
 
 
 def series_of(source: str, days: Iterable[DayResults]) -> list[Series]:
-    """The same for figures that are not stored."""
+    """The same for results that are not stored."""
     held: dict[tuple[str, str, str], list[date]] = {}
-    for figures in days:
-        for row in (*figures.offline, *figures.online):
-            held.setdefault(group_of(row), []).append(figures.day)
+    for results in days:
+        for row in (*results.offline, *results.online):
+            held.setdefault(group_of(row), []).append(results.day)
     return [Series(source, *group, min(dates), max(dates)) for group, dates in held.items()]

@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from . import leases, schema, state
 from .engines import describe, explain, make_engine, resolve_url
@@ -21,6 +22,8 @@ T = TypeVar("T")
 log = logging.getLogger("aucwatch")
 
 RETRY_SECONDS = 120.0  # long enough for a database to restart or fail over
+_LONGEST_WAIT_SECONDS = 10
+_QUIET_SECONDS = 1  # a shorter wait is for a lock, and not worth a warning
 
 
 class Store:
@@ -148,19 +151,19 @@ class Store:
             raise explain(error, self.engine.url) from error
 
 
+def _warn_of_outage(attempt: RetryCallState) -> None:
+    if attempt.outcome and attempt.upcoming_sleep > _QUIET_SECONDS:
+        log.warning("%s; trying again", attempt.outcome.exception())
+
+
 def retry(attempt: Callable[[], T]) -> T:
-    deadline = time.monotonic() + RETRY_SECONDS
-    delay = 0.05
-    while True:
-        try:
-            return attempt()
-        except StoreUnavailableError as error:
-            if time.monotonic() > deadline:
-                raise
-            if delay > 1:
-                log.warning("%s; trying again", error)
-        time.sleep(delay)
-        delay = min(delay * 2, 10)
+    return Retrying(
+        retry=retry_if_exception_type(StoreUnavailableError),
+        wait=wait_exponential(multiplier=0.05, max=_LONGEST_WAIT_SECONDS),
+        stop=stop_after_delay(RETRY_SECONDS),
+        before_sleep=_warn_of_outage,
+        reraise=True,
+    )(attempt)
 
 
 def _within(

@@ -1,4 +1,4 @@
-"""Changes to the daily figures. Each marks the analysis of the lines that it touches as due."""
+"""Changes to the daily results. Each marks the analysis of the lines that it touches as due."""
 
 from collections.abc import Collection
 from datetime import date
@@ -25,41 +25,41 @@ _HEADLINES = (METRIC_TABLES["offline"], METRIC_TABLES["online"])
 def replace_day(
     conn: Connection,
     source: str,
-    figures: DayResults,
+    results: DayResults,
     record: StoredDay | None = None,
     *,
     provisional: Collection[str] = (),
 ) -> None:
-    """Puts `figures` in place of what the source had that day. `provisional` names tasks.
+    """Puts `results` in place of what the source had that day. `provisional` names tasks.
 
-    A failed group keeps those of its old figures that have no successor.
+    A failed group keeps those of its old results that have no successor.
     """
-    day, record = figures.day, record or StoredDay(figures.day)
-    lines = {row["business_line"] for row in (*figures.offline, *figures.online)}
+    day, record = results.day, record or StoredDay(results.day)
+    lines = {row["business_line"] for row in (*results.offline, *results.online)}
     this_day = (SourceDay.source == source, SourceDay.day == day)
     if conn.execute(delete(SourceDay).where(*this_day)).rowcount:
-        if figures.failed:
-            lines |= _delete_groups(conn, source, figures)
+        if results.failed:
+            lines |= _delete_groups(conn, source, results)
         else:
             lines |= _delete_days(conn, source, day, day)
     for name, table in METRIC_TABLES.items():
         for flag in (False, True):
-            rows = [row for row in getattr(figures, name) if (row["task"] in provisional) == flag]
+            rows = [row for row in getattr(results, name) if (row["task"] in provisional) == flag]
             insert_rows(conn, table, rows, source=source, day=day, partial=record.partial, provisional=flag)
-    conn.execute(insert(SourceDay), {"source": source, "day": day, "rows": figures.rows} | record._asdict())
+    conn.execute(insert(SourceDay), {"source": source, "day": day, "rows": results.rows} | record._asdict())
     mark_analysis_due(conn, lines)
 
 
-def rival_claims(conn: Connection, source: str, figures: DayResults) -> dict[GroupKey, str]:
-    """(line, model, task) -> another source of equal rank that already gives that online figure."""
-    if not figures.online:
+def rival_claims(conn: Connection, source: str, results: DayResults) -> dict[GroupKey, str]:
+    """(line, model, task) -> another source of equal rank that already gives that online result."""
+    if not results.online:
         return {}
     online = METRIC_TABLES["online"].c
     others = select(online.business_line, online.model, online.task, online.source).where(
-        online.day == figures.day, online.source != source, online.served == figures.online[0]["served"]
+        online.day == results.day, online.source != source, online.served == results.online[0]["served"]
     )
     held = {(line, model, task): rival for line, model, task, rival in conn.execute(others)}
-    return {key: held[key] for row in figures.online if held and (key := group_of(row)) in held}
+    return {key: held[key] for row in results.online if held and (key := group_of(row)) in held}
 
 
 def set_provisional(conn: Connection, task: str, first: date, stale: Collection[tuple[str, date]]) -> None:
@@ -84,7 +84,7 @@ def earlier_settings(conn: Connection, source: str) -> dict[date, str]:
 
 
 def flag_day(conn: Connection, source: str, day: date, **flags: object) -> None:
-    """Sets `partial` or `earlier_settings` on all of a day's figures."""
+    """Sets `partial` or `earlier_settings` on all of a day's results."""
     for table in _HEADLINES:
         this_day = (table.c.source == source, table.c.day == day)
         mark_analysis_due(conn, set(conn.scalars(select(table.c.business_line).where(*this_day).distinct())))
@@ -119,15 +119,15 @@ def _delete_days(conn: Connection, source: str, first: date, last: date) -> set[
     return lines
 
 
-def _delete_groups(conn: Connection, source: str, figures: DayResults) -> set[str]:
+def _delete_groups(conn: Connection, source: str, results: DayResults) -> set[str]:
     """Like `_delete_days`, but spares what a failed group has no successor for."""
     lines: set[str] = set()
-    offline = set(figures.failed) - set(map(group_of, figures.offline))
-    online = set(figures.failed) - set(map(group_of, figures.online))
+    offline = set(results.failed) - set(map(group_of, results.offline))
+    online = set(results.failed) - set(map(group_of, results.online))
     for name, table in METRIC_TABLES.items():
         spared = online if name == "online" else offline
         keys = ["business_line", "task", "model", *["other"] * (name == "pairs")]
-        this_day = (table.c.source == source, table.c.day == figures.day)
+        this_day = (table.c.source == source, table.c.day == results.day)
         stored = conn.execute(select(*(table.c[key] for key in keys)).where(*this_day).distinct())
         gone = [
             dict(zip(keys, (line, task, *models), strict=True))

@@ -1,4 +1,4 @@
-"""From logs to stored figures, verdicts and alerts. `evaluate` measures a table in memory."""
+"""From logs to stored results, verdicts and alerts. `evaluate` measures a table in memory."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,6 @@
 """Every table of the store. Importing a module registers its tables on `Base.metadata`."""
 
-from . import alerts, ledger, outbox, tracking
-from . import metrics as figures
+from . import alerts, ledger, metrics, outbox, tracking
 from .base import Base
 
-__all__ = ["Base", "alerts", "figures", "ledger", "outbox", "tracking"]
+__all__ = ["Base", "alerts", "ledger", "metrics", "outbox", "tracking"]

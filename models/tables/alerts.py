@@ -30,7 +30,7 @@ class Alert(HasPhrases, Base):
     last_seen: Mapped[date]  # the latest day judged while it was open
     resolved: Mapped[date | None]
     resolution: Mapped[str | None]  # why it ended
-    # One of OPEN_STATES, `resolved`, or `retracted` once the stored figures no longer support it.
+    # One of OPEN_STATES, `resolved`, or `retracted` once the stored results no longer support it.
     state: Mapped[Label]
     summary: Mapped[str]
     figures: Mapped[dict[str, Any]]  # the numbers behind the summary

@@ -20,7 +20,7 @@ class KnownSource(Base):
 
 
 class SourceDay(Base):
-    """A day of a source that has figures in the store."""
+    """A day of a source that has results in the store."""
 
     __tablename__ = "source_days"
 
@@ -30,11 +30,11 @@ class SourceDay(Base):
     hours: Mapped[list[Any] | None]  # rows in each local hour, where rows have times
     partial: Mapped[bool]
     fingerprint: Mapped[str | None]  # of the input as last read; null when it must be read again
-    digest: Mapped[Label | None]  # of the figures, to skip writing the same; null if some failed
+    digest: Mapped[Label | None]  # of the results, to skip writing the same; null if some failed
     read_on: Mapped[date]
     label_matches: Mapped[dict[str, Any] | None]
-    manifest: Mapped[dict[str, Any] | None]  # the settings and input behind the figures
-    kept: Mapped[Label | None]  # why the figures stay although the input has changed
+    manifest: Mapped[dict[str, Any] | None]  # the settings and input behind the results
+    kept: Mapped[Label | None]  # why the results stay although the input has changed
     unlabelled: Mapped[list[Any] | None]  # tasks that stay provisional, as their label log lacks days
 
 
@@ -65,7 +65,7 @@ class Run(HasPhrases, Base):
 
 
 class AnalysisDue(Base):
-    """A business line whose figures changed since tracking and alerts last saw them."""
+    """A business line whose results changed since tracking and alerts last saw them."""
 
     __tablename__ = "analysis_due"
 

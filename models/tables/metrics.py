@@ -1,8 +1,8 @@
-"""Daily figures, as ingested.
+"""Daily results, as ingested.
 
 A `*_buckets` column holds 32 little-endian float32 values, or null where rows have no users. Each is
-the summed influence on that figure of the users in one fixed hash bucket. They add up to 0, and for
-any weighted sum of figures, over days, models or tables, the same weighted sum `s` of their buckets
+the summed influence on that result of the users in one fixed hash bucket. They add up to 0, and for
+any weighted sum of results, over days, models or tables, the same weighted sum `s` of their buckets
 gives the jackknife variance 32/31 * sum(s**2).
 """
 
@@ -40,7 +40,7 @@ class _Headline(HasMoreMetrics, HasPhrases):
     weight: Mapped[float | None]
     base_rate: Mapped[float | None]
     mean_score: Mapped[float | None]
-    reason: Mapped[str | None]  # why any figure is null
+    reason: Mapped[str | None]  # why any result is null
 
 
 class OfflineMetric(_DailyKey, _Headline, Base):

@@ -1,4 +1,4 @@
-"""What the analysis concludes. These tables are rebuilt from the daily figures.
+"""What the analysis concludes. These tables are rebuilt from the daily results.
 
 `*_low` and `*_high` bound a 95% interval. Lifts are relative: 0.02 is +2%. Where a key has no value (the
 line of a row about all lines, the model of a lift verdict) it is stored as '' and read as null.
@@ -67,9 +67,9 @@ class Lift(_Comparison, HasMoreMetrics, HasPhrases, Base):
     auc_error_correlation: Mapped[float | None]
     gauc_error_correlation: Mapped[float | None]
     ne_error_correlation: Mapped[float | None]
-    usable: Mapped[bool]  # it has both figures, enough days, and repeats no other experiment
+    usable: Mapped[bool]  # it has both results, enough days, and repeats no other experiment
     counted: Mapped[bool]  # it is behind its line's AUC verdict: usable, of that source, and no outlier
-    reason: Mapped[str | None]  # why a figure is null, or why it is not counted
+    reason: Mapped[str | None]  # why a result is null, or why it is not counted
 
 
 class Tracking(_LineTask, HasPhrases, Base):
@@ -110,7 +110,7 @@ class _Prediction(_Comparison):
 
 
 class Forecast(_Prediction, HasPhrases, Base):
-    """A candidate with offline figures and no traffic."""
+    """A candidate with offline results and no traffic."""
 
     __tablename__ = "forecasts"
 

@@ -141,7 +141,7 @@ class SourceConfig(Input):
     max_excluded: float = Field(default=0.01, ge=0, le=1)
     max_shrink: float = Field(default=0, ge=0, le=1)  # the share that a stored day may lose without asking
     negative_sampling: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
-    overlap: Literal["latest", "add"] | None = None  # for reports that give one figure twice
+    overlap: Literal["latest", "add"] | None = None  # for reports that give one result twice
     repeats: Literal["count", "drop"] | None = None  # for rows or files that look like copies
 
     def check_tasks(self, tasks: dict[str, Task]) -> None:

@@ -36,7 +36,7 @@ scores = {{ ctr = "pctr_{{model}}", cvr = "pcvr_{{model}}" }}
 negative_sampling = {{ ctr = {REPLAY_NEGATIVES_KEPT} }}
 
 [dashboard]
-notice = "Simulated data, made by aucwatch demo. No real users or models are behind these figures."
+notice = "Simulated data, made by aucwatch demo. No real users or models are behind these results."
 """
 
 

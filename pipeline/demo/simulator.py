@@ -28,7 +28,7 @@ REPLAY_SHARE = 0.5  # traffic with items shown at random, as a share of the serv
 REPLAY_NEGATIVES_KEPT = 0.2
 CONVERSION_DAYS = 3
 
-# By the simulation's day, not the calendar's, so that the figures are the same whenever the demo is run.
+# By the simulation's day, not the calendar's, so that the results are the same whenever the demo is run.
 _WEEKLY_LOGIT = (-0.03, -0.04, -0.02, 0.0, 0.02, 0.07, 0.05)
 _HOURLY = 1.2 - np.cos((np.arange(24) - 4) * np.pi / 12)
 _HOUR_OF_DRAW = np.repeat(np.arange(24), (_HOURLY * 40).astype(int))

@@ -1,4 +1,4 @@
-"""After the figures change: tracking, alerts and their notifications, all in one transaction."""
+"""After the results change: tracking, alerts and their notifications, all in one transaction."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -81,7 +81,7 @@ def _mature(conn: Connection, config: Config, today: date) -> None:
         ]
         stale += [(source, day) for source, day, tasks in unlabelled if task in tasks and day < first]
         due.append((task, first, stale))
-    if _has_changed(conn, "provisional_from", digest(due)):  # saves a scan of all figures
+    if _has_changed(conn, "provisional_from", digest(due)):  # saves a scan of all results
         for task, first, stale in due:
             writes.set_provisional(conn, task, first, stale)
 

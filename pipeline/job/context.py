@@ -56,7 +56,7 @@ class SourceOutcome:
 
 @dataclass(frozen=True)
 class RunResult:
-    stored: dict[str, list[date]]  # by source, the days whose figures were written
+    stored: dict[str, list[date]]  # by source, the days whose results were written
     failures: list[str]
     awaited: bool  # some data is late, and its deadline has not passed
     missing: bool  # some data is past its deadline

@@ -69,7 +69,7 @@ def _usual_shares(days: Sequence[Sequence[float]], length: int) -> list[float]:
 
 
 def _is_thin(this: StoredDay, recent: Sequence[StoredDay | None]) -> bool:
-    """Only the day's own business lines count: a line that is absent leaves the others' figures whole."""
+    """Only the day's own business lines count: a line that is absent leaves the others' results whole."""
     own = Manifest.of(this)
 
     def traffic(other: StoredDay | None) -> float | None:

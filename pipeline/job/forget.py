@@ -34,7 +34,7 @@ def forget(
     dry_run: bool = False,
     confirm: Callable[[list[date]], bool] = lambda _days: False,
 ) -> Forgotten:
-    """Deletes a source's figures, also of one no longer in the config, and redoes what rested on them.
+    """Deletes a source's results, also of one no longer in the config, and redoes what rested on them.
 
     If the input of some days is gone, nothing is deleted unless `confirm` agrees to losing them.
     """

@@ -115,7 +115,12 @@ def review_absent(day: date, source: SourceState, options: Options) -> Decision:
     moved, gone = Decision(Action.DELETE, Reason.MOVED), Decision(Action.KEEP, Reason.INPUT_GONE)
     if stored.kept == Reason.GONE_OR_MOVED:
         return moved if options.accept else Decision(Action.KEEP, Reason.GONE_OR_MOVED)
-    if not before.selects_other_rows(source.settings) or before.has_moved(source.settings):
+    # A log's excluded rows are still counted, so only a new clock can leave it without a day.
+    is_new_clock = bool(before.changed(source.settings, CLOCK))
+    may_have_moved = is_new_clock or (
+        before.logged_rows is None and before.selects_other_rows(source.settings)
+    )
+    if not may_have_moved or before.has_moved(source.settings):
         return gone
     if before.is_dated:
         return gone if has_lost_files(before.partitions, source.listed) else moved
@@ -123,8 +128,10 @@ def review_absent(day: date, source: SourceState, options: Options) -> Decision:
         return moved
     if stored.kept:
         return gone
-    # A query or a growing file cannot show that it is intact, but it expires only from its old end.
+    # A query or a growing file cannot show that it is intact, but it does not expire from its new end.
+    is_newest = day > max(source.held, default=date.max)
     is_stub = stored.partial and day + timedelta(1) in source.held
-    if day > min(source.held, default=date.max) or (is_stub and before.changed(source.settings, CLOCK)):
+    if is_new_clock and (is_newest or is_stub):
         return moved
-    return Decision(Action.KEEP, Reason.GONE_OR_MOVED) if before.changed(source.settings, CLOCK) else gone
+    is_doubtful = is_new_clock or day > min(source.held, default=date.max)
+    return Decision(Action.KEEP, Reason.GONE_OR_MOVED) if is_doubtful else gone

@@ -38,8 +38,8 @@ class DayWriter:
         self.outcome = SourceOutcome()
         self._provisional_from = job.config.first_provisional_days(job.today)
 
-    def save(self, attempt: Attempt, figures: DayResults, read: StoredDay) -> None:
-        day, before = figures.day, self.stored.get(figures.day)
+    def save(self, attempt: Attempt, results: DayResults, read: StoredDay) -> None:
+        day, before = results.day, self.stored.get(results.day)
         read = read._replace(
             partial=is_partial(day, read, self.stored),
             unlabelled=unlabelled_tasks(day, read, self.job.config),
@@ -47,12 +47,12 @@ class DayWriter:
         if before and (before.digest, before.partial) == (read.digest, read.partial) and not self.job.force:
             if before.fingerprint and read.fingerprint:  # keep the sign of how promptly the day came
                 read = read._replace(read_on=before.read_on)
-            self.store.writing(lambda conn: self._confirm(conn, attempt, figures, read))
+            self.store.writing(lambda conn: self._confirm(conn, attempt, results, read))
             self.stored[day] = read
             return
         try:
             self.stored[day], error = self.store.writing(
-                lambda conn: self._replace(conn, attempt, figures, read)
+                lambda conn: self._replace(conn, attempt, results, read)
             )
         except (StoreUnavailableError, LeaseLostError):
             raise
@@ -61,12 +61,12 @@ class DayWriter:
         ) as refusal:  # of something in this day, such as a name that the database cannot hold
             self.fail(attempt, [day], str(refusal))
             return
-        self.outcome.stored[day] = figures.rows
+        self.outcome.stored[day] = results.rows
         if error:
             self.outcome.failed[day] = error
 
     def keep(self, reasons: Mapping[date, Reason], **fields: str | None) -> None:
-        """The figures stay. `fields` note the reading that led to this, so that it is not repeated."""
+        """The results stay. `fields` note the reading that led to this, so that it is not repeated."""
         kept = {day: self.stored[day]._replace(kept=reason, **fields) for day, reason in reasons.items()}
         if changed := {day: record for day, record in kept.items() if record != self.stored[day]}:
 
@@ -111,34 +111,34 @@ class DayWriter:
             conn, with_sentences(what | times | {"status": status, "rows": rows, "error": error})
         )
 
-    def _confirm(self, conn: Connection, attempt: Attempt, figures: DayResults, read: StoredDay) -> None:
-        """The day was read again, and gave the same figures."""
-        ledger.update_day(conn, self.name, figures.day, **read._asdict())
+    def _confirm(self, conn: Connection, attempt: Attempt, results: DayResults, read: StoredDay) -> None:
+        """The day was read again, and gave the same results."""
+        ledger.update_day(conn, self.name, results.day, **read._asdict())
         if (
             attempt.is_one_day
         ):  # a file that gains a day would otherwise add a record for each of its old days
-            status, note = status_of(self.job, self.name, figures.day, read)
-            self.record(conn, attempt, figures.day, status, figures.rows, note)
+            status, note = status_of(self.job, self.name, results.day, read)
+            self.record(conn, attempt, results.day, status, results.rows, note)
 
     def _replace(
-        self, conn: Connection, attempt: Attempt, figures: DayResults, read: StoredDay
+        self, conn: Connection, attempt: Attempt, results: DayResults, read: StoredDay
     ) -> tuple[StoredDay, str | None]:
-        figures = self._without_rival_claims(conn, figures)
-        error = self.job.config.without_secrets("\n".join(_abridged(figures.problems, _MAX_PROBLEMS))) or None
+        results = self._without_rival_claims(conn, results)
+        error = self.job.config.without_secrets("\n".join(_abridged(results.problems, _MAX_PROBLEMS))) or None
         if error:  # to be read, and to fail, at every run until it is mended
             read = read._replace(digest=None)
-        figures = replace(
-            figures, **{name: [*map(with_sentences, getattr(figures, name))] for name in _WORDED}
+        results = replace(
+            results, **{name: [*map(with_sentences, getattr(results, name))] for name in _WORDED}
         )
-        immature = {task for task, first in self._provisional_from.items() if figures.day >= first}
-        writes.replace_day(conn, self.name, figures, read, provisional=immature.union(read.unlabelled or ()))
-        status, note = ("failed", error) if error else status_of(self.job, self.name, figures.day, read)
-        self.record(conn, attempt, figures.day, status, figures.rows, note)
+        immature = {task for task, first in self._provisional_from.items() if results.day >= first}
+        writes.replace_day(conn, self.name, results, read, provisional=immature.union(read.unlabelled or ()))
+        status, note = ("failed", error) if error else status_of(self.job, self.name, results.day, read)
+        self.record(conn, attempt, results.day, status, results.rows, note)
         return read, error
 
-    def _without_rival_claims(self, conn: Connection, figures: DayResults) -> DayResults:
-        if not (claims := writes.rival_claims(conn, self.name, figures)):
-            return figures
+    def _without_rival_claims(self, conn: Connection, results: DayResults) -> DayResults:
+        if not (claims := writes.rival_claims(conn, self.name, results)):
+            return results
         (line, model, task), rival = min(claims.items())
         if any(source.name == rival for source in self.job.config.sources):
             fix = "leave it out of one of them, with `exclude` or `start`"
@@ -147,8 +147,8 @@ class DayWriter:
         problem = (
             f"sources {self.name!r} and {rival!r} both give the online {task} of {model!r} in {line!r}; {fix}"
         )
-        online = [row for row in figures.online if group_of(row) not in claims]
-        return replace(figures, online=online, problems=[*figures.problems, problem])
+        online = [row for row in results.online if group_of(row) not in claims]
+        return replace(results, online=online, problems=[*results.problems, problem])
 
 
 def _abridged(items: list[str], most: int) -> list[str]:

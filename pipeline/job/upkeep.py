@@ -78,5 +78,5 @@ def _follow_names(
         manifest = Manifest.of(days[day])
         # Schema 0001 kept no rules. Taking them for today's renames only what they would still rename.
         if NameChange(manifest.naming or naming, source.source, in_use).apply_to_day(conn, day):
-            digest = days[day].digest and "renamed"  # the figures are no longer those that were read
+            digest = days[day].digest and "renamed"  # the results are no longer those that were read
             days[day] = days[day]._replace(manifest=asdict(replace(manifest, naming=naming)), digest=digest)

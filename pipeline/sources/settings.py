@@ -1,4 +1,4 @@
-"""The settings that shape a source's figures, as digests: the values may be ids or secrets."""
+"""The settings that shape a source's results, as digests: the values may be ids or secrets."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from ..config.sources import Input
 
 Settings = dict[str, str]  # by dotted name, such as `exclude.is_bot`; a default is left out
 
-# These say when or how to read, and change no figure.
+# These say when or how to read, and change no result.
 _NOT_SHAPING = {
     *("name", "formerly", "engine", "url", "s3_endpoint", "marker", "start"),
     *("deadline_hours", "reread_days", "max_shrink"),

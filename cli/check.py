@@ -88,10 +88,10 @@ def _describe(trial: Trial) -> Iterator[str]:
     yield from trial.notes
     if trial.days:
         yield f"days: {_span(trial.days)}, in {trial.source.source.timezone or trial.source.config.timezone}"
-    if trial.figures:
-        rows = [row for figures in trial.figures for row in (*figures.offline, *figures.online)]
-        read = trial.figures[0].day if len(trial.figures) == 1 else f"{len(trial.figures)} days"
-        yield f"read {sum(figures.rows for figures in trial.figures):,} rows of {read}"
+    if trial.results:
+        rows = [row for results in trial.results for row in (*results.offline, *results.online)]
+        read = trial.results[0].day if len(trial.results) == 1 else f"{len(trial.results)} days"
+        yield f"read {sum(results.rows for results in trial.results):,} rows of {read}"
         for role in ("business_line", "model", "task"):
             yield f"{role.replace('_', ' ')}s: {listed(sorted({row[role] for row in rows}))}"
     if preview := trial.preview:

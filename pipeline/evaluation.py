@@ -15,7 +15,7 @@ from .common.errors import ConfigError, InputError
 from .common.metrics import METRICS
 from .config.load import checked_config
 from .metrics.from_logs import results_from_logs
-from .sources.formats.files import BATCH_ROWS
+from .sources.formats.read_spec import BATCH_ROWS
 from .sources.formats.streams import Chunk
 from .sources.parsing.columns import listed
 from .sources.parsing.lists import in_slices, unnested

@@ -99,6 +99,6 @@ def _source_order(config: Config) -> list[str]:
 def _past_experiment_files(config: Config) -> str | None:
     if not config.past_experiments:
         return None
-    from ..sources.reports.past_experiments import past_fingerprint
+    from ..sources.reports.past_files import past_fingerprint
 
     return past_fingerprint(config)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import pyarrow as pa
 
-from ..sources.formats.files import ReadSpec
+from ..sources.formats.read_spec import ReadSpec
 from ..sources.logs.read import LogInput
 from ..sources.parsing.columns import ColumnSpecs
 from ..sources.parsing.source_columns import report_specs

@@ -12,7 +12,8 @@ from ..common.errors import InputError
 from ..common.limits import MAX_REPORT_BYTES
 from ..config.sources import Input
 from ..sources.formats.file import File
-from ..sources.formats.files import ReadSpec, columns_of, loads
+from ..sources.formats.loading import columns_of, loads
+from ..sources.formats.read_spec import ReadSpec
 from ..sources.parsing.cells import Column, is_list, pc
 from ..sources.parsing.columns import ColumnSpec, ColumnSpecs
 from ..sources.parsing.lists import by_item
@@ -32,7 +33,7 @@ def sample_of(file: File) -> Guess:
     try:
         rows = _rows(file, guess.settings)
     except InputError as error:
-        if "encoding =" not in str(error):
+        if error.setting != "encoding":
             raise
         rows = _rows_in_unknown_encoding(file, guess)
     own = [name for name in rows.schema.names if name not in dict(file.fields)]
@@ -51,7 +52,7 @@ def sample_of(file: File) -> Guess:
     return guess
 
 
-def _request(names: Iterable[str], settings: dict[str, Any]) -> ReadSpec:
+def _read_spec(names: Iterable[str], settings: dict[str, Any]) -> ReadSpec:
     return ReadSpec(
         ColumnSpecs(tuple(ColumnSpec(name, (name,)) for name in names)),
         Input(**settings),
@@ -60,13 +61,13 @@ def _request(names: Iterable[str], settings: dict[str, Any]) -> ReadSpec:
 
 
 def _header(file: File, settings: dict[str, Any]) -> list[str]:
-    return columns_of(file, _request(sorted(_KNOWN_WORDS), settings))
+    return columns_of(file, _read_spec(sorted(_KNOWN_WORDS), settings))
 
 
 def _rows(file: File, settings: dict[str, Any]) -> pa.RecordBatch:
     found = _header(file, settings)
     names = [name for name in found if name and found.count(name) == 1]
-    read_spec = _request(names, settings)
+    read_spec = _read_spec(names, settings)
     try:
         return _first_batch(file, read_spec, names)
     except InputError:

@@ -21,9 +21,9 @@ def name_warnings(config: Config, trials: Sequence[Trial], stored: Sequence[Seri
     for trial in trials:
         source = trial.source.source
         earlier = [_as_configured(each, source) for each in stored if each.source == source.name]
-        series += [*earlier, *series_of(source.name, trial.figures)]
-        if trial.figures and not (trial.read_whole or earlier):
-            known_from = max(known_from, trial.figures[0].day)
+        series += [*earlier, *series_of(source.name, trial.results)]
+        if trial.results and not (trial.read_whole or earlier):
+            known_from = max(known_from, trial.results[0].day)
     return unmatched_names(config, series, known_from=known_from)
 
 
@@ -39,14 +39,14 @@ def _as_configured(series: Series, source: SourceConfig) -> Series:
 
 def compare_sides(trials: Sequence[Trial]) -> list[str]:
     offline, online = (
-        [(f.day, row) for t in trials for f in t.figures for row in getattr(f, side)]
+        [(day.day, row) for trial in trials for day in trial.results for row in getattr(day, side)]
         for side in ("offline", "online")
     )
     if any(trial.errors for trial in trials) and not (offline and online):
         return []
     if not online:
         hint = "add an [[online]] source, or `served = true` if the scored rows are all the live traffic"
-        return [f"There are no online figures to compare with; {hint}."] if offline else []
+        return [f"There are no online results to compare with; {hint}."] if offline else []
     if not offline:
         return list(_gaps(trials))
     findings = []
@@ -62,24 +62,24 @@ def compare_sides(trials: Sequence[Trial]) -> list[str]:
         label = role.replace("_", " ").capitalize()
         for side, only in (("offline", ours - theirs), ("online", theirs - ours)):
             if only:
-                findings.append(f"{label}s with {side} figures only: {listed(sorted(only))}")
+                findings.append(f"{label}s with {side} results only: {listed(sorted(only))}")
     return [*findings, *_gaps(trials)] or ["Both sides have the same business lines and models."]
 
 
 def _gaps(trials: Sequence[Trial]) -> Iterator[str]:
-    """Where an `[[online]]` source and served rows both give a figure, and where two of one kind do."""
+    """Where an `[[online]]` source and served rows both give a rate, and where two of one kind do."""
     claims = defaultdict(dict)
     rivals = set()
     for trial in trials:
         name = trial.source.source.name
-        for figures in trial.figures:
-            for row in figures.online:
-                claim = claims[figures.day, *group_of(row)]
+        for results in trial.results:
+            for row in results.online:
+                claim = claims[results.day, *group_of(row)]
                 if row["served"] in claim:
                     rivals.add((claim[row["served"]][0], name))
                 claim[row["served"]] = (name, row)
     for one, other in sorted(rivals):
-        yield f"{one} and {other} both give some online figures, which a run refuses; `exclude` one."
+        yield f"{one} and {other} both give some online results, which a run refuses; `exclude` one."
     gaps = [
         (served["rate"] / stated["rate"] - 1, key, claim)
         for key, claim in claims.items()
@@ -88,7 +88,7 @@ def _gaps(trials: Sequence[Trial]) -> Iterator[str]:
         and (stated := claim[False][1]).get("rate")
     ]
     if gaps:
-        yield "An [[online]] source wins over served rows where both give a figure. The widest gaps:"
+        yield "An [[online]] source wins over served rows where both give a rate. The widest gaps:"
     for gap, (day, line, model, task), claim in sorted(gaps, key=lambda gap: -abs(gap[0]))[:_GAPS_SHOWN]:
         sides = [
             f"{name} {row['rate']:.3%}" + (f" of {row['trials']:,.0f}" if row.get("trials") else "")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from itertools import takewhile
 
-from ..sources.formats.files import PART_FILE
+from ..sources.formats.file import PART_FILE
 
 _DATE = re.compile(
     r"(?<![\d.])20\d\d(?P<a>[-_./]?|/month=|年)(?:0[1-9]|1[0-2])(?P<b>(?P=a)|/day=|月)(?:0[1-9]|[12]\d|3[01])"

@@ -9,7 +9,7 @@ from ..common.errors import AucwatchError, InputError, with_example
 from ..common.progress import Progress
 from ..compute import compute, read_input
 from ..config import Config, OfflineSource, SourceConfig
-from ..sources.formats.files import ReadSpec
+from ..sources.formats.read_spec import ReadSpec
 from ..sources.label_join.matches import match_rates
 from ..sources.parsing.columns import plain
 from ..sources.parsing.source_columns import log_specs
@@ -26,8 +26,8 @@ class Trial:
     kind: str = ""
     days: set[date] = field(default_factory=set)
     preview: Preview | None = None
-    figures: list[DayResults] = field(default_factory=list)
-    read_whole: bool = False  # no other day can hold a name that `figures` lack
+    results: list[DayResults] = field(default_factory=list)
+    read_whole: bool = False  # no other day can hold a name that `results` lack
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
@@ -108,11 +108,11 @@ def _read(trial: Trial, readings: list[Reading], day: date | None, progress: Pro
         )
         return
     computed = compute(read_input(reading, lambda found: day in (None, found)), progress)
-    trial.figures = [results for results in computed if results.rows]
-    trial.days |= {figures.day for figures in trial.figures}
+    trial.results = [results for results in computed if results.rows]
+    trial.days |= {results.day for results in trial.results}
     only_day = source.location.is_listed and len(trial.days) == 1
     trial.read_whole = not day and (reading.days is None or only_day)
-    trial.errors += [problem for figures in trial.figures for problem in figures.problems]
+    trial.errors += [problem for results in trial.results for problem in results.problems]
     if trial.days and min(trial.days) >= source.config.today():
         trial.notes.append("a run takes only days before today, and there are none yet")
     _note_joins(trial)
@@ -126,7 +126,7 @@ def _kind(source: SourceConfig, row_level: bool) -> str:
 
 
 def _note_joins(trial: Trial) -> None:
-    rates = match_rates({figures.day: figures.label_matches for figures in trial.figures})
+    rates = match_rates({results.day: results.label_matches for results in trial.results})
     for event in trial.source.source.join:
         if not (days := [day for day in rates if event in rates[day]]):
             trial.notes.append(f"join.{event}: no event is dated on the days that were read")

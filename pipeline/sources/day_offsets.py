@@ -9,7 +9,8 @@ import numpy as np
 from ..common.errors import InputError
 from .formats.columnar import Parquet
 from .formats.file import File
-from .formats.files import ReadSpec, format_of, loads, reading
+from .formats.loading import format_of, loads, reading
+from .formats.read_spec import ReadSpec
 from .locations.location import Location
 from .parsing.columns import ColumnSpecs
 from .parsing.times import EPOCH, TimeParser

@@ -88,7 +88,8 @@ class Source:
 
     def _some_columns(self, specs: ColumnSpecs) -> list[str]:
         """Of the newest file that can be read."""
-        from .formats.files import ReadSpec, columns_of
+        from .formats.loading import columns_of
+        from .formats.read_spec import ReadSpec
 
         location, read_spec = self.location, ReadSpec(specs, self.source)
         if not location.is_listed:

@@ -1,4 +1,4 @@
-"""Config entries that name a line, model or task which has no figures."""
+"""Config entries that name a line, model or task which has no results."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class _Known:
             nearest = [twin] if twin else get_close_matches(name, sorted(names), n=1)
             hint = f"did you mean {nearest[0]!r}?" if nearest else f"there are {listed(sorted(names))}"
             kind = role.replace("_", " ")
-            yield f"{entry} names the {kind} {name!r}, which has no figures{self.where}; {hint}"
+            yield f"{entry} names the {kind} {name!r}, which has no results{self.where}; {hint}"
 
 
 def unmatched_entries(config: Config, series: Sequence[Series], known_from: date) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Lines and models that the offline and online sides name differently, so that their figures never meet."""
+"""Lines and models that the offline and online sides name differently, so that their results never meet."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -65,14 +65,14 @@ def _compare(config: Config, sides: Sides, role: str, where: str = "") -> Iterat
                 side, name, twin = "offline", twin, name
             advice = f"if they are one, {_advice(config, view[side], role, name, twin)}"
         yield (
-            f"no {kind}{where} has both offline and online figures: offline has {listed(sorted(offline))},"
+            f"no {kind}{where} has both offline and online results: offline has {listed(sorted(offline))},"
             f" and online has {listed(sorted(online))}; {advice}"
         )
         return
 
 
 def _all_served(config: Config) -> bool:
-    """Such logs give their own online figures, so a report may well be there for other lines."""
+    """Such logs give their own online results, so a report may well be there for other lines."""
     return all(source.served for source in config.offline)
 
 

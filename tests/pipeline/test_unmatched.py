@@ -12,9 +12,9 @@ TABLE = '[[offline]]\npath = "auc.csv"\n'
 REPORT = '[[online]]\npath = "report.csv"\n'
 
 
-def daily(groups, days=DAYS, **figures):
+def daily(groups, days=DAYS, **results):
     keys = [(day, *group.split("/")) for day in days for group in groups.split()]
-    return pd.DataFrame(keys, columns=["date", "business_line", "model"]).assign(**figures)
+    return pd.DataFrame(keys, columns=["date", "business_line", "model"]).assign(**results)
 
 
 def site(folder, offline="feed/dnn_v1", online="feed/dnn_v1", settings=TABLE + REPORT):
@@ -113,7 +113,7 @@ EXPERIMENT = '[[experiments]]\nbusiness_line = "{}"\nbaseline = "dnn_v1"\nchalle
             ["[[alerts.events]] 1", "'ADS'", "did you mean 'ads'"],
         ),
         (EVENT.format(DAYS[1]) + 'model = "gone"', ["'gone'", "there are din, dnn_v1, lr"]),
-        (EVENT.format(DAYS[1]) + 'business_line = "ads"\nmodel = "din"', ["'din'", "no figures in 'ads'"]),
+        (EVENT.format(DAYS[1]) + 'business_line = "ads"\nmodel = "din"', ["'din'", "no results in 'ads'"]),
         (EXPERIMENT.format("feed", "dinn", DAYS[0]), ["[[experiments]] 1", "did you mean 'din'"]),
         (EXPERIMENT.format("feed", "DIN", "2199-01-01"), ["did you mean 'din'"]),
         (EXPERIMENT.format("feed", "din", DAYS[0]) + 'task = "cvr"', ["the task 'cvr'"]),

@@ -12,8 +12,8 @@ from ..parsing.cells import Column, pc
 from ..parsing.columns import Kind
 from ..parsing.vectors import as_lists, is_spark_vector, vector_name
 from .file import File
-from .files import Load, ReadSpec
 from .orc_times import SparkTimes
+from .read_spec import Load, ReadSpec
 
 _READ_AT_ONCE = 1 << 20
 _BUFFER_BYTES = 4 << 20  # so that a huge row group is not held whole
@@ -110,7 +110,7 @@ def parquet_loads(file: File, read_spec: ReadSpec) -> Iterator[Load]:
 
 
 def orc_loads(file: File, read_spec: ReadSpec) -> Iterator[Load]:
-    from pyarrow import orc
+    from pyarrow import orc  # here, so that reading Parquet starts sooner
 
     with file.open() as stream:
         reader = orc.ORCFile(stream)

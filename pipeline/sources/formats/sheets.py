@@ -18,8 +18,8 @@ from ..parsing.positions import PlacedLoad
 from .compression import all_of
 from .csv_logs import without_filler
 from .file import File
-from .files import Load, ReadSpec
 from .grid import ROWS_SEARCHED, header_row, is_header, position_among, table_of
+from .read_spec import Load, ReadSpec
 
 Sheet = list[tuple[int, list[str]]]  # the rows that are not empty, with their numbers
 

@@ -18,7 +18,8 @@ from ..parsing.lists import in_slices
 from ..parsing.positions import Cell, CellError, PlacedLoad, Position, row_after
 from .columnar import Parquet
 from .file import File
-from .files import BATCH_ROWS, Load, ReadSpec, finished, format_of, loads, reading
+from .loading import finished, format_of, loads, reading
+from .read_spec import BATCH_ROWS, Load, ReadSpec
 
 Result = TypeVar("Result")
 Stream = Callable[[], Iterator[Result]]

@@ -14,8 +14,8 @@ from ..parsing.positions import PlacedLoad
 from . import csv_logs, csv_reports, grid, json_records
 from .blocks import Block, TextFile
 from .encoding import unknown_encoding
-from .file import File
-from .files import Load, ReadSpec, refuse_empty
+from .file import File, refuse_empty
+from .read_spec import Load, ReadSpec
 
 
 def text_loads(file: File, read_spec: ReadSpec) -> Iterator[Load]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ...common.threads import in_order, thread_count
 from ...common.user_keys import user_keys
-from ..formats.files import ReadSpec
+from ..formats.read_spec import ReadSpec
 from ..formats.streams import Chunk
 from ..locations.location import Days, Location
 from ..parsing.cells import Column

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..formats.files import ReadSpec
+from ..formats.read_spec import ReadSpec
 from ..parsing.cells import Column
 from ..parsing.columns import ColumnSpec, ColumnSpecs
 from ..parsing.labels import read_labels

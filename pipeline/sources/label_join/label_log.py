@@ -9,7 +9,7 @@ from ...common.errors import InputError
 from ...common.limits import MAX_JOINED_EVENTS
 from ...common.threads import in_order, thread_count
 from ...config import Config, SourceConfig
-from ..formats.files import ReadSpec
+from ..formats.read_spec import ReadSpec
 from ..formats.streams import Chunk
 from ..locations.location import Days, Location
 from .attribution import LAST_SECOND, Attribution, Events, keys_of_impressions, read_events

@@ -15,7 +15,7 @@ from .location import Days, Location
 from .paths import Files
 
 if TYPE_CHECKING:
-    from ..formats.files import ReadSpec
+    from ..formats.read_spec import ReadSpec
     from ..formats.streams import Chunk, MayHold, Result, Stream
 
 # What Spark, Hive and Hadoop leave in a folder when a job has ended, and while it runs.
@@ -84,7 +84,7 @@ class FileLocation(Location):
         return [file for file in one_per_folder.values() if not self._paths.marked(file, marker)]
 
     def columns(self, days: Days, read_spec: ReadSpec, most_files: int | None = None) -> list[str]:
-        from ..formats.files import columns_of
+        from ..formats.loading import columns_of
 
         return [name for file in self.files(days)[::-1][:most_files] for name in columns_of(file, read_spec)]
 

@@ -12,7 +12,7 @@ from ...config.sources import Input
 from ..formats.file import File
 
 if TYPE_CHECKING:
-    from ..formats.files import ReadSpec
+    from ..formats.read_spec import ReadSpec
     from ..formats.streams import Chunk, MayHold, Result, Stream
 
 Days = Sequence[date] | None  # the dates of partitions; None stands for everything

@@ -9,7 +9,7 @@ from ...common.batches import SparkPart
 from ...common.limits import MAX_REPORT_ROWS
 from ...config import Config, SourceConfig
 from ...spark_session import spark_session, use_zone
-from ..formats.files import ReadSpec
+from ..formats.read_spec import ReadSpec
 from ..formats.streams import Chunk, MayHold
 from .location import Days, Location, asks_for_date
 from .paths import HIVE_DATE_KEYS

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.types import StructType, UserDefinedType
 
-from ..formats.files import ReadSpec
+from ..formats.read_spec import ReadSpec
 from ..parsing.vectors import SPARK_FIELDS, vector_name
 
 

@@ -15,7 +15,7 @@ from sqlalchemy import exc
 from ....models.engines import resolve_url
 from ...common.errors import InputError
 from ...config.sources import Input
-from ..formats.files import ReadSpec
+from ..formats.read_spec import ReadSpec
 from ..formats.streams import Chunk, MayHold, Result, Stream, converted, placed
 from ..parsing.cells import Column, pc
 from .location import Days, Location, asks_for_date

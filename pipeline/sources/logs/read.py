@@ -12,7 +12,7 @@ from ....models.results import DayResults, group_of
 from ...common.batches import Part
 from ...common.errors import DaysError, InputError
 from ...config import OfflineSource
-from ..formats.files import ReadSpec
+from ..formats.read_spec import ReadSpec
 from ..label_join.attribution import Attribution
 from ..label_join.label_log import LabelLog
 from ..parsing.normalise import time_parser_of

@@ -1,27 +1,29 @@
 """`[[past_experiments]]`: tests that finished before aucwatch came, with the columns of `show lifts`."""
 
-from __future__ import annotations
+from typing import Any
 
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+import numpy as np
+import pandas as pd
 
-from ...common.digests import digest
 from ...common.errors import InputError
+from ...common.metrics import COMPARED_METRICS
 from ...config import Config
 from ...config.sources import Input
-from ..locations.files import FileLocation
+from ..formats.read_spec import ReadSpec
+from ..formats.streams import Chunk, file_chunks
 from ..parsing.columns import ColumnSpec, ColumnSpecs
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ..formats.streams import Chunk
+from ..parsing.names import BLANK, read_names, within_limits
+from ..parsing.normalise import dated_rows
+from ..parsing.times import TimeParser
+from .exports import data_rows, number_columns, numbered
+from .past_files import past_locations
+from .percent import FRACTION, PERCENT, ambiguous, scaled
 
 _NAMES = ("business_line", "task", "model", "baseline", "source", "basis")
 _DAYS = ("from", "to")
 _NUMBERS = (
-    *("auc_delta", "auc_delta_se", "relaimpr", "online_lift", "online_lift_se"),
-    *("gauc_delta", "gauc_delta_se", "ne_delta", "ne_delta_se"),
+    *(field for metric in COMPARED_METRICS.values() for field in metric.delta_fields),
+    *("relaimpr", "online_lift", "online_lift_se"),
 )
 _REQUIRED = ("business_line", "model", "baseline", "auc_delta", "online_lift")
 _SPECS = ColumnSpecs(
@@ -38,23 +40,11 @@ _BELOW_ANY_PERCENTAGE = {"online_lift": 0.08, "online_lift_se": 0.015}
 _LEAST_RATIO_IN_PERCENT = 190
 
 
-def past_fingerprint(config: Config) -> str:
-    stamps = []
-    for location in _locations(config):
-        with suppress(InputError):
-            stamps.append((location.place.model_dump_json(), location.version(None)))
-    return digest(stamps)
-
-
 def read_past_experiments(config: Config) -> pd.DataFrame:
     """A column that a file lacks is missing values, except that `task` is ctr."""
-    import pandas as pd
-
-    from ..formats.files import ReadSpec
-    from ..formats.streams import file_chunks
 
     frames = []
-    for location in _locations(config):
+    for location in past_locations(config):
         if not (files := location.files(None)):
             raise InputError(f"past_experiments: no file matches {location.description}")
         for file in files:
@@ -68,18 +58,7 @@ def read_past_experiments(config: Config) -> pd.DataFrame:
     )
 
 
-def _locations(config: Config) -> list[FileLocation]:
-    return [FileLocation(Input(**past.model_dump()), config.folder) for past in config.past_experiments]
-
-
 def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
-    import numpy as np
-    import pandas as pd
-
-    from ..parsing.names import BLANK, read_names, within_limits
-    from ..parsing.normalise import dated_rows
-    from ..parsing.times import TimeParser
-    from .exports import data_rows, number_columns, numbered
 
     time_parser = TimeParser(config.timezone, config.timezone, place.date_order, place.time_format)
     headers = _SPECS.find(chunk.rows.schema.names, chunk.origin)
@@ -124,7 +103,6 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
 
 
 def _with_fractions(frame: pd.DataFrame, chunk: Chunk, percent: bool | None) -> pd.DataFrame:
-    from .percent import FRACTION, PERCENT, ambiguous, scaled
 
     if percent is None and set(chunk.rows.schema.names) >= _OWN_COLUMNS:
         return frame

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...common.errors import InputError
+from ...common.metrics import METRICS
 from ...config import OfflineSource, SourceConfig, Task
 
 FRACTION, PERCENT = 1, 100  # what a bare number is divided by
@@ -46,9 +47,9 @@ def _refusal(rows: pd.DataFrame, name: str, source: SourceConfig) -> InputError:
 
 
 def _auc_scales(rows: pd.DataFrame, source: OfflineSource) -> dict[str, int]:
-    """No AUC is under 1% or over 1, and its error is written as it is."""
+    """For metrics that cannot exceed 1. Each one's error is written as the metric is."""
     scales = {}
-    for name in (name for name in ("auc", "gauc") if name in rows):
+    for name in (name for name, metric in METRICS.items() if metric.scale.high == 1 and name in rows):
         in_percent = rows[f"bare_{name}"].min() > 1 if source.percent is None else source.percent
         scales[name] = PERCENT if in_percent else FRACTION
         if (error := f"{name}_se") in rows:

@@ -1,4 +1,4 @@
-"""A reading of daily reports or AUC tables: its files, in one frame, to each day's figures."""
+"""Read a source's daily reports or AUC tables into one frame, which gives each fact once."""
 
 import re
 from collections import defaultdict
@@ -13,8 +13,8 @@ from ....models.results import DayResults
 from ...common.errors import InputError
 from ...common.limits import MAX_GROUPS_PER_DAY, MAX_REPORT_ROWS
 from ...config import OfflineSource, SourceConfig
-from ..formats.file import File
-from ..formats.files import PART_FILE, ReadSpec
+from ..formats.file import PART_FILE, File
+from ..formats.read_spec import ReadSpec
 from ..formats.streams import Chunk, file_chunks
 from ..parsing.columns import ColumnSpecs
 from ..parsing.source_columns import report_specs
@@ -72,11 +72,11 @@ def read_report(reading: Reading) -> tuple[pd.DataFrame, Failures]:
         raise InputError(
             f"{location.description} has over {MAX_GROUPS_PER_DAY:,} models on one day; is `model` an id?"
         )
-    figures = [spec.role for spec in specs.specs if spec.kind == "number" and spec.role in rows]
+    numbers = [spec.role for spec in specs.specs if spec.kind == "number" and spec.role in rows]
     rows = with_fractions(rows, source, config.all_tasks)
     if not isinstance(source, OfflineSource):  # AUCs are not added up
-        rows = without_repeats(rows, source, figures)
-    return from_latest_exports(rows, source, figures), failures
+        rows = without_repeats(rows, source, numbers)
+    return from_latest_exports(rows, source, numbers), failures
 
 
 def _read_exports(reading: Reading, specs: ColumnSpecs) -> tuple[list[pd.DataFrame], Failures]:

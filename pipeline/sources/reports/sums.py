@@ -68,7 +68,7 @@ class Sums:
     @cached_property
     def parts(self) -> np.ndarray:
         """How many other rows of the group have traffic."""
-        has_traffic = np.nan_to_num(self.counts).any(axis=0)
+        has_traffic = np.nansum(self.counts, axis=0) > 0
         return sum_by(self.groups, has_traffic) - sum_by(self.cells, has_traffic)
 
     @cached_property

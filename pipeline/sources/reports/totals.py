@@ -137,16 +137,13 @@ def _open_totals(sums: Sums, label: _Label, *, finest: bool) -> tuple[np.ndarray
     if not sums.is_open.any():
         return sums.is_open, sums.is_open
     # One part is enough where nothing else sets the two apart, but two models may be nearly equal arms.
-    alone = (finest and not label.is_name) | ((finest or label.is_name) & _is_equal(sums))
+    unrounded = ((sums.excess == 0) | ~sums.near).all(axis=0)
+    alone = unrounded if label.is_name else finest
     fits = sums.is_open & sums.fits & ((sums.parts > sums.rows) | alone)
     # A total of hidden rows too, or of a whole week, is larger than the sum. So is much unlabelled traffic.
     exceeds = sums.is_open & sums.has_parts & (sums.rows == 1) & (sums.excess >= 0).all(axis=0)
     exceeds &= finest and label.may_name_total and not label.is_name
     return fits & sums.usual_for_value(fits), exceeds & sums.usual_for_value(exceeds)
-
-
-def _is_equal(sums: Sums) -> np.ndarray:
-    return ((sums.excess == 0) | ~sums.near).all(axis=0)
 
 
 def _named_totals(sums: Sums) -> tuple[np.ndarray, np.ndarray]:

@@ -142,7 +142,7 @@ def test_check_shows_rows_days_and_one_sided_names_and_stores_nothing(tmp_path):
     output = aucwatch("check", config=config).output
     assert "2 from 2026-03-12 to 2026-03-14 (none for 2026-03-13)" in output
     assert str(rows[rows["time"].dt.day == 14]["user"].iloc[0]) in output
-    assert "Models with offline figures only: din_v2" in output
+    assert "Models with offline results only: din_v2" in output
     assert 'rename.model = { DIN-v2 = "din_v2" }' in output
     assert "(+100.0%)" in output
     assert set(tmp_path.iterdir()) == before

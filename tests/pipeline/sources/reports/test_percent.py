@@ -93,6 +93,7 @@ def past(folder, columns, rows, more=""):
             {"online_lift": 0.003, "online_lift_se": 0.002},
         ),
         ("online_lift,origin,counted,online_lift_low", ["1.4,found,True,0.9"], {"online_lift": 1.4}),
+        ("online_lift,pr_auc_delta", ["2%,0.003"], {"pr_auc_delta": 0.003}),
         ("online_lift,relaimpr", ["2%,1.6"], {"relaimpr": 0.016}),
         ("online_lift,relaimpr", ["2%,0.016"], {"relaimpr": 0.016}),
     ],

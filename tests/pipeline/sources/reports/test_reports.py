@@ -6,7 +6,8 @@ from aucwatch.pipeline.compute import compute, read_input
 from aucwatch.pipeline.config import load_config
 from aucwatch.pipeline.sources.reading import readings_of
 from aucwatch.pipeline.sources.reports import read as reports
-from aucwatch.pipeline.sources.reports.past_experiments import past_fingerprint, read_past_experiments
+from aucwatch.pipeline.sources.reports.past_experiments import read_past_experiments
+from aucwatch.pipeline.sources.reports.past_files import past_fingerprint
 from aucwatch.pipeline.sources.source import Source
 
 from tests.pipeline.sources.reading import cells, put, read, report, source_of
@@ -168,6 +169,11 @@ def test_an_auc_table_is_stored_as_reported(tmp_path):
     }
     assert cells(days, "offline", "auc", "reason", task="cvr") == {KEY: (None, "the table gives no AUC")}
     assert cells(aucs(tmp_path, "time,model,auc\n20260312,a,75"), "offline", "auc") == {KEY: (0.75,)}
+
+
+def test_an_auc_table_may_give_any_metric(tmp_path):
+    days = aucs(tmp_path, "time,model,auc,pr_auc,ne\n20260312,a,75,31,1.02")
+    assert cells(days, "offline", "auc", "pr_auc", "ne") == {KEY: (0.75, 0.31, 1.02)}
 
 
 def test_two_aucs_for_one_day_are_never_averaged(tmp_path):

@@ -1,60 +1,23 @@
 """One file, of any format -> raw Arrow batches of the columns that are needed."""
 
 import csv
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from ...common.errors import InputError
-from ...config.sources import FileOptions, Join, SourceConfig
 from ..parsing.cells import constant
-from ..parsing.columns import ColumnSpecs, Kind
 from ..parsing.lists import unnested
 from ..parsing.positions import PlacedLoad
-from .file import File
+from .file import File, refuse_empty
+from .read_spec import Load, ReadSpec
 
-# Work that gives some rows. Reading is done in order, and this part may be done on any thread.
-Load = Callable[[], Any]
-
-BATCH_ROWS = 1 << 20
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "sheet", b"\xd0\xcf\x11\xe0": "sheet"}
 _EXTENSIONS = {"parquet": "parquet", "pq": "parquet", "orc": "orc", "xlsx": "sheet"}
-# One of several that a job wrote: Spark's, Hadoop's, Dask's, DuckDB's and Hive's names.
-PART_FILE = re.compile(
-    r"(?:^|/)(?:(?:part[-_.]?(?:[mr]-)?(?!20\d\d\D)\d{1,5}(?!\d)|data_\d{1,3}\.)[^/]*|0\d{5}_\d[^/]*)$"
-)
-
-
-@dataclass(frozen=True)
-class ReadSpec:
-    specs: ColumnSpecs
-    options: FileOptions
-    whole: bool = False  # every column, for a table that is small enough to hold
-    batch_rows: int = BATCH_ROWS
-    on_columns: Callable[[Sequence[str]], None] | None = None
-
-    @property
-    def max_short_rows(self) -> float:
-        """The share of a log's rows that may lack fields. A lost event would turn its label into a 0."""
-        if isinstance(self.options, Join):
-            return 0
-        return getattr(self.options, "max_excluded", SourceConfig.model_fields["max_excluded"].default)
-
-    def pick(
-        self, found: Sequence[str], origin: str, nameable: Sequence[str] | None = None
-    ) -> dict[str, Kind]:
-        if self.on_columns:
-            self.on_columns(found)
-        picked = self.specs.pick(found, origin, nameable)
-        return dict.fromkeys(found, "other") if self.whole else picked
-
-    def of(self, file: File) -> "ReadSpec":
-        return replace(self, specs=self.specs.supplying(dict(file.fields))) if file.fields else self
 
 
 @contextmanager
@@ -89,12 +52,6 @@ def format_of(file: File) -> str:
     return "orc" if start[:3] == b"ORC" and not start[3:].isalpha() else _SIGNATURES.get(start, "text")
 
 
-def refuse_empty(file: File) -> None:
-    """But for the part file of a task that had no rows."""
-    if not PART_FILE.search(file.path):
-        raise InputError(f"{file.name} is empty; was it still being written?")
-
-
 def loads(file: File, read_spec: ReadSpec) -> Iterator[Load]:
     if not file.size:
         refuse_empty(file)
@@ -106,7 +63,7 @@ def loads(file: File, read_spec: ReadSpec) -> Iterator[Load]:
 
 
 def _reader_of(kind: str) -> Callable[[File, ReadSpec], Iterator[Load]]:
-    """Each format's libraries are loaded only if it is met."""
+    """Each format's libraries are imported only if it is met, as they slow the start."""
     if kind == "sheet":
         from .sheets import sheet_loads
 

@@ -20,7 +20,6 @@ _MANY_DAYS = 200  # from this many, ticks name months
 _MAX_BANDS = 8  # more would hide the lines
 _MAX_HOVER_LINES = 6  # for the marks of one day; more would cover the chart
 _UPRIGHT = {"yref": "paper", "y0": 0, "layer": "below"}
-_SHADE = {"type": "rect", "line": {"width": 0}}
 
 
 @dataclass(frozen=True)
@@ -64,23 +63,25 @@ def series_chart(
         layout[f"yaxis{suffix}"] = axis(domain=domain, nticks=6, **panel.axis)
         title = label(f"<b>{text(panel.title)}</b>", 0, domain[1], xanchor="left", yanchor="bottom")
         layout["annotations"].append(title | {"font": {"size": 12}, "xshift": -50, "yshift": 7})
-        traces += [trace | {"yaxis": f"y{suffix}"} for trace in _panel_traces(panel, strokes, first, last)]
+        drawn = _panel_traces(panel, strokes, first, last)
+        if not drawn:
+            drawn = [{"x": [], "y": []}]  # Plotly drops a panel that has no trace
+            layout[f"yaxis{suffix}"]["visible"] = False
+            layout["annotations"].append(
+                label("No values in this period", 0.5, sum(domain) / 2, yanchor="middle")
+            )
+        traces += [trace | {"yaxis": f"y{suffix}"} for trace in drawn]
         top -= panel.height
     bottom = len(panels) + bool(marks)
+    panels_top = 1 - _TITLE_HEIGHT / total
     if marks:
         layout[f"yaxis{bottom}"] = axis(domain=[0, _MARKS_HEIGHT / total], visible=False, range=[-1, 1])
         traces += [trace | {"yaxis": f"y{bottom}"} for trace in _mark_traces(marks, first, last)]
-        layout["shapes"] = _mark_shapes(marks, first, last, 1 - _TITLE_HEIGHT / total)
-    if since := _provisional_since(panels):
-        edges = {
-            "x0": f"{since - timedelta(1)} 12:00",
-            "x1": f"{last} 12:00",
-            "y1": 1 - _TITLE_HEIGHT / total,
-        }
-        layout["shapes"].append(_UPRIGHT | _SHADE | edges | {"fillcolor": faded(NEUTRAL, 0.16)})
-        layout["annotations"].append(
-            label("Still arriving", 1, edges["y1"], xanchor="right", yanchor="bottom")
-        )
+        layout["shapes"] = _mark_shapes(marks, first, last, panels_top)
+    if spans := _provisional_spans(panels):
+        layout["shapes"] += [_shade(span, panels_top, faded(NEUTRAL, 0.16)) for span in spans]
+        end = {"x": f"{spans[-1][1]} 12:00", "xref": "x", "xanchor": "right", "yanchor": "bottom"}
+        layout["annotations"].append(label("Provisional", 1, panels_top) | end)
     layout["xaxis"] = axis(
         type="date",
         anchor=f"y{bottom}" if bottom > 1 else "y",
@@ -105,12 +106,23 @@ def series_chart(
     )
 
 
-def _provisional_since(panels: Sequence[Panel]) -> date | None:
-    """Conversions that are still to come look like a fall, unless the chart says so."""
-    days = [
-        panel.rows["day"][panel.rows["provisional"]].min() for panel in panels if "provisional" in panel.rows
+def _provisional_spans(panels: Sequence[Panel]) -> list[tuple[date, date]]:
+    """Labels that are still to come look like a fall, unless the chart says so.
+
+    They are usually the last days, but a gap in a label log leaves provisional days among final ones.
+    """
+    flagged = [
+        panel.rows["day"][panel.rows["provisional"]] for panel in panels if "provisional" in panel.rows
     ]
-    return min((day.date() for day in days if pd.notna(day)), default=None)
+    days = sorted({day.date() for of_panel in flagged for day in of_panel.unique()})
+    x = np.array([day.toordinal() for day in days]) * _DAY_MS
+    return [(days[run[0]], days[run[-1]]) for run in _stretches(x) if len(run)]
+
+
+def _shade(span: tuple[date, date], top: float, colour: str) -> dict[str, Any]:
+    """Over whole days, each of which reaches half a day to either side of its point."""
+    edges = {"x0": f"{span[0] - timedelta(1)} 12:00", "x1": f"{span[1]} 12:00", "y1": top}
+    return _UPRIGHT | edges | {"type": "rect", "line": {"width": 0}, "fillcolor": colour}
 
 
 def _panel_traces(panel: Panel, strokes: Mapping[str, Stroke], first: date, last: date) -> list[Trace]:
@@ -148,8 +160,7 @@ def _panel_traces(panel: Panel, strokes: Mapping[str, Stroke], first: date, last
         ]
         lines.append(_line(x, value[own], hover, stroke) | {"name": text(model)})
         lines += _dots(x, value[own], remark[own] != "", stroke, every=(last - first).days < _FEW_DAYS)
-    # Plotly drops a panel that has no trace.
-    return bands + lines or [{"x": [], "y": []}]
+    return bands + lines
 
 
 def _stretches(x: np.ndarray) -> list[np.ndarray]:
@@ -221,9 +232,6 @@ def _mark_shapes(marks: Sequence[Mark], first: date, last: date, top: float) -> 
     upright = _UPRIGHT | {"y1": top}
     launches = sorted({mark.day for mark in marks if not mark.alert and first <= mark.day <= last})
     rule = {"type": "line", "line": {"color": faded(NEUTRAL, 0.6), "width": 1, "dash": "dot"}}
-    shade = _SHADE | {"fillcolor": faded(ALERT, 0.08)}
-    spans = sorted({mark.alert for mark in marks if mark.alert})
-    return [upright | rule | {"x0": str(day), "x1": str(day)} for day in launches] + [
-        upright | shade | {"x0": f"{start - timedelta(1)} 12:00", "x1": f"{end} 12:00"}
-        for start, end in spans
-    ]
+    lines = [upright | rule | {"x0": str(day), "x1": str(day)} for day in launches]
+    alerts = sorted({mark.alert for mark in marks if mark.alert})
+    return lines + [_shade(span, top, faded(ALERT, 0.08)) for span in alerts]

@@ -14,7 +14,7 @@ from .. import formats
 from ..charts.curves import calibration_chart, distribution_chart, roc_chart
 from ..colours import Stroke
 from ..components import filters
-from ..components.cards import Child, callout, card, card_row, empty, heading, inline, plot, tile
+from ..components.cards import Child, callout, card, card_row, empty, heading, inline, link, plot, tile
 from ..components.line_task import LineTaskSelection, choose_line_task
 from ..components.table import Cell, Column, Downloads, number_column, table_card
 from ..components.threshold import choose_step, threshold_card
@@ -40,9 +40,12 @@ def render(context: PageContext) -> list[Child]:
     day = choose_day(context, line_task.task, *days)
     controls.append(day_controls(context, day, *days))
     choice = choose_models(context, line_task, day)
+    problems = context.cached(queries.day_problems, day)
     if choice is None:
+        sources = {source.name for source in context.config.offline}
+        causes = [_problem_callout(context, row) for row in problems if row["source"] in sources]
         lack = f"No results for {formats.day(day)}. They run from {formats.between(*days, formats.day)}."
-        return _without_results(controls, lack)
+        return [*_without_results(controls, lack), *causes]
 
     results = {row["model"]: row for row in records(choice.offline)}
     own = results[choice.model]
@@ -53,7 +56,7 @@ def render(context: PageContext) -> list[Child]:
             formats.listed(line_task.line, rate_name(line_task.task), origin),
         ),
         filters.bar(*controls, *choice.controls(context)),
-        *_caveats(own),
+        *_caveats(context, own, [row for row in problems if row["source"] == choice.source]),
         _tiles(own),
         _against_rival(context, choice, own) if choice.rival else None,
         *_curve_cards(context, line_task, choice, own),
@@ -83,9 +86,19 @@ def _without_results(controls: list[Child], why: str) -> list[Child]:
     return [title, filters.bar(*controls), empty(why)]
 
 
-def _caveats(own: Row) -> list[Child]:
+def _problem_callout(context: PageContext, attempt: Row) -> Child:
+    runs = context.address.to(
+        "runs", source=attempt["source"], **{"from": attempt["day"], "to": attempt["day"]}
+    )
+    words = f"{formats.label(attempt['status'])} in {attempt['source']}: {attempt['error']}. "
+    return callout([words, link("See the runs", runs)], formats.tone(attempt["status"]))
+
+
+def _caveats(context: PageContext, own: Row, problems: list[Row]) -> list[Child]:
+    # A gap in a label log concerns only the tasks that it leaves provisional.
+    problems = [row for row in problems if row["status"] != "provisional" or own["provisional"]]
     caveats = []
-    if own["provisional"]:
+    if own["provisional"] and not any(row["status"] == "provisional" for row in problems):
         caveats.append("Labels for this day are still arriving, so these results will change.")
     if own["partial"]:
         caveats.append("The log covers only part of this day.")
@@ -93,7 +106,7 @@ def _caveats(own: Row) -> list[Child]:
         caveats.append(f"This day was measured before a change of {settings}, and was not redone.")
     if own["auc"] is not None and own["auc_se"] is None and own["basis"] != "reported":
         caveats.append("One class has too few users to give this AUC an interval, so it may be far off.")
-    return list(map(callout, caveats))
+    return [*(_problem_callout(context, row) for row in problems), *map(callout, caveats)]
 
 
 def _tiles(own: Row) -> Child:
@@ -115,7 +128,7 @@ def _tiles(own: Row) -> Child:
 
 
 def _hint(metric: Metric) -> str | None:
-    return metric.better and f"{metric.better} is better"
+    return "lower is better" if metric.better == "lower" else None
 
 
 def _against_rival(context: PageContext, choice: ModelChoice, own: Row) -> Child:

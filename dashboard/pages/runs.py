@@ -140,7 +140,7 @@ def _days_card(context: PageContext, days: pd.DataFrame) -> Child:
         [
             *columns,
             Column("finished", "Read", lambda time: formats.moment(time, zone), "minor group", _duration),
-            Column("error", "Error, or inputs", style="prose", details=_error_or_inputs),
+            Column("error", "What happened, or inputs", style="prose", details=_error_or_inputs),
         ],
         if_empty="No days match these filters.",
         page_size=LONG_PAGE,

@@ -30,7 +30,7 @@ from .results import (
     verdicts,
     verdicts_beside_all_lines,
 )
-from .run_records import day_statuses, runs
+from .run_records import day_problems, day_statuses, runs
 from .selection import Selection
 from .summaries import TREND_DAYS, LineSummaries, LineSummary, Trend, latest_experiments, line_summaries
 
@@ -47,6 +47,7 @@ __all__ = [
     "count_firing",
     "count_unsent",
     "curves",
+    "day_problems",
     "day_statuses",
     "forecast_record",
     "forecasts",

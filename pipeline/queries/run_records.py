@@ -6,6 +6,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import catalog, reads
+from .records import Row, records
 from .selection import Selection
 
 _KEY = ["source", "day"]
@@ -41,6 +42,16 @@ def day_statuses(conn: Connection, first: date, last: date) -> pd.DataFrame:
     days["inputs"] = [", ".join(inputs) if isinstance(inputs, list) else None for inputs in days["inputs"]]
     shown = [*_KEY, "status", "rows", "match_rate", "attempts", "finished", "seconds", "error", "inputs"]
     return days.sort_values(["day", "source"], ascending=[False, True], na_position="first")[shown]
+
+
+def day_problems(conn: Connection, day: date) -> list[Row]:
+    """Each source's latest attempt at this day, if it failed, found the day shrunk, or lacked labels."""
+    latest = {row["source"]: row for row in records(reads.runs(conn, first=day, last=day)) if row["day"]}
+    for stored in records(reads.source_days(conn, first=day, last=day, columns=["source", "kept"])):
+        attempt = latest.get(stored["source"])
+        if attempt and attempt["status"] == "kept" and stored["kept"] in _SHRUNK:
+            attempt["status"] = "shrunk"
+    return [row for row in latest.values() if row["status"] in ("failed", "shrunk", "provisional")]
 
 
 def _lowest_match_rates(conn: Connection) -> dict[tuple[object, pd.Timestamp], float | None]:

@@ -1,7 +1,9 @@
 import io
+import re
 
 import pandas as pd
 import pytest
+from aucwatch.pipeline.common.metrics import METRICS
 from aucwatch.pipeline.common.spreadsheet import to_csv
 
 from tests.site import LOG, REPORT, Site, day, log_rows, report_rows
@@ -81,3 +83,27 @@ def test_a_name_stays_text_in_a_terminal_and_a_spreadsheet(site):
 
 def test_a_filter_that_cannot_apply_is_refused(site):
     assert "cannot be filtered by model" in site.command("show", "runs", "--model", "x", status=2).stderr
+
+
+@pytest.mark.parametrize("what", FIELDS)
+def test_no_column_that_only_aucwatch_can_read_is_printed(site, what):
+    header = site.command("show", what, "--format", "csv").stdout.splitlines()[0]
+    assert not re.search("phrases|more_metrics|_buckets", header)
+
+
+def test_each_metric_of_the_list_has_its_fields_and_is_null_where_a_source_lacks_it(site, tmp_path):
+    reported = Site(tmp_path, '[[offline]]\npath = "auc.csv"')
+    reported.write(
+        "auc.csv", report_rows([1])[["time", "business_line", "model"]].assign(task="ctr", auc=0.7)
+    )
+    reported.run(today=2)
+    [row] = reported.show("offline")
+    assert {name: row[name] for name in METRICS} == dict.fromkeys(METRICS) | {"auc": 0.7}
+
+    def header(what):
+        return set(reported.command("show", what, "--format", "csv").stdout.splitlines()[0].split(","))
+
+    for metric in METRICS.values():
+        assert set(metric.fields) <= header("offline") & header("slices")
+        assert set(metric.delta_fields) <= header("pairs") & header("lifts")
+    assert set(METRICS) <= set(site.command("show", "offline").stdout.splitlines()[0].split())

@@ -11,7 +11,8 @@ from aucwatch.dashboard.address import Address
 from aucwatch.dashboard.context import PageContext, query_cache
 from aucwatch.dashboard.pages import shell
 from aucwatch.dashboard.pages.overview import headline_for
-from aucwatch.pipeline.common.metrics import COMPARED_METRICS
+from aucwatch.dashboard.server.app import create_app
+from aucwatch.pipeline.common.metrics import COMPARED_METRICS, METRICS
 from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.stores import open_store
 from plotly.io.json import to_json_plotly
@@ -131,3 +132,30 @@ def test_a_source_that_fails_outright_shows_on_runs_and_on_its_alert(odd):
     for alert_id, alert in alerts.iterrows():
         drawn, _ = render(*odd, "alerts", id=alert_id)
         assert ("See the runs" if pd.isna(alert["task"]) else "Around the alert") in drawn
+
+
+def test_pages_show_each_metric_of_the_list_also_where_it_is_null(odd):
+    model, tables = render(*odd, "model", line="logits")
+    for name, metric in METRICS.items():
+        assert f'"title": "{metric.label}"' in model
+        assert name in tables["models"]
+    assert tables["models"]["ne"].isna().all()  # logits are no probabilities
+    for name, metric in COMPARED_METRICS.items():
+        tracking, tables = render(*odd, "tracking", line="logits", metric=name)
+        assert f"Does {metric.label} track CTR" in tracking
+        assert f"{name}_delta" in tables["experiments"]
+    assert "No values in this period" in render(*odd, "tracking", line="logits", metric="ne")[0]
+    assert "No values in this period" not in render(*odd, "tracking", line="logits", metric="auc")[0]
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        ("models.csv?path=model&line=logits", 200),
+        ("models.csv?path=model&line=rates", 404),  # the line has no offline results
+        ("models.csv?path=runs", 404),
+        ("models.csv?path=nowhere", 404),
+    ],
+)
+def test_a_download_is_one_of_its_pages_tables(odd, path, status):
+    assert create_app(*odd).server.test_client().get(f"/download/{path}").status_code == status

@@ -73,10 +73,13 @@ class Period:
     def controls(self, context: PageContext) -> list[Child]:
         href = context.address.changed(**{"days": None, "from": self.first, "to": self.last})
         earliest, latest = min(self.available[0], self.first), max(self.available[1], self.last)
-        return [
-            segments(context, "Period", "days", self.preset, _PERIODS, clears=("from", "to")),
+        days = [
             day_input("From", "from", self.first, href, earliest, latest),
             day_input("To", "to", self.last, href, earliest, latest),
+        ]
+        return [
+            segments(context, "Period", "days", self.preset, _PERIODS, clears=("from", "to")),
+            inline(days),
         ]
 
 

@@ -110,9 +110,12 @@ def _caveats(context: PageContext, own: Row, problems: list[Row]) -> list[Child]
 
 
 def _tiles(own: Row) -> Child:
+    # A log's day lacks a metric with no reason only if it was read before aucwatch had that metric.
+    absent = "Not given by this source" if own["basis"] == "reported" else "Not computed for this day"
+
     def of(name: str, title: str, write: formats.Format, *notes: str | None) -> Child:
         if own[name] is None:
-            return tile(title, formats.NULL, own["reason"] or "Not given by this source")
+            return tile(title, formats.NULL, own["reason"] or absent)
         margin = formats.margin(own.get(f"{name}_se"), write)
         return tile(title, write(own[name]), formats.listed(margin, *notes))
 

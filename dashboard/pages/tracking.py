@@ -88,7 +88,7 @@ def render(context: PageContext) -> list[Child]:
     )
     if not (verdicts and has_both_sides):
         listed = tables.experiments_card(context, line_task, metric) if experiments else None
-        return [*top, _one_sided(line_task), daily, listed]
+        return [*top, _nothing_to_compare(line_task, metric, choice), daily, listed]
 
     judged = {model: verdicts[model] for model in (choice.models if choice else ()) if model in verdicts}
     focus = _choose_focus(context, judged)
@@ -127,11 +127,13 @@ def _choose_focus(context: PageContext, verdicts: dict[str, Row]) -> Row | None:
     return named or min(verdicts.values(), key=lambda verdict: verdict["r"] is None, default=None)
 
 
-def _one_sided(line_task: LineTaskSelection) -> Child:
+def _nothing_to_compare(line_task: LineTaskSelection, metric: Metric, choice: _DailyChoice | None) -> Child:
     if not line_task.days("online"):
         lack = "There are no online results for this task. Add an [[online]] source, or set served = true."
     elif not line_task.days("offline"):
         lack = "There are no offline results for this task. Add an [[offline]] source with its scores or AUC."
+    elif choice and choice.history.offline[metric.name].isna().all():
+        lack = f"No day in this period has a value of {metric.label}. The Model page says why."
     else:
         lack = "The next aucwatch run will work it out."
     return answer_card("Verdict", None, "quiet", "Nothing to compare yet", lack, {})

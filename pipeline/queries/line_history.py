@@ -59,7 +59,7 @@ class History:
 
 
 def history(conn: Connection, selection: Selection) -> History:
-    metrics = [field for metric in COMPARED_METRICS.values() for field in metric.fields]
+    metrics = [field for metric in COMPARED_METRICS.values() for field in metric.estimate_fields]
     offline = reads.offline(conn, columns=[*_DAILY, "source", "basis", *metrics], **asdict(selection))
     online = reads.online(conn, columns=[*_DAILY, "trials", "rate", "rate_se"], **asdict(selection))
     models = list(dict.fromkeys([*_by_traffic(online), *sorted(offline["model"].unique())]))

@@ -11,18 +11,18 @@ from scipy.stats import pearsonr
 
 from .tracking_histories import Histories, World
 
-Figures = dict[str, float]
+Results = dict[str, float]
 
 _USERS = {"returning": 0.3, "same_rows": 0.6}
 DAILY = {
     "60 days": World(days=60),
     "150 days": World(),
     "365 days": World(days=365),
-    "no memory": World(memory=0),
-    "memory 0.8": World(memory=0.8),
-    "memory 0.8, 60 days": World(memory=0.8, days=60),
-    "memory 0.8, 365 days": World(memory=0.8, days=365),
-    "20% of days missing on each side": World(missing=0.2, memory=0.8),
+    "no autocorrelation": World(autocorrelation=0),
+    "autocorrelation 0.8": World(autocorrelation=0.8),
+    "autocorrelation 0.8, 60 days": World(autocorrelation=0.8, days=60),
+    "autocorrelation 0.8, 365 days": World(autocorrelation=0.8, days=365),
+    "20% of days missing on each side": World(missing=0.2, autocorrelation=0.8),
     "outliers in AUC": World(outliers="auc"),
     "outliers in the rate": World(outliers="rate"),
     "outliers in both": World(outliers="both"),
@@ -30,9 +30,9 @@ DAILY = {
     "a lasting step in both": World(step=True),
     "returning users, same rows": World(**_USERS),
     "returning users, same rows, small line": World(**_USERS, impressions=1e5),
-    "all at once": World(**_USERS, memory=0.8, missing=0.1, outliers="both"),
+    "all at once": World(**_USERS, autocorrelation=0.8, missing=0.1, outliers="both"),
 }
-_TEST = World(days=14, memory=0.3)
+_TEST = World(days=14, autocorrelation=0.3)
 LIFTS = {
     "20 in a row, 287 days": _TEST,
     "8 in a row, 63 days": replace(_TEST, experiments=8, days=7),
@@ -40,16 +40,16 @@ LIFTS = {
     "4 at a time on one baseline": replace(_TEST, together=4),
     "4 at a time, winners promoted": replace(_TEST, together=4, promote=True),
     "traffic ramps from 1% to 50%": replace(_TEST, ramp=True),
-    "no memory": replace(_TEST, memory=0),
-    "memory 0.8": replace(_TEST, memory=0.8),
+    "no autocorrelation": replace(_TEST, autocorrelation=0),
+    "autocorrelation 0.8": replace(_TEST, autocorrelation=0.8),
     "20% of days missing on each side": replace(_TEST, missing=0.2),
     "outliers in AUC": replace(_TEST, outliers="auc"),
     "outliers in the rate": replace(_TEST, outliers="rate"),
     "outliers in both": replace(_TEST, outliers="both"),
     "no counts or errors": replace(_TEST, counts=False, basis="reported"),
     "noisy: returning users, same rows": replace(_TEST, **_USERS, basis="served", impressions=1e5),
-    "noisy: linked daily noise, memory 0.8": replace(
-        _TEST, own_noise=(0.002, 0.01), noise_link=0.6, memory=0.8
+    "noisy: linked daily noise, autocorrelation 0.8": replace(
+        _TEST, own_noise=(0.002, 0.01), noise_link=0.6, autocorrelation=0.8
     ),
     "noisy: all at once": replace(
         _TEST,
@@ -58,7 +58,7 @@ LIFTS = {
         impressions=2e5,
         together=4,
         promote=True,
-        memory=0.8,
+        autocorrelation=0.8,
         outliers="both",
     ),
 }
@@ -71,13 +71,13 @@ def simulated(seed: object, lines: int, world: World, add: Callable[..., None]) 
     return histories, histories.analysed()
 
 
-def daily_figures(seed: object, lines: int, world: World) -> Figures:
+def daily_results(seed: object, lines: int, world: World) -> Results:
     histories, result = simulated(seed, lines, world, Histories.add_lone_model)
     both = histories.frame("offline").merge(histories.frame("online"), on=["business_line", "day"])
     return _verdicts(result, "daily", world) | {"pearson": _pearson_claims(both, "auc", "rate")}
 
 
-def lift_figures(seed: object, lines: int, world: World) -> Figures:
+def lift_results(seed: object, lines: int, world: World) -> Results:
     histories, result = simulated(seed, lines, world, Histories.add_experiments)
 
     def truth(rows: pd.DataFrame) -> np.ndarray:
@@ -87,7 +87,7 @@ def lift_figures(seed: object, lines: int, world: World) -> Figures:
 
     lifts, record = result.lifts[result.lifts["usable"]], result.forecast_record
     rates = result.tracking.dropna(subset="exchange_rate")
-    figures = _verdicts(result, "lift", world) | {
+    results = _verdicts(result, "lift", world) | {
         "pearson": _pearson_claims(lifts, "auc_delta", "online_lift"),
         "auc": _covered(lifts, "auc_delta", truth(lifts)[0]),
         "lift": _covered(lifts, "online_lift", truth(lifts)[1]),
@@ -98,11 +98,11 @@ def lift_figures(seed: object, lines: int, world: World) -> Figures:
     }
     if world.basis != "served":  # a candidate has no served rows
         forecasts = result.forecasts.dropna(subset="lift")
-        figures["forecast"] = _covered(forecasts, "lift", truth(forecasts)[1])
-    return figures
+        results["forecast"] = _covered(forecasts, "lift", truth(forecasts)[1])
+    return results
 
 
-def _verdicts(result: Analysis, view: str, world: World) -> Figures:
+def _verdicts(result: Analysis, view: str, world: World) -> Results:
     verdict = result.tracking.query("view == @view and (view == 'lift' or model == 'model')")["verdict"]
     right = "tracks" if world.link > 0 else "opposes"
     return {"claims": verdict.isin(["tracks", "opposes"]).mean(), "right": (verdict == right).mean()}
@@ -112,8 +112,8 @@ def _pearson_claims(rows: pd.DataFrame, x: str, y: str) -> float:
     return np.mean([pearsonr(line[x], line[y]).pvalue < 0.05 for _, line in rows.groupby("business_line")])
 
 
-def _covered(rows: pd.DataFrame, figure: str, truth: np.ndarray | float) -> float:
-    return ((rows[f"{figure}_low"] <= truth) & (truth <= rows[f"{figure}_high"])).mean()
+def _covered(rows: pd.DataFrame, field: str, truth: np.ndarray | float) -> float:
+    return ((rows[f"{field}_low"] <= truth) & (truth <= rows[f"{field}_high"])).mean()
 
 
 def _row(*cells: object) -> str:
@@ -129,9 +129,9 @@ def _header(*names: str) -> str:
 
 def daily_row(seed: int, lines: int, name: str) -> str:
     world, index = DAILY[name], list(DAILY).index(name)
-    null = daily_figures((seed, 0, index), 4 * lines, world)
+    null = daily_results((seed, 0, index), 4 * lines, world)
     up, down = (
-        daily_figures((seed, stream, index), lines // 2, replace(world, link=link))["right"]
+        daily_results((seed, stream, index), lines // 2, replace(world, link=link))["right"]
         for stream, link in ((1, 0.6), (2, -0.6))
     )
     return _row(name, null["claims"], null["pearson"], up, down)
@@ -139,8 +139,8 @@ def daily_row(seed: int, lines: int, name: str) -> str:
 
 def lift_row(seed: int, lines: int, name: str) -> str:
     world, index = LIFTS[name], list(LIFTS).index(name)
-    null = lift_figures((seed, 3, index), lines, world)
-    linked = lift_figures((seed, 4, index), lines // 2, replace(world, link=0.7))
+    null = lift_results((seed, 3, index), lines, world)
+    linked = lift_results((seed, 4, index), lines // 2, replace(world, link=0.7))
     shares = (linked.get(key, np.nan) for key in ("right", "auc", "lift", "exchange", "forecast", "record"))
     ratios = (f"{linked[key]:.2f}".replace("nan", "–") for key in ("slope", "score"))
     return _row(name, null["claims"], null["pearson"], *shares, *ratios)

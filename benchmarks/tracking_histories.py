@@ -1,4 +1,4 @@
-"""Simulated daily figures with a known truth, in the shape that the store gives them to the analysis."""
+"""Simulated daily results with a known truth, in the shape that the store gives them to the analysis."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -21,12 +21,12 @@ class World:
 
     days: int = 150  # of one model's history, or of each experiment
     link: float = 0  # the correlation of daily innovations, or of models' true effects
-    memory: float = 0.5
+    autocorrelation: float = 0.5
     missing: float = 0.05
     outliers: str = ""  # in "auc", "rate" or "both", on 3% of days
     step: bool = False  # one lasting shift in both series
     returning: float = 0  # the share of sampling variance that the same users bring every day
-    same_rows: float = 0  # the correlation of the two figures' sampling errors
+    same_rows: float = 0  # the correlation of the two series' sampling errors
     impressions: float = 2e6  # a day, for an arm of 10%
     counts: bool = True  # False: bare AUCs and rates, with no errors
     experiments: int = 20
@@ -97,25 +97,25 @@ class Histories:
         for model, share in shares.items():
             days = np.flatnonzero(share) if share.any() else np.arange(total - 14, total)
             effect = self.truth[line, model] = self._pairs((), world.link) * world.effects
-            own = self._remembering(len(days), world.memory, world.noise_link) * world.own_noise
+            own = self._ar1_noise(len(days), world.autocorrelation, world.noise_link) * world.own_noise
             self._add(line, model, world, days, level[days] + effect + own, share[days], world.basis)
 
     def _line(self, world: World, days: int, link: float) -> np.ndarray:
-        """What moves every model of a line: weekday, a bent trend, and noise with memory."""
+        """What moves every model of a line: weekday, a bent trend, and noise with autocorrelation."""
         time = np.linspace(-1, 1, days)[:, None]
         weekday = np.sin(2 * np.pi * (np.arange(days)[:, None] / 7 + self.random.random(2)))
         trend = time * self.random.normal(size=2) + time**2 * self.random.normal(size=2) / 2
-        noise = self._remembering(days, world.memory, link)
+        noise = self._ar1_noise(days, world.autocorrelation, link)
         return (0.75, np.log(0.05)) + weekday * (0.003, 0.06) + trend * (0.006, 0.08) + noise * (0.002, 0.02)
 
     def _pairs(self, shape: tuple[int, ...], link: float) -> np.ndarray:
         first, other = self.random.normal(size=(2, *shape))
         return np.stack([first, link * first + np.sqrt(1 - link**2) * other], axis=-1)
 
-    def _remembering(self, days: int, memory: float, link: float) -> np.ndarray:
+    def _ar1_noise(self, days: int, autocorrelation: float, link: float) -> np.ndarray:
         noise = self._pairs((days,), link)
         for day in range(1, days):
-            noise[day] = memory * noise[day - 1] + np.sqrt(1 - memory**2) * noise[day]
+            noise[day] = autocorrelation * noise[day - 1] + np.sqrt(1 - autocorrelation**2) * noise[day]
         return noise
 
     def _add(
@@ -138,8 +138,8 @@ class Histories:
         visits = np.sqrt(1 - world.returning) * self._pairs((len(days), BUCKETS), world.same_rows)
         errors = (users + visits) * se[:, None] / np.sqrt(BUCKETS)
         seen = level + errors.sum(axis=1)
-        wild = (self.random.random(len(days)) < 0.03) * self.random.uniform(0.2, 1.5, len(days))
-        seen -= wild[:, None] * (
+        outlying = (self.random.random(len(days)) < 0.03) * self.random.uniform(0.2, 1.5, len(days))
+        seen -= outlying[:, None] * (
             0.03 * (world.outliers in ("auc", "both")),
             0.3 * (world.outliers in ("rate", "both")),
         )

@@ -1,4 +1,4 @@
-"""How long the analysis takes on large simulated stores, beside the time to read their figures."""
+"""How long the analysis takes on large simulated stores, beside the time to read their results."""
 
 import tempfile
 import time
@@ -38,7 +38,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def with_three_metrics(offline: pd.DataFrame) -> pd.DataFrame:
-    """The figures are copies of AUC's: only the amount of work matters here."""
+    """GAUC and NE are copies of AUC's: only the amount of work matters here."""
     names = [name for name in offline if name.startswith("auc")]
     return offline.assign(
         **{name.replace("auc", metric): offline[name] for name in names for metric in ("gauc", "ne")}

@@ -16,7 +16,7 @@ from aucwatch.pipeline.stats.intervals import Z
 from aucwatch.pipeline.tracking.analysis import analyse
 from scipy.special import expit
 
-FIGURES = {"online_lift": "CTR lift", "auc_delta": "AUC", "gauc_delta": "GAUC", "ne_delta": "NE"}
+FIELDS = {"online_lift": "CTR lift", "auc_delta": "AUC", "gauc_delta": "GAUC", "ne_delta": "NE"}
 
 
 def log_of(line: str, random: np.random.Generator, users: int, days: int) -> Batch:
@@ -63,9 +63,7 @@ def coverage(seed: int, tests: int, users: int = 1000, days: int = 14) -> pd.Dat
     for name, dropped in (("user buckets", "nothing"), ("days taken as independent", "_buckets")):
         kept = (rows.loc[:, ~rows.columns.str.endswith(dropped)] for rows in (offline, online))
         lifts = analyse(*kept, pd.DataFrame()).lifts
-        shares[name] = {
-            figure: (lifts[figure].abs() <= Z * lifts[f"{figure}_se"]).mean() for figure in FIGURES
-        }
+        shares[name] = {field: (lifts[field].abs() <= Z * lifts[f"{field}_se"]).mean() for field in FIELDS}
     return pd.DataFrame(shares).T
 
 
@@ -74,7 +72,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=9001)
     parser.add_argument("--tests", type=int, default=500)
     given = parser.parse_args()
-    print(f"| Errors from | {' | '.join(FIGURES.values())} |\n|---{'|--:' * len(FIGURES)}|")
+    print(f"| Errors from | {' | '.join(FIELDS.values())} |\n|---{'|--:' * len(FIELDS)}|")
     for name, shares in coverage(given.seed, given.tests).iterrows():
         print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |")
 

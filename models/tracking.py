@@ -58,7 +58,7 @@ def forecast_record(
 
 
 def rows_by_line(conn: Connection) -> Counter[str]:
-    """How many daily figures each business line has."""
+    """How many daily rows each business line has."""
     sizes: Counter[str] = Counter()
     for line in (OfflineMetric.business_line, OnlineMetric.business_line):
         for name, count in conn.execute(select(line, func.count()).group_by(line)):

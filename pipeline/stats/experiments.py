@@ -1,18 +1,18 @@
-"""Who is whose baseline, on which days."""
+"""Finds a line's experiments in its traffic: which model is whose baseline, and on which days."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..config.experiments import Experiment
+from .arrays import WEEK, Flags, Floats, Indices
 
-WEEK = 7  # also the longest gap in a model's traffic that is not a stop
-TAKEOVER_DAYS = 3  # so that one bad day of the baseline's logs changes nothing
-TAKEOVER_RATIO = 2.0
-NEAR_TIE = 1.1  # the baseline keeps its place in an even split
+MAX_GAP_DAYS = WEEK  # a model that has no traffic for longer has stopped, and its return is a new start
+TAKEOVER_RATIO = 2.0  # times the baseline's traffic: more than any even split drifts by
+TAKEOVER_DAYS = 3  # in a row at that ratio, so that one bad day of the baseline's logs changes nothing
+NEAR_TIE_RATIO = 1.1  # times the baseline's traffic; up to this, it keeps its place when a challenger starts
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Span:
 
 
 def find_experiments(
-    traffic: NDArray[np.float64],
+    traffic: Floats,
     models: Sequence[str],
     start: date,
     declared: Sequence[Experiment] = (),
@@ -53,29 +53,32 @@ def find_experiments(
     return sorted(stated + found, key=lambda span: (span.first, span.model, span.baseline))
 
 
-def line_baselines(traffic: NDArray[np.float64], *, hindsight: bool = True) -> NDArray[np.intp]:
+def line_baselines(traffic: Floats, *, hindsight: bool = True) -> Indices:
     """For each day, the column of the line's baseline; -1 before there is any traffic."""
     traffic = np.nan_to_num(traffic)
     days = np.flatnonzero(traffic.any(axis=1))
     baselines = np.full(len(traffic), -1)
     if len(days):
-        reigns = _reigns(traffic[days], _starts(traffic[days] > 0), hindsight)
-        baselines[days[0] :] = np.repeat(reigns, np.diff(days, append=len(traffic)))
+        on_days = _daily_baselines(traffic[days], _starts(traffic[days] > 0), hindsight)
+        baselines[days[0] :] = np.repeat(on_days, np.diff(days, append=len(traffic)))
     return baselines
 
 
-def _starts(live: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _starts(live: Flags) -> Flags:
     """Where a model has traffic after a week without."""
-    so_far = np.cumsum(np.pad(live, ((WEEK + 1, 0), (0, 0))), axis=0)
-    return live & (so_far[WEEK:-1] == so_far[: -WEEK - 1])
+    so_far = np.cumsum(np.pad(live, ((MAX_GAP_DAYS + 1, 0), (0, 0))), axis=0)
+    return live & (so_far[MAX_GAP_DAYS:-1] == so_far[: -MAX_GAP_DAYS - 1])
 
 
-def _reigns(traffic: NDArray[np.float64], starts: NDArray[np.bool_], hindsight: bool) -> NDArray[np.intp]:
-    """The baseline on each day; every day given has traffic."""
-    older = np.where(starts, 0, traffic)
-    overtaken = (older.max(axis=1, keepdims=True) >= TAKEOVER_RATIO * traffic) & older.any(
-        axis=1, keepdims=True
-    )
+def _daily_baselines(traffic: Floats, starts: Flags, hindsight: bool) -> Indices:
+    """The baseline's column on each day. Every day given has traffic.
+
+    It changes when a model starts, to the one with most traffic in the week before, or when another model
+    has taken over the traffic. A model that starts today is not yet established, and cannot take over.
+    """
+    established = np.where(starts, 0, traffic)
+    largest = established.max(axis=1, keepdims=True)
+    overtaken = (largest > 0) & (largest >= TAKEOVER_RATIO * traffic)
     pad = (0, TAKEOVER_DAYS - 1) if hindsight else (TAKEOVER_DAYS - 1, 0)
     windows = np.lib.stride_tricks.sliding_window_view(
         np.pad(overtaken, (pad, (0, 0))), TAKEOVER_DAYS, axis=0
@@ -83,63 +86,64 @@ def _reigns(traffic: NDArray[np.float64], starts: NDArray[np.bool_], hindsight: 
     displaced = windows.min(axis=2)
     launches = (starts.sum(axis=1) > 0).tolist()
 
-    reigns = np.empty(len(traffic), np.intp)
+    baselines = np.empty(len(traffic), np.intp)
     baseline = 0
     for day, launch in enumerate(launches):
-        if launch and not older[day].any():
+        if launch and not established[day].any():
             if day == 0 or not traffic[day : day + (TAKEOVER_DAYS if hindsight else 1), baseline].any():
                 baseline = int(traffic[day].argmax())
         elif launch:
-            week = traffic[max(day - WEEK, 0) : day].sum(axis=0) * (older[day] > 0)
-            if week.max() > NEAR_TIE * week[baseline]:
+            week = traffic[max(day - WEEK, 0) : day].sum(axis=0) * (established[day] > 0)
+            if week.max() > NEAR_TIE_RATIO * week[baseline]:
                 baseline = int(week.argmax())
-            # Last week's leader may be a holdback by now; the newcomer must not inherit the winner's gain.
+            # Last week's leader may be a holdback by now. Compared with it, the new model would be credited
+            # with the gain of the model that replaced it.
             if overtaken[day, baseline]:
-                baseline = int(older[day].argmax())
+                baseline = int(established[day].argmax())
         elif displaced[day, baseline]:
-            baseline = int(older[day].argmax())
-        reigns[day] = baseline
-    return reigns
+            baseline = int(established[day].argmax())
+        baselines[day] = baseline
+    return baselines
 
 
-def _found_spans(traffic: NDArray[np.float64], models: Sequence[str], hindsight: bool) -> list[Span]:
+def _found_spans(traffic: Floats, models: Sequence[str], hindsight: bool) -> list[Span]:
     days = np.flatnonzero(traffic.any(axis=1))
     if not len(days):
         return []
     live = traffic[days] > 0
     starts = _starts(live)
-    reigns = _reigns(traffic[days], starts, hindsight)
-    reigning = reigns[:, None] == np.arange(len(models))
+    baselines = _daily_baselines(traffic[days], starts, hindsight)
+    is_baseline = baselines[:, None] == np.arange(len(models))
     index = np.arange(len(days))[:, None]
     last_start = np.maximum.accumulate(np.where(starts, index, -1))
-    last_reign = np.maximum.accumulate(np.where(reigning, index, -1))
+    last_as_baseline = np.maximum.accumulate(np.where(is_baseline, index, -1))
     # A former baseline that lingers is a holdback, not a challenger.
-    challenging = live & (last_start > last_reign)
-    against = np.where(challenging, reigns[:, None], -1)
+    challenging = live & (last_start > last_as_baseline)
+    against = np.where(challenging, baselines[:, None], -1)
 
     # A winner's own experiment goes on through its ramp, until another model is compared with it.
-    contested = challenging.sum(axis=1) > 0
-    for day in np.flatnonzero(reigns[1:] != reigns[:-1]) + 1:
-        winner, former = reigns[day], reigns[day - 1]
-        if last_start[day, winner] > last_reign[day - 1, winner]:
-            over = contested[day:] | (reigns[day:] != winner)
+    has_challenger = challenging.sum(axis=1) > 0
+    for day in np.flatnonzero(baselines[1:] != baselines[:-1]) + 1:
+        winner, former = baselines[day], baselines[day - 1]
+        if last_start[day, winner] > last_as_baseline[day - 1, winner]:
+            over = has_challenger[day:] | (baselines[day:] != winner)
             against[day : day + (over.argmax() if over.any() else len(over)), winner] = former
 
     spans: list[Span] = []
     for column, model in enumerate(models):
         baseline = against[:, column]
-        met = np.flatnonzero(live[:, column] & (baseline >= 0) & live[index[:, 0], baseline])
-        breaks = np.flatnonzero((np.diff(baseline[met]) != 0) | (np.diff(met) > WEEK)) + 1
+        together = np.flatnonzero(live[:, column] & (baseline >= 0) & live[index[:, 0], baseline])
+        breaks = np.flatnonzero((np.diff(baseline[together]) != 0) | (np.diff(together) > MAX_GAP_DAYS)) + 1
         spans += [
             Span(model, models[int(baseline[run[0]])], int(days[run[0]]), int(days[run[-1]]))
-            for run in np.split(met, breaks)
+            for run in np.split(together, breaks)
             if len(run)
         ]
     return spans
 
 
 def _declared_span(
-    entry: Experiment, challenger: str, live: NDArray[np.bool_], models: Sequence[str], start: date
+    entry: Experiment, challenger: str, live: Flags, models: Sequence[str], start: date
 ) -> Span:
     """The days stated, less those at either end on which one of the two had no traffic."""
     first = (entry.first - start).days
@@ -153,7 +157,7 @@ def _declared_span(
 
 
 def _outside(found: Span, stated: Span, hindsight: bool) -> list[Span]:
-    """What is left of a found experiment, once a declared one has spoken for its models."""
+    """What is left of a found experiment, once a declared one has replaced it on its own days."""
     same_models = found.model == stated.model or (found.model, found.baseline) == (
         stated.baseline,
         stated.model,

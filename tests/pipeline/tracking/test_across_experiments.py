@@ -6,7 +6,7 @@ from aucwatch.pipeline.tracking.analysis import over_all_lines
 from pytest import approx
 from scipy.stats import linregress, t
 
-from tests.pipeline.tracking.figures import analysed, day, offline, online, only, past
+from tests.pipeline.tracking.frames import analysed, day, offline, online, only, past
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -5,7 +5,7 @@ from aucwatch.pipeline.text.tracking import verdict_sentence
 from aucwatch.pipeline.tracking.correlation import Correlation
 from aucwatch.pipeline.tracking.rolling import rolling_correlation
 
-from tests.pipeline.tracking.figures import analysed, day, offline, online, only
+from tests.pipeline.tracking.frames import analysed, day, offline, online, only
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -32,7 +32,7 @@ def test_the_verdict_follows_from_the_interval(low, high, expected):
     assert Correlation(50, (low + high) / 2, low, high).verdict == expected
 
 
-def test_without_memory_or_calendar_r_is_close_to_pearsons():
+def test_without_autocorrelation_or_calendar_r_is_close_to_pearsons():
     row = verdict(offline("dnn", 200, AUC), online("dnn", 200, RATE))
     assert row["r"] == pytest.approx(np.corrcoef(AUC, RATE)[0, 1], abs=0.04)
     assert verdict_sentence(row) == "Days with a better AUC have had a better CTR, over 200 days."
@@ -84,7 +84,7 @@ def test_an_unclear_verdict_says_what_is_missing(frames, reason):
     assert reason in row["reason"]
 
 
-def test_weekly_figures_get_a_verdict():
+def test_weekly_results_get_a_verdict():
     weeks = range(0, 7 * 60, 7)
     assert verdict(offline("dnn", weeks, AUC[:60]), online("dnn", weeks, RATE[:60]))["verdict"] == "tracks"
 

@@ -6,7 +6,7 @@ from aucwatch.pipeline.config.experiments import Experiment
 from aucwatch.pipeline.stats.online_rates import with_user_errors
 from pytest import approx
 
-from tests.pipeline.tracking.figures import START, analysed, daily, day, offline, online, only
+from tests.pipeline.tracking.frames import START, analysed, daily, day, offline, online, only
 
 pytestmark = pytest.mark.filterwarnings("error")
 

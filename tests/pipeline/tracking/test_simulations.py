@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.tracking import DAILY, LIFTS, daily_figures, lift_figures
+from benchmarks.tracking import DAILY, LIFTS, daily_results, lift_results
 from benchmarks.tracking_users import coverage
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -14,28 +14,28 @@ pytestmark = pytest.mark.filterwarnings("error")
     "condition", ["all at once", "a lasting step in both", "returning users, same rows, small line"]
 )
 def test_the_daily_view_sees_no_link_where_pearson_does(condition):
-    figures = daily_figures(11, 150, DAILY[condition])
-    assert figures["claims"] <= 0.1
-    assert figures["pearson"] >= 0.5
+    results = daily_results(11, 150, DAILY[condition])
+    assert results["claims"] <= 0.1
+    assert results["pearson"] >= 0.5
 
 
 @pytest.mark.parametrize("link", [0.6, -0.6])
 def test_the_daily_view_finds_a_real_link(link):
-    assert daily_figures(12, 60, replace(DAILY["memory 0.8"], link=link))["right"] >= 0.95
+    assert daily_results(12, 60, replace(DAILY["autocorrelation 0.8"], link=link))["right"] >= 0.95
 
 
 def test_shared_baselines_users_and_outages_make_no_link_across_experiments():
-    figures = lift_figures(13, 50, LIFTS["noisy: all at once"])
-    assert figures["claims"] <= 0.12  # at a true 5%, 50 lines exceed this once in 80
-    assert figures["pearson"] > figures["claims"]
+    results = lift_results(13, 50, LIFTS["noisy: all at once"])
+    assert results["claims"] <= 0.12  # at a true 5%, 50 lines exceed this once in 80
+    assert results["pearson"] > results["claims"]
 
 
 def test_linked_experiments_give_the_verdict_intervals_that_cover_and_useful_forecasts():
-    figures = lift_figures(14, 60, replace(LIFTS["4 at a time on one baseline"], link=0.7))
-    assert figures["right"] >= 0.8
-    assert all(0.9 <= figures[name] <= 0.98 for name in ("auc", "lift", "record"))
-    assert all(figures[name] >= 0.88 for name in ("exchange", "forecast"))
-    assert figures["score"] < 0.95
+    results = lift_results(14, 60, replace(LIFTS["4 at a time on one baseline"], link=0.7))
+    assert results["right"] >= 0.8
+    assert all(0.9 <= results[name] <= 0.98 for name in ("auc", "lift", "record"))
+    assert all(results[name] >= 0.88 for name in ("exchange", "forecast"))
+    assert results["score"] < 0.95
 
 
 def test_the_engines_buckets_keep_intervals_honest_when_users_return():

@@ -3,14 +3,16 @@
 import numpy as np
 import pandas as pd
 from aucwatch.models import tracking
+from aucwatch.models.tables.tracking import Forecast, Lift
 from aucwatch.pipeline import queries
 from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.job.analyse_tracking import update_tracking
 from pytest import approx
+from sqlalchemy import select
 
 from benchmarks.tracking_histories import Histories, World, store_histories
 from tests.command import aucwatch, show
-from tests.pipeline.tracking.figures import day, past
+from tests.pipeline.tracking.frames import day, past
 
 READS = (tracking.lifts, tracking.tracking, tracking.forecasts, tracking.forecast_record)
 
@@ -80,3 +82,37 @@ def test_a_report_an_auc_table_and_past_tests_give_lifts_a_verdict_and_a_forecas
 
     aucwatch("forget", "--source", "online", config=config)
     assert {row["origin"] for row in show("lifts", config=config)} == {"imported"}
+
+
+def test_a_metric_with_no_column_and_no_error_is_tracked_from_its_day_to_day_noise(store):
+    histories = Histories(3)
+    histories.add_experiments("feed", World(days=14, experiments=20, link=0.95))
+    histories.add_experiments("older", World(days=14, experiments=2))
+    offline = histories.frame("offline")
+    offline["pr_auc"] = (offline["auc"] / 2).where(offline["business_line"] == "feed")
+    with store.write() as conn:
+        store_histories(conn, offline, histories.frame("online"))
+        update_tracking(conn, Config(), lines=None)
+        lifts, verdicts = tracking.lifts(conn, business_line="feed"), tracking.tracking(conn)
+
+    truth = [
+        histories.truth["feed", model][0] - histories.truth["feed", "first"][0] for model in lifts["model"]
+    ]
+    errors = (lifts["pr_auc_delta"] - np.array(truth) / 2) / lifts["pr_auc_delta_se"]
+    assert 0.5 < np.sqrt(np.mean(errors**2)) < 1.5
+    rates = verdicts.query("business_line == 'feed' and view == 'lift'").set_index("metric")
+    assert rates["verdict"].to_dict() == {"auc": "tracks", "pr_auc": "tracks"}
+    assert rates["exchange_rate"]["pr_auc"] == approx(2 * rates["exchange_rate"]["auc"], rel=0.05)
+    assert set(verdicts.query("business_line == 'older'")["metric"]) == {"auc"}
+
+
+def test_a_reason_is_stored_as_a_sentence_and_as_its_code(any_store):
+    histories = Histories(4)
+    histories.add_experiments("feed", World(days=7, experiments=2, missing=0))
+    with any_store.write() as conn:
+        store_histories(conn, histories.frame("offline"), histories.frame("online"))
+        update_tracking(conn, Config(), lines=None)
+        reason, phrases = conn.execute(select(Forecast.reason, Forecast.phrases)).one()
+        assert set(conn.scalars(select(Lift.phrases))) == {None}
+    assert reason == "too little history: 2 experiments in this line, of the 5 needed"
+    assert phrases == {"reason": {"code": "tracking.short_history", "experiments": 2, "needed": 5}}

@@ -1,4 +1,4 @@
-"""Small frames of daily figures, written out by each test."""
+"""Small frames of daily results, written out by each test."""
 
 import numpy as np
 import pandas as pd

@@ -9,7 +9,7 @@ from aucwatch.pipeline.text.tracking import exchange_sentence, verdict_sentence
 from aucwatch.pipeline.tracking.analysis import over_all_lines
 from aucwatch.pipeline.tracking.rolling import rolling_correlation
 
-from tests.pipeline.tracking.figures import analysed, day, offline, online, past
+from tests.pipeline.tracking.frames import analysed, day, offline, online, past
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -24,13 +24,13 @@ def messy_line(random):
             random.random(days) < random.choice([0, 0, 0, 0.1, 0.7, 1]), random.choice(odd, days), values
         )
 
-    def extras(days, figure):
+    def extras(days, field):
         flags = {
             flag: random.random(days) < random.choice([0, 0, 0.3]) for flag in ("partial", "provisional")
         }
         share = random.choice([0, 0.5, 1])
         held = [pack(random.normal(0, 1e-4, 32)) if random.random() < share else None for _ in range(days)]
-        return flags | {f"{figure}_buckets": held, f"{figure}_se": column(days, 0.002, 0, np.nan)}
+        return flags | {f"{field}_buckets": held, f"{field}_se": column(days, 0.002, 0, np.nan)}
 
     frames = []
     for index in range(random.integers(1, 10)):
@@ -44,19 +44,19 @@ def messy_line(random):
             )
         for basis in ("shared", "served", "reported"):
             if random.random() < 0.6:
-                figures = {"gauc": column(n, 0.6, np.nan), "sampling_rate": column(n, 0.1, np.nan)}
-                figures |= {"rows": column(n, 1e4, 2, np.nan), "positives": column(n, 300, 1, np.nan)}
+                fields = {"gauc": column(n, 0.6, np.nan), "sampling_rate": column(n, 0.1, np.nan)}
+                fields |= {"rows": column(n, 1e4, 2, np.nan), "positives": column(n, 300, 1, np.nan)}
                 auc = column(n, random.uniform(0.6, 0.7), 0.5, 1, np.nan)
-                frames.append(offline(f"m{index}", days, auc, basis, basis, **figures, **extras(n, "auc")))
+                frames.append(offline(f"m{index}", days, auc, basis, basis, **fields, **extras(n, "auc")))
     count = random.choice([0, 5, 12])
-    figures = {name: column(count, 0.01, 0, np.nan) for name in ("auc_delta", "online_lift")}
-    figures |= {f"{name}_se": column(count, 0.001, 0, np.nan) for name in list(figures)}
+    fields = {name: column(count, 0.01, 0, np.nan) for name in ("auc_delta", "online_lift")}
+    fields |= {f"{name}_se": column(count, 0.001, 0, np.nan) for name in list(fields)}
     dates = {"from": pd.NaT, "to": pd.NaT} if random.random() < 0.3 else {}
-    return frames, past(count, **figures, **dates)
+    return frames, past(count, **fields, **dates)
 
 
 @pytest.mark.parametrize("seed", [*range(15), 28, 161, 215])
-def test_figures_are_finite_and_ordered_or_null_with_a_reason(seed):
+def test_results_are_finite_and_ordered_or_null_with_a_reason(seed):
     random = np.random.default_rng(seed)
     frames, history = messy_line(random)
     entry = Experiment(
@@ -64,7 +64,7 @@ def test_figures_are_finite_and_ordered_or_null_with_a_reason(seed):
     )
     result = analysed(*frames, past=history, experiments=[entry] * (seed % 2))
 
-    for rows, figure, bounds, reason in (
+    for rows, field, bounds, reason in (
         (result.lifts, "online_lift", "online_lift", "reason"),
         (result.lifts, "auc_delta", "auc_delta", "reason"),
         (result.tracking, "r", "r", "reason"),
@@ -72,8 +72,8 @@ def test_figures_are_finite_and_ordered_or_null_with_a_reason(seed):
         (result.forecasts, "lift", "lift", "reason"),
     ):
         assert not np.isinf(rows.select_dtypes(float)).any(axis=None)
-        assert rows[rows[figure].isna()][reason].notna().all()
-        assert not ((rows[f"{bounds}_low"] > rows[figure]) | (rows[figure] > rows[f"{bounds}_high"])).any()
+        assert rows[rows[field].isna()][reason].notna().all()
+        assert not ((rows[f"{bounds}_low"] > rows[field]) | (rows[field] > rows[f"{bounds}_high"])).any()
     assert result.forecast_record[["lift", "score", "score_without_auc"]].notna().all(axis=None)
     assert over_all_lines(result.lifts).empty
 

@@ -24,7 +24,7 @@ class Alert(HasPhrases, Base):
     model: Mapped[Name | None]  # null: the whole line
     task: Mapped[Label | None]
     source: Mapped[Label | None]
-    signal: Mapped[Label]  # which series left its range; with line, model and task, it names the incident
+    signal: Mapped[Label]  # the rule that found it; with line, model and task, it names the incident
     began: Mapped[date]  # the first day that looks wrong
     fired: Mapped[date]  # the first day on which that could be told, with no later data
     last_seen: Mapped[date]  # the latest day judged while it was open

@@ -1,1 +1,11 @@
-"""Daily figures in, alerts and their diagnosis out."""
+"""A line's history in; its incidents, and their likely causes, out. Nothing here reads the store.
+
+- `detect` runs the rules, which have a file each: `shifts`, `launches`, `chance` and `presence`.
+- `diagnosis` looks for an incident's causes, and `rows` makes it a row of the table `alerts`.
+- `source_alerts` makes the rows for sources that are late or fail.
+- `lifecycle` matches rows with the stored alerts, and decides what to announce.
+
+A day is an index into the line's calendar, and a model an index into its list. Rates are on a log scale, so a
+change of 0.05 is about 5%. Offline metrics are on AUC's scale, as `daily_values.gain_factor` explains.
+The rules' thresholds were tuned on simulated histories, which `benchmarks/alerts.py` measures them on.
+"""

@@ -3,36 +3,40 @@
 from math import log1p
 
 from ..stats.noise.trailing import Window
-from .series import CLEAR
-from .signals import Pair, Signal
+from .monitor import Monitor, Pair
+from .significance import STRONG_Z
 
-# Costs are twice a negative log-probability. Faults lower a rate far more often than they raise it.
-MOVE_COST = 8.0
-RATE_RISE_COST = 12.0
-UNKNOWN_COST = 1.5
+# Costs are -2 ln(probability), the scale of z².
+MOVE_COST = 8.0  # that some other model moved: about 2%
+RATE_RISE_COST = 12.0  # about 0.25%, as faults lower a rate far more often than they raise it
+NO_HISTORY_COST = 1.5  # about what a model that stayed costs on average, so that being new decides nothing
+HISTORY_DEGREES = (
+    4  # heavy tails: in a sales event every model is far from its history, which then says little
+)
 
 
-def mover(pair: Pair, window: Window, rates: list[Signal], aucs: list[Signal]) -> Pair:
+def who_moved(pair: Pair, window: Window, monitors: list[Monitor]) -> Pair:
     """The model that moved, then the one that stayed. With nothing to tell them apart, the newer moved.
 
-    A model that stayed is in keeping with its own history, and few of the others have moved against it.
+    Of the two hypotheses "this model stayed", the likelier wins. Over the metrics whose gap changed,
+
+        cost = (v + 1) ln(1 + t² / v) + sum over the other models of min(z², the cost of a move)
+
+    The first term is -2 ln of Student's density for the model's t against its own history. In the second,
+    each other model's z against this one is either noise or a move of its own, whichever costs less.
     """
-    rise_costs = dict.fromkeys(rates, RATE_RISE_COST) | dict.fromkeys(aucs, MOVE_COST)
-    gaps = {signal: signal.change(*pair, window) for signal in rise_costs}
-    witnesses = [signal for signal, gap in gaps.items() if gap and abs(gap.z) >= CLEAR]
-
-    def cost_of_staying(model: int) -> float:
-        return sum(_cost(signal, model, window, rise_costs[signal]) for signal in witnesses)
-
+    changed = [each for each in monitors if (gap := each.change(*pair, window)) and abs(gap.z) >= STRONG_Z]
     newer, older = pair
-    return (older, newer) if cost_of_staying(newer) < cost_of_staying(older) else pair
+    newer_stayed, older_stayed = (sum(_cost(each, model, window) for each in changed) for model in pair)
+    return (older, newer) if newer_stayed < older_stayed else pair
 
 
-def _cost(signal: Signal, still: int, window: Window, rise_cost: float) -> float:
-    own = signal.change(still, None, window)
-    # Heavy tails: during a sales event every model is far from its history, which then decides nothing.
-    cost = UNKNOWN_COST if own is None else 5 * log1p((own.size / own.se) ** 2 / 4)
-    for other in signal.normal_models(window.last):
-        if other != still and (gap := signal.change(other, still, window)):
+def _cost(monitor: Monitor, stayed: int, window: Window) -> float:
+    cost = NO_HISTORY_COST
+    if own := monitor.change(stayed, None, window):
+        cost = (HISTORY_DEGREES + 1) * log1p((own.size / own.se) ** 2 / HISTORY_DEGREES)
+    rise_cost = MOVE_COST if monitor.metric else RATE_RISE_COST
+    for other in monitor.normal_models(window.last):
+        if other != stayed and (gap := monitor.change(other, stayed, window)):
             cost += min(gap.z**2, rise_cost if gap.size > 0 else MOVE_COST)
     return cost

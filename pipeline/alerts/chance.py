@@ -1,4 +1,4 @@
-"""Scores that order the rows no better than chance."""
+"""The rule for scores that order the rows no better than chance. It reads AUC, whatever else is watched."""
 
 from collections.abc import Iterator
 
@@ -8,57 +8,69 @@ from ..stats.arrays import WEEK, Flags, Floats
 from ..stats.history import LineHistory, SourceHistory
 from ..stats.noise.trailing import Window
 from ..stats.windows import first_true, median, streak, trailing
-from .incidents import Incident, Reason, earliest
-from .watchlist import GONE_DAYS
+from .daily_values import AUC
+from .follow_up import MODEL_RECOVERY_DAYS
+from .incidents import NO_DATA_DAYS, Incident, Reason, earliest
 
-CONSTANT_ROWS = 100  # fewer rows may share a score by accident
-CALM_DAYS = 3
-UNKNOWN_AUC_ERROR = 0.03  # for a reported AUC with no counts and no history
+CHANCE_AUC = 0.5
+MIN_CONSTANT_ROWS = 100  # fewer rows may share a score by accident
+
+# A reported AUC with no counts takes its error from its steps between days.
+STEP_DAYS = 4 * WEEK  # recent enough to follow the traffic
+MIN_STEPS = 5  # the median of fewer is erratic
+SE_PER_MEDIAN_STEP = 1.5  # 1.05 for normal noise; the rest allows for a short history
+MIN_AUC_SE = 0.005  # a report may round so coarsely that it hardly moves
+UNKNOWN_AUC_SE = 0.03  # with no history either: that of random scores on about a hundred positives
 
 
 def find_chance(
-    line: LineHistory, feed: SourceHistory, left_out: Flags, retired: Flags, lag: int, z: float
+    line: LineHistory, source: SourceHistory, excluded: Flags, retired: Flags, maturity: int, z: float
 ) -> Iterator[Incident]:
-    auc = np.where(left_out, np.nan, feed["auc"])
-    rows, lowest = feed["rows"], feed["min_score"]
-    # Where the scores are not known, a constant shows as an AUC of exactly one half.
-    constant = np.where(np.isnan(lowest), (auc == 0.5) & ~(feed["auc_se"] > 0), lowest == feed["max_score"])
-    constant &= ~left_out & ~(rows < CONSTANT_ROWS)
-    for model in np.flatnonzero((constant | (auc < 0.5)).any(axis=1)).tolist():
-        wrong = constant[model] | (auc[model] + z * _chance_error(feed, model) < 0.5)
+    auc, lowest = np.where(excluded, np.nan, source["auc"]), source["min_score"]
+    # Where the scores are not known, a constant shows as an AUC of exactly one half with no error.
+    looks_constant = (auc == CHANCE_AUC) & ~(source["auc_se"] > 0)
+    constant = np.where(np.isnan(lowest), looks_constant, lowest == source["max_score"])
+    constant &= ~excluded & ~(source["rows"] < MIN_CONSTANT_ROWS)
+    mature = slice(line.days - maturity)
+    for model in np.flatnonzero((constant | (auc < CHANCE_AUC)).any(axis=1)).tolist():
+        wrong = constant[model] | (auc[model] + z * _standard_error(source, model) < CHANCE_AUC)
         judged = np.flatnonzero(np.isfinite(auc[model]) | constant[model])
-        gone = streak(~feed.present[model, : line.days - lag]) >= GONE_DAYS
+        no_data = streak(~source.present[model, mature]) >= NO_DATA_DAYS
         start = 0
         while (day := first_true(wrong, start)) is not None:
             # An AUC must get back over one half, or one that hovers under it would come and go.
-            sound = ~wrong if constant[model, day] else auc[model] > 0.5
-            calm = judged[(streak(sound[judged]) >= CALM_DAYS) & (judged > day)].tolist()
+            good = ~wrong if constant[model, day] else auc[model] > CHANCE_AUC
+            recovered = judged[(streak(good[judged]) >= MODEL_RECOVERY_DAYS) & (judged > day)].tolist()
             ending = earliest(
-                (min(calm, default=None), Reason.SCORES_RECOVERED),
-                (first_true(retired[model, : line.days - lag], day), Reason.RETIRED),
-                (first_true(gone, day), Reason.NO_DATA),
+                (min(recovered, default=None), Reason.SCORES_RECOVERED),
+                (first_true(retired[model, mature], day), Reason.RETIRED),
+                (first_true(no_data, day), Reason.NO_DATA),
             )
             yield Incident(
                 "worse_than_random",
                 "constant_score" if constant[model, day] else "auc_below_half",
-                signal="chance",
-                task=feed.task,
+                rule="chance",
+                task=source.task,
                 model=model,
                 window=Window(day, day, day),
                 ending=ending,
-                lag=lag,
-                source=feed.source,
-                basis=feed.basis,
-                level=None if np.isnan(auc[model, day]) else float(auc[model, day]),
+                maturity=maturity,
+                source=source.source,
+                metric=AUC,
+                basis=source.basis,
+                auc=None if np.isnan(auc[model, day]) else float(auc[model, day]),
             )
             start = line.days if ending is None else ending.day + 1
 
 
-def _chance_error(feed: SourceHistory, model: int) -> Floats:
-    """With a handful of positives the measured error can be near 0, so that of random scores is a floor."""
-    auc, rows, positives = feed["auc"][model], feed["rows"][model], feed["positives"][model]
-    error = np.fmax(feed["auc_se"][model], np.sqrt((rows + 1) / (12 * positives * (rows - positives))))
+def _standard_error(source: SourceHistory, model: int) -> Floats:
+    """With a handful of positives the measured error can be near 0, so that of random scores is a floor.
+
+    For P positives and N negatives it is sqrt((P + N + 1) / (12 P N)) (Mann and Whitney 1947).
+    """
+    auc, rows, positives = source["auc"][model], source["rows"][model], source["positives"][model]
+    se = np.fmax(source["auc_se"][model], np.sqrt((rows + 1) / (12 * positives * (rows - positives))))
     steps = abs(np.diff(auc, prepend=np.nan))
-    typical_step, count = median(trailing(steps, np.arange(len(auc)), 0, 4 * WEEK))
-    from_history = np.where(count >= 5, np.maximum(1.5 * typical_step, 0.005), UNKNOWN_AUC_ERROR)
-    return np.where(np.isnan(error), from_history, error)
+    median_step, count = median(trailing(steps, np.arange(len(auc)), 0, STEP_DAYS))
+    from_steps = np.maximum(SE_PER_MEDIAN_STEP * median_step, MIN_AUC_SE)
+    return np.where(np.isnan(se), np.where(count >= MIN_STEPS, from_steps, UNKNOWN_AUC_SE), se)

@@ -1,14 +1,43 @@
-"""The stored columns that alerts are judged from."""
+"""The stored columns that alerts are judged from, given the offline metrics that are watched."""
+
+from collections.abc import Sequence
+
+from ..common.metric import Metric
 
 _KEY = ["business_line", "task", "day", "model", "source"]
-OFFLINE_COLUMNS = [
-    *_KEY,
-    *("basis", "partial", "provisional", "rows", "positives", "auc", "auc_se", "gauc", "gauc_se"),
-    *("calibration", "mean_score", "min_score", "max_score", "sampling_rate"),
-]
+_COMPLETENESS = ["partial", "provisional"]
+_FOR_CHANCE = ["rows", "positives", "auc", "auc_se", "min_score", "max_score"]
+_FOR_DIAGNOSIS = ["gauc", "gauc_se", "sampling_rate", "calibration", "mean_score"]
+
 ONLINE_COLUMNS = [
-    *_KEY,
-    *("served", "partial", "provisional"),
+    *(*_KEY, *_COMPLETENESS, "served"),
     *("impressions", "trials", "events", "rate", "rate_se", "rate_buckets"),
 ]
-PAIR_COLUMNS = [*_KEY, "other", "auc_delta_se"]
+
+
+def offline_columns(metrics: Sequence[Metric]) -> list[str]:
+    wanted = [*_KEY, *_COMPLETENESS, "basis", *_FOR_CHANCE, *_FOR_DIAGNOSIS, *_with_errors(metrics)]
+    return list(dict.fromkeys(wanted))
+
+
+def pair_columns(metrics: Sequence[Metric]) -> list[str]:
+    return [*_KEY, "other", *(f"{metric.name}_delta_se" for metric in metrics)]
+
+
+def slice_columns(metrics: Sequence[Metric]) -> list[str]:
+    return [
+        "day",
+        "model",
+        "source",
+        "slice",
+        "value",
+        "positives",
+        "weight",
+        "base_rate",
+        *_with_errors(metrics),
+    ]
+
+
+def _with_errors(metrics: Sequence[Metric]) -> list[str]:
+    """The error of a metric that has none reads as NaN."""
+    return [column for metric in metrics for column in (metric.name, f"{metric.name}_se")]

@@ -1,16 +1,22 @@
-"""What detection finds, and how findings with one cause become one alert."""
+"""What the rules find, and how incidents with one cause become one alert."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...models.tables.alerts import NOTE
+from ..common.metric import Metric
 from ..config import Task
 from ..stats.noise.trailing import Change, Window
-from .worsening import Worsening
+from .follow_up import Worsening
+from .significance import SIGNIFICANT_Z
 
-TOGETHER_DAYS = 3  # findings on one model that begin this close are one incident
+SAME_INCIDENT_DAYS = 3  # one fault can take this much longer to show in one metric than in another
+NO_DATA_DAYS = 14  # without values, after which an alert ends: a weekly report would have come twice
+
+# `offline` and `online` are the rules for a model that is missing from that side.
+Rule = Literal["shift", "launch", "chance", "events", "offline", "online"]
 
 
 class Reason(IntEnum):
@@ -35,8 +41,8 @@ class Ending(NamedTuple):
     reason: Reason
 
 
-class Closure(NamedTuple):
-    """An alert that a person closed; days are those of the alert, not of its data."""
+class ClosedAlert(NamedTuple):
+    """One that a person closed. As in the store, `fired` and `closed` include the days to maturity."""
 
     task: str | None
     model: str | None
@@ -47,55 +53,56 @@ class Closure(NamedTuple):
 
 @dataclass(frozen=True)
 class Incident:
-    """Days index the line's calendar, and models its list. A day's data is judged `lag` days later."""
-
     kind: str
     pattern: str
-    signal: str  # the rule that found it; an incident keeps it when corrected data changes its pattern
+    rule: Rule  # stored as `signal`. It is part of the id, as corrected data may change the pattern.
     task: str | None
     model: int | None  # None: the whole line
     window: Window
     ending: Ending | None
-    lag: int = 0
+    maturity: int = 0  # a day's data is judged this many days later
     source: str | None = None
-    basis: str | None = None  # of the AUC
+    metric: Metric | None = None  # the offline one; None for missing data
+    basis: str | None = None  # of that metric
     against: int | None = None  # None: its own history
-    auc: Change | None = None
+    offline: Change | None = None  # on AUC's scale
     rate: Change | None = None
-    level: float | None = None  # the AUC itself, where that is the finding
+    auc: float | None = None  # where its level is the fault
     worsenings: tuple[Worsening, ...] = ()
 
     @property
     def fired(self) -> int:
-        return self.window.last + self.lag
+        return self.window.last + self.maturity
 
     @property
     def resolved(self) -> int | None:
-        return None if self.ending is None else self.ending.day + self.lag
+        return None if self.ending is None else self.ending.day + self.maturity
 
 
 def earliest(*endings: tuple[int | None, Reason] | None) -> Ending | None:
+    """Of those that have a day. On the same day, the first that is given."""
     reached = [Ending(ending[0], ending[1]) for ending in endings if ending and ending[0] is not None]
     return min(reached, key=lambda ending: ending.day, default=None)
 
 
 def merge(found: list[Incident], tasks: Mapping[str, Task]) -> list[Incident]:
-    """The first finding speaks for those that follow from it, and lasts as long as those of its task."""
+    """The first incident absorbs those that follow from it, and lasts as long as any of them in its task."""
 
-    def order(incident: Incident) -> tuple[int, bool, bool, bool, bool, bool]:
+    def precedence(incident: Incident) -> tuple[int | bool, ...]:
+        """On one day, the incident that says most about the cause comes first."""
         task = tasks.get(incident.task or "")
         return (
             incident.fired,
-            incident.signal != "chance",
+            incident.rule != "chance",
             incident.kind == NOTE,
-            incident.auc is None,
+            incident.offline is None,
             bool(task and _factors(task, tasks)),
-            incident.signal != "shift",
+            incident.rule != "shift",
         )
 
     merged: list[Incident] = []
-    for incident in sorted(found, key=order):
-        index = next((i for i, first in enumerate(merged) if _covers(first, incident, tasks)), None)
+    for incident in sorted(found, key=precedence):
+        index = next((i for i, first in enumerate(merged) if _absorbs(first, incident, tasks)), None)
         if index is None:
             merged.append(incident)
         elif (first := merged[index]).task == incident.task and incident.kind != NOTE:
@@ -104,25 +111,25 @@ def merge(found: list[Incident], tasks: Mapping[str, Task]) -> list[Incident]:
     return merged
 
 
-def _covers(first: Incident, later: Incident, tasks: Mapping[str, Task]) -> bool:
-    if first.ending and first.ending.day + max(first.lag - later.lag, 0) <= later.window.last:
+def _absorbs(first: Incident, later: Incident, tasks: Mapping[str, Task]) -> bool:
+    if first.ending and first.ending.day + max(first.maturity - later.maturity, 0) <= later.window.last:
         return False
     if (first.kind == NOTE and later.kind != NOTE) or first.task is None or later.task is None:
         return False
-    if later.signal in ("events", "chance") and first.signal != later.signal:
+    if later.rule in ("events", "chance") and first.rule != later.rule:  # too grave to hide under another
         return False
-    together = later.window.began <= first.window.last + TOGETHER_DAYS
+    began_together = later.window.began <= first.window.last + SAME_INCIDENT_DAYS
     if first.task == later.task:
-        return first.model == later.model and (together or first.signal == later.signal != "shift")
+        return first.model == later.model and (began_together or first.rule == later.rule != "shift")
     # A fall in CTR or in CVR is also one in their product.
     one, other = tasks.get(first.task), tasks.get(later.task)
     linked = one and other and (one in _factors(other, tasks) or other in _factors(one, tasks))
     same_model = first.model == later.model or None in (first.model, later.model)
-    both_fell = all(each.rate and each.rate.z < -2 for each in (first, later))
-    return bool(linked and same_model and (both_fell or (together and first.pattern == later.pattern)))
+    both_fell = all(each.rate and each.rate.z < -SIGNIFICANT_Z for each in (first, later))
+    return bool(linked and same_model and (both_fell or (began_together and first.pattern == later.pattern)))
 
 
 def _factors(task: Task, tasks: Mapping[str, Task]) -> list[Task]:
-    """The tasks whose rates multiply to this one's."""
+    """The tasks whose rates multiply to this one's: CVR and CTR, for CTCVR."""
     steps = [step for step in tasks.values() if task.over is None and step.event == task.event and step.over]
     return steps + [first for first in tasks.values() for step in steps if first.event == step.over]

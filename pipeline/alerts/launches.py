@@ -1,11 +1,13 @@
-"""A challenger has no history, so from its first days it is held against its baseline's level."""
+"""The rule for launches. A challenger has no history, so at first it is compared with its baseline."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ...models.tables.alerts import NOTE
+from ..common.metric import Metric
 from ..config.experiments import Experiment
 from ..stats.arrays import WEEK, Flags, Floats
 from ..stats.experiments import find_experiments
@@ -13,149 +15,191 @@ from ..stats.mean_difference import sequential_mean
 from ..stats.noise.trailing import Change, Residuals, Window
 from ..stats.source_choice import PREFERRED_BASES
 from ..stats.windows import first_true, streak
-from .incidents import Incident, Reason, earliest
-from .patterns import SUSPECT_AUC_GAIN, Verdict, outruns
-from .series import CLEAR, recovery
-from .signals import Signal
-from .watchlist import Watchlist, diluted
+from .follow_up import MODEL_RECOVERY_DAYS, recovery_day
+from .incidents import Ending, Incident, Reason, earliest
+from .monitor import Monitor
+from .parameters import DETECTION_Z, GAP_LEVEL_DAYS
+from .patterns import (
+    MIN_SUSPECT_GAIN,
+    Classification,
+    extra_clicks_explain_cvr_drop,
+    offline_gain_exceeds_online_gain,
+    offline_pattern,
+    upper_bound,
+    worse_offline_better_online,
+)
+from .significance import SIGNIFICANT_Z, STRONG_Z
+from .task_context import TaskContext
 
-TRIAL_DAYS = 4 * WEEK  # by then the gap has a history, and shifts in it are found as any other
-BETTER_AUC = 0.001
-# A challenger that merely loses is no news, unless it loses this much: with AUC level, and with AUC worse.
-LOSS_AT_LEVEL_AUC = 0.05
-LOSS_AT_WORSE_AUC = 0.10
+LAUNCH_DAYS = GAP_LEVEL_DAYS  # by then the gap has a usual level, and the rule for shifts takes over
+OFFLINE_DAYS_BEFORE = (
+    WEEK  # offline results count from before the launch, as a replay may stop when it begins
+)
+WARM_UP_DAYS = 2  # on so few days, only a disagreement between offline and online is believed
+Z_DISCOUNT = 0.5  # standard errors off the threshold for shifts, as far fewer days are tested here
+MIN_OFFLINE_DIFFERENCE = 0.001  # AUC: less is level in practice, however small its error
+
+# Challengers often lose a little, which is no news. In log rate, these losses are.
+MIN_LOSS_IF_LEVEL_OFFLINE = 0.05  # nothing offline gave warning of it
+MIN_LOSS = 0.10  # too costly to leave running, whatever offline said
+
+
+@dataclass(frozen=True)
+class _Launch:
+    model: int
+    baseline: int
+    days: slice
+    usable: Flags  # the days on which neither model is under another incident
+    is_new: bool  # False for models that have both had traffic since the first stored day
 
 
 @dataclass
-class _Lead:
-    """The challenger's lead in one figure: on each day, and as known so far on each day of its trial."""
+class _Difference:
+    """The challenger minus its baseline in one metric and source."""
 
-    signal: Signal
+    monitor: Monitor
     daily: Residuals
-    so_far: Floats  # rows: size, standard error, z
+    running: Floats  # by day of the launch, the mean so far; rows are size, standard error and z
 
-    def on(self, trial_day: int) -> Change | None:
-        known = self.so_far[:, trial_day]
-        return Change(*known.tolist()) if np.isfinite(known).all() else None
+
+class _Estimate(NamedTuple):
+    difference: _Difference
+    change: Change
 
 
 def find_launches(
-    watchlist: Watchlist, traffic: Floats, declared: Sequence[Experiment], troubled: Flags
+    context: TaskContext, traffic: Floats, declared: Sequence[Experiment], explained: Flags
 ) -> Iterator[Incident]:
-    """`troubled` marks each model's days that another incident already explains."""
-    line = watchlist.line
-    if not watchlist.rates or len(line.models) < 2:
+    """`explained` marks each model's days that are under another incident."""
+    line = context.line
+    if not context.rates or len(line.models) <= 1:
         return
     # Each task may have models of its own.
-    traffic = traffic * np.any([rate.readings.feed.present for rate in watchlist.rates], axis=0)
+    traffic = traffic * np.any([rate.source.present for rate in context.rates], axis=0)
     for span in find_experiments(traffic.T, line.models, line.start, declared, hindsight=False):
-        if {span.model, span.baseline} <= set(line.models) and span.last >= 0 and span.first < line.days:
-            model, baseline = line.models.index(span.model), line.models.index(span.baseline)
-            first = max(span.first, 0)
-            launched = span.declared or bool(traffic[:, :first].any() and not traffic[model, :first].any())
-            sound = ~(troubled[model] | troubled[baseline])
-            while first is not None:
-                trial = slice(first, min(span.last + 1, first + TRIAL_DAYS, line.days))
-                if not (incident := _judge(watchlist, model, baseline, trial, sound, launched)):
-                    break
-                yield incident
-                if not incident.ending or incident.ending.reason != Reason.RETIRED:
-                    break
-                # A pause ends the alert but not the experiment, so the model's return is a new trial.
-                first = first_true(traffic[model, : span.last + 1] > 0, incident.ending.day + 1)
+        if not (
+            {span.model, span.baseline} <= set(line.models) and span.last >= 0 and span.first < line.days
+        ):
+            continue
+        model, baseline = line.models.index(span.model), line.models.index(span.baseline)
+        first = max(span.first, 0)
+        is_new = span.declared or bool(traffic[:, :first].any() and not traffic[model, :first].any())
+        usable = ~(explained[model] | explained[baseline])
+        while first is not None:
+            days = slice(first, min(span.last + 1, first + LAUNCH_DAYS, line.days))
+            if not (incident := _judge(context, _Launch(model, baseline, days, usable, is_new))):
+                break
+            yield incident
+            if not incident.ending or incident.ending.reason is not Reason.RETIRED:
+                break
+            # A pause ends the alert but not the experiment, so the model's return is a new launch.
+            first = first_true(traffic[model, : span.last + 1] > 0, incident.ending.day + 1)
 
 
-def _judge(
-    watchlist: Watchlist, model: int, baseline: int, trial: slice, sound: Flags, launched: bool
-) -> Incident | None:
-    def leads(signals: Sequence[Signal], head_start: int = 0) -> list[_Lead]:
-        return [_lead(signal, model, baseline, trial, sound, head_start) for signal in signals]
+def _judge(context: TaskContext, launch: _Launch) -> Incident | None:
+    """The incident of the first day that shows one, by the first metric that does."""
+    rates = [_difference(monitor, launch) for monitor in context.rates]
+    upstream = [_difference(context.upstream_rate, launch)] if context.upstream_rate else []
+    by_metric: dict[Metric | None, list[_Difference]] = {metric: [] for metric in context.metrics}
+    for monitor in sorted(context.offline, key=lambda each: PREFERRED_BASES["lift"].index(each.source.basis)):
+        by_metric[monitor.metric].append(_difference(monitor, launch, OFFLINE_DAYS_BEFORE))
 
-    rates = leads(watchlist.rates)
-    by_preference = sorted(
-        watchlist.aucs, key=lambda auc: PREFERRED_BASES["lift"].index(auc.readings.feed.basis)
+    for age, day in enumerate(range(launch.days.start, launch.days.stop)):
+        rate = _best(rates, age)
+        if rate is None or not np.isfinite(rate.difference.daily.size[day]) or not launch.usable[day]:
+            continue
+        known = {metric: best for metric in context.metrics if (best := _best(by_metric[metric], age))}
+        for metric, offline in known.items() or [(context.metrics[0], None)]:
+            if found := _classify(
+                context, rate.change, metric, offline, launch.is_new and age >= WARM_UP_DAYS
+            ):
+                is_offline_gain = found.pattern == offline_pattern(metric, improved=True)
+                clicks = _best(upstream, age)
+                is_loss = rate.change.size < 0 and not is_offline_gain
+                if is_loss and extra_clicks_explain_cvr_drop(rate.change, clicks and clicks.change):
+                    found = Classification(NOTE, "extra_clicks")
+                return Incident(
+                    *found,
+                    rule="launch",
+                    task=context.task,
+                    model=launch.model,
+                    window=Window(launch.days.start, launch.days.start, day),
+                    ending=_ending(
+                        context, launch, offline if offline and is_offline_gain else rate, found, day
+                    ),
+                    maturity=context.maturity,
+                    source=(offline or rate).difference.monitor.source.source,
+                    metric=metric,
+                    basis=offline and offline.difference.monitor.source.basis,
+                    against=launch.baseline,
+                    offline=offline and offline.change,
+                    rate=rate.change,
+                )
+    return None
+
+
+def _difference(monitor: Monitor, launch: _Launch, days_before: int = 0) -> _Difference:
+    """From same-day gaps, so that neither a ramp nor a sales event biases it."""
+    noise, daily = monitor.detectors.gap.noise, monitor.daily
+    gaps, sampling = daily.gap(launch.model, launch.baseline)
+    days = slice(max(launch.days.start - days_before, 0), launch.days.stop)
+    by_bucket = daily.log_rate_buckets(launch.model, days) - daily.log_rate_buckets(launch.baseline, days)
+    running = sequential_mean(np.where(launch.usable, gaps, np.nan)[days], sampling[days], by_bucket, noise)
+    residuals = Residuals(gaps, noise.persistent_variance(sampling), sampling + noise.sd**2)
+    return _Difference(monitor, residuals, running[:, launch.days.start - days.start :])
+
+
+def _best(differences: list[_Difference], age: int) -> _Estimate | None:
+    """From the first source that has an estimate on this day of the launch."""
+    for difference in differences:
+        if np.isfinite(known := difference.running[:, age]).all():
+            return _Estimate(difference, Change(*known.tolist()))
+    return None
+
+
+def _classify(
+    context: TaskContext, rate: Change, metric: Metric, estimate: _Estimate | None, is_launched: bool
+) -> Classification | None:
+    """Unless the model `is_launched`, and past its warm-up, only opposite signs offline and online count."""
+    settings, offline = context.settings, estimate and estimate.change
+    z = DETECTION_Z[settings.sensitivity] - Z_DISCOUNT
+    rate_differs = abs(rate.z) >= z and abs(rate.size) >= settings.min_online_change
+    is_better = offline and offline.z >= SIGNIFICANT_Z and offline.size >= MIN_OFFLINE_DIFFERENCE
+    is_worse = offline and offline.z <= -SIGNIFICANT_Z and offline.size <= -MIN_OFFLINE_DIFFERENCE
+    if rate_differs and rate.size < 0:
+        if is_better:
+            return Classification("divergence", "better_offline_worse_online")
+        is_level = offline and offline.size > -MIN_OFFLINE_DIFFERENCE
+        if is_launched and is_level and rate.size <= -MIN_LOSS_IF_LEVEL_OFFLINE:
+            return Classification("divergence", "online_fell")
+        if is_launched and rate.size <= -MIN_LOSS:
+            return Classification("degradation", "both_fell" if is_worse else "online_fell")
+    elif rate_differs and is_worse and estimate and estimate.change.z <= -STRONG_Z:
+        return worse_offline_better_online(estimate.difference.monitor.source.basis)
+
+    if (
+        is_launched
+        and offline
+        and offline.z >= z
+        and offline.size >= max(MIN_SUSPECT_GAIN, settings.min_auc_change)
+    ):
+        has_little_to_show = rate.z < STRONG_Z and upper_bound(rate) < offline.size
+        if has_little_to_show or offline_gain_exceeds_online_gain(offline, rate):
+            return Classification("divergence", offline_pattern(metric, improved=True))
+    return None
+
+
+def _ending(
+    context: TaskContext, launch: _Launch, fault: _Estimate, classification: Classification, fired: int
+) -> Ending | None:
+    monitor, daily = fault.difference.monitor, fault.difference.daily
+    closed = recovery_day(
+        daily, fault.change.size, fired, MODEL_RECOVERY_DAYS, monitor.detectors.gap.min_step
     )
-    aucs = leads(by_preference, head_start=WEEK)  # a replay may end when the launch begins
-    feeders = leads([watchlist.feeder] if watchlist.feeder else [])
-    for offset, day in enumerate(range(trial.start, trial.stop)):
-        rate_lead, rate = _best(rates, offset)
-        if rate_lead is None or rate is None or not np.isfinite(rate_lead.daily.size[day]) or not sound[day]:
-            continue
-        auc_lead, auc = _best(aucs, offset)
-        basis = auc_lead and auc_lead.signal.readings.feed.basis
-        verdict = _verdict(watchlist, rate, auc, basis, launched and offset >= 2)
-        if verdict is None:
-            continue
-        if rate.size < 0 and verdict.pattern != "auc_rose" and diluted(rate, _best(feeders, offset)[1]):
-            verdict = Verdict(NOTE, "extra_clicks")
-        lead, change = (
-            (auc_lead, auc) if auc_lead and auc and verdict.pattern == "auc_rose" else (rate_lead, rate)
-        )
-        recovered = recovery(lead.daily, change.size, day, 3, lead.signal.watch.gap.smallest)
+    apart = first_true(streak(np.isnan(daily.size[: context.mature_days])) >= WEEK, fired)
+    return earliest(
+        (closed, Reason.GAP_CLOSED),
+        context.nothing_left_to_judge(launch.model, monitor.present[launch.model], fired),
         # Promoting a worse model ends its experiment but not its fault, so only a note ends with it.
-        apart = first_true(streak(np.isnan(lead.daily.size[: len(sound) - watchlist.lag])) >= WEEK, day)
-        ending = earliest(
-            (recovered, Reason.GAP_CLOSED),
-            watchlist.departure(model, lead.signal.present[model], day),
-            (apart, Reason.EXPERIMENT_ENDED) if verdict.kind == NOTE else None,
-        )
-        return Incident(
-            *verdict,
-            signal="launch",
-            task=watchlist.task,
-            model=model,
-            window=Window(trial.start, trial.start, day),
-            ending=ending,
-            lag=watchlist.lag,
-            source=(auc_lead or rate_lead).signal.readings.feed.source,
-            basis=basis,
-            against=baseline,
-            auc=auc,
-            rate=rate,
-        )
-    return None
-
-
-def _best(leads: list[_Lead], trial_day: int) -> tuple[_Lead | None, Change | None]:
-    return next(((lead, change) for lead in leads if (change := lead.on(trial_day))), (None, None))
-
-
-def _verdict(
-    watchlist: Watchlist, rate: Change, auc: Change | None, basis: str | None, launched: bool
-) -> Verdict | None:
-    """Models that differ from the first stored day on were not `launched`: only opposite signs count then."""
-    habits = watchlist.limits.rate.gap
-    z = habits.z - 0.5  # far fewer days are tested than for shifts
-    moved = abs(rate.z) >= z and abs(rate.size) >= habits.smallest
-    better = auc is not None and auc.z >= 2 and auc.size >= BETTER_AUC
-    worse = auc is not None and auc.z <= -2 and auc.size <= -BETTER_AUC
-    if moved and rate.size < 0:
-        if better:
-            return Verdict("divergence", "better_offline_worse_online")
-        if launched and auc and not worse and auc.size > -BETTER_AUC and rate.size <= -LOSS_AT_LEVEL_AUC:
-            return Verdict("divergence", "online_fell")
-        if launched and rate.size <= -LOSS_AT_WORSE_AUC:
-            return Verdict("degradation", "both_fell" if worse else "online_fell")
-    elif moved and worse and auc and auc.z <= -CLEAR:
-        return Verdict("divergence" if basis == "shared" else NOTE, "worse_offline_better_online")
-    suspect = (
-        launched
-        and auc
-        and auc.z >= z
-        and auc.size >= max(SUSPECT_AUC_GAIN, watchlist.limits.auc.gap.smallest)
+        (apart, Reason.EXPERIMENT_ENDED) if classification.kind == NOTE else None,
     )
-    if suspect and auc and (outruns(auc, rate) or (rate.z < CLEAR and rate.size + 2 * rate.se < auc.size)):
-        return Verdict("divergence", "auc_rose")
-    return None
-
-
-def _lead(signal: Signal, model: int, baseline: int, trial: slice, sound: Flags, head_start: int) -> _Lead:
-    """A weighted mean of same-day gaps, so that neither a ramp nor a sales event biases it."""
-    noise, readings = signal.watch.gap.noise, signal.readings
-    gaps = readings.values[model] - readings.values[baseline]
-    sampling = readings.gap_variance(model, baseline)
-    days = slice(max(trial.start - head_start, 0), trial.stop)
-    by_bucket = readings.log_rate_buckets(model, days) - readings.log_rate_buckets(baseline, days)
-    so_far = sequential_mean(np.where(sound[days], gaps[days], np.nan), sampling[days], by_bucket, noise)
-    daily = Residuals(gaps, noise.persistent_variance(sampling), sampling + noise.sd**2)
-    return _Lead(signal, daily, so_far[:, trial.start - days.start :])

@@ -1,75 +1,114 @@
-"""What a shift in one figure means, given what the other figure did on the same days."""
+"""What a shift in the rate, or in an offline metric, means given what the other did on the same days.
+
+The thresholds take a gain of 0.01 AUC to be worth at least 1% online, so the two scales can be compared.
+"""
 
 from dataclasses import dataclass
 from math import copysign
 from typing import NamedTuple
 
 from ...models.tables.alerts import NOTE
+from ..common.metric import Metric
 from ..stats.noise.trailing import Change
-from .series import CLEAR, SURE
-from .watchlist import diluted
+from .significance import DECISIVE_Z, SIGNIFICANT_Z, STRONG_Z, WEAK_Z
 
-EVENT_AUC_CHANGE = 0.02  # a surge of buyers may move a whole line's AUC this far
-SUSPECT_AUC_GAIN = 0.03
-RETRAIN_AUC_GAIN = 0.015  # up to this, a gain is suspect only once the rate has plainly not followed
+# In AUC.
+MAX_SURGE_CHANGE = 0.02  # a surge of buyers can move a whole line this far
+MAX_RETRAIN_GAIN = 0.015  # an ordinary retrain can gain this, so it is suspect only if the rate plainly stays
+MIN_SUSPECT_GAIN = 0.03  # honest changes seldom gain so much at once
+
+MIN_FOLLOWING_SHARE = 0.5  # of a suspect gain, to be seen online: leaky models often win a little there too
+MIN_SUPPORT_SHARE = 0.5  # of `min_auc_change`: a fall that supports another need not be enough to alert alone
+
+# Shares of a fall in CVR that is put down to extra clicks.
+MIN_UPSTREAM_SHARE = 0.5  # the rise in CTR must account for most of it
+MAX_UNEXPLAINED_SHARE = 0.25  # more would be a real loss of conversions per impression
+
+# One day is too noisy to say that the other side did not move. Where it leans that way, two are as well.
+MIN_DAYS = 2
+MIN_DAYS_IF_LEANING = 3
 
 
-class Verdict(NamedTuple):
+class Classification(NamedTuple):
     kind: str
     pattern: str
 
 
-HARMLESS = Verdict("", "harmless")
-UNDECIDED = Verdict("", "undecided")
+HARMLESS = Classification("", "harmless")
+UNDECIDED = Classification("", "undecided")  # judge it again with the next day
 
 
 @dataclass(frozen=True)
-class Evidence:
-    auc: Change | None
+class Changes:
+    """Those of one model, or of the whole line, over the same days. None where there is nothing to go by."""
+
     rate: Change | None
-    feeder: Change | None
+    offline: Change | None
+    upstream_rate: Change | None
+    metric: Metric
     basis: str | None
-    line_wide: bool
+    is_line_wide: bool
     days: int
 
 
-def outruns(auc: Change, rate: Change) -> bool:
-    """A large gain in AUC that a small one online does not excuse: leaky models often win a little, too."""
-    return auc.size >= SUSPECT_AUC_GAIN and rate.size + 2 * rate.se < auc.size / 2
+def offline_pattern(metric: Metric, *, improved: bool) -> str:
+    """`auc_rose` or `auc_fell`, and likewise for any other metric."""
+    return f"{metric.name}_{'rose' if improved == (metric.sign > 0) else 'fell'}"
 
 
-def after_rate_shift(rate: Change, seen: Evidence, smallest_auc: float) -> Verdict:
+def worse_offline_better_online(basis: str | None) -> Classification:
+    """A better ranker shows more alike items, which are harder to order. On its own rows that is no fault."""
+    return Classification("divergence" if basis == "shared" else NOTE, "worse_offline_better_online")
+
+
+def offline_gain_exceeds_online_gain(offline: Change, rate: Change) -> bool:
+    return offline.size >= MIN_SUSPECT_GAIN and upper_bound(rate) < MIN_FOLLOWING_SHARE * offline.size
+
+
+def upper_bound(change: Change) -> float:
+    return change.size + SIGNIFICANT_Z * change.se
+
+
+def extra_clicks_explain_cvr_drop(rate: Change, upstream: Change | None) -> bool:
+    """Log rates add, so the sum of the two changes is that in conversions per impression."""
+    if upstream is None or upstream.z < SIGNIFICANT_Z or upstream.size < MIN_UPSTREAM_SHARE * -rate.size:
+        return False
+    return rate.size + upstream.size > -max(STRONG_Z * rate.se, MAX_UNEXPLAINED_SHARE * -rate.size)
+
+
+def classify_rate_shift(rate: Change, seen: Changes, min_offline_change: float) -> Classification:
     if rate.size > 0:
         return HARMLESS
-    if diluted(rate, seen.feeder):
-        return Verdict(NOTE, "extra_clicks")
-    if seen.auc is None:
-        return Verdict("degradation", "online_fell")
-    if seen.auc.size < -smallest_auc / 2:
-        if seen.auc.z <= -CLEAR:
-            return Verdict("degradation", "both_fell")
-        if seen.auc.z <= -CLEAR / 2 and seen.days < 2:
+    if extra_clicks_explain_cvr_drop(rate, seen.upstream_rate):
+        return Classification(NOTE, "extra_clicks")
+    if seen.offline is None:
+        return Classification("degradation", "online_fell")
+    if seen.offline.size < -MIN_SUPPORT_SHARE * min_offline_change:
+        if seen.offline.z <= -STRONG_Z:
+            return Classification("degradation", "both_fell")
+        if seen.offline.z <= -WEAK_Z and seen.days < MIN_DAYS:
             return UNDECIDED
-    return Verdict("divergence", "online_fell")
+    return Classification("divergence", "online_fell")
 
 
-def after_auc_shift(auc: Change, seen: Evidence) -> Verdict:
-    surge = any(change and change.z >= CLEAR for change in (seen.rate, seen.feeder))
-    if seen.line_wide and surge and abs(auc.size) < EVENT_AUC_CHANGE:
+def classify_offline_shift(offline: Change, seen: Changes) -> Classification:
+    rate, improved = seen.rate, offline.size > 0
+    pattern = offline_pattern(seen.metric, improved=improved)
+    is_surge = any(change and change.z >= STRONG_Z for change in (rate, seen.upstream_rate))
+    if seen.is_line_wide and is_surge and abs(offline.size) < MAX_SURGE_CHANGE:
         return HARMLESS
-    if seen.rate is None:
-        return Verdict("degradation", "auc_fell") if auc.size < 0 else Verdict(NOTE, "auc_rose")
-    rate = seen.rate
-    if auc.size > 0 and rate.z >= 2 and not outruns(auc, rate):
+    if rate is None:
+        return Classification(NOTE if improved else "degradation", pattern)
+    if improved and rate.z >= SIGNIFICANT_Z and not offline_gain_exceeds_online_gain(offline, rate):
         # One good day online must not excuse a leak for good.
-        return HARMLESS if rate.z >= SURE else UNDECIDED
-    if auc.size < 0 and rate.z >= CLEAR:
-        # A better ranker shows more alike items, which are harder to order: on its own rows that is no fault.
-        return Verdict("divergence" if seen.basis == "shared" else NOTE, "worse_offline_better_online")
-    if auc.size < 0 and rate.z <= (-CLEAR if seen.days < 3 else -2):
-        return Verdict("degradation", "both_fell")
-    # A point of AUC is rarely worth less than 1% online. While the rate may yet show that much, look again.
-    may_follow = copysign(1, auc.size) * rate.size + 2 * rate.se >= abs(auc.size)
-    if may_follow and (0 < auc.size < RETRAIN_AUC_GAIN or seen.days < (3 if abs(rate.z) >= CLEAR / 2 else 2)):
+        return HARMLESS if rate.z >= DECISIVE_Z else UNDECIDED
+    if not improved and rate.z >= STRONG_Z:
+        return worse_offline_better_online(seen.basis)
+    if not improved and rate.z <= -(STRONG_Z if seen.days < MIN_DAYS_IF_LEANING else SIGNIFICANT_Z):
+        return Classification("degradation", "both_fell")
+
+    rate_may_follow = copysign(1, offline.size) * rate.size + SIGNIFICANT_Z * rate.se >= abs(offline.size)
+    is_early = seen.days < (MIN_DAYS_IF_LEANING if abs(rate.z) >= WEAK_Z else MIN_DAYS)
+    if rate_may_follow and (is_early or 0 < offline.size < MAX_RETRAIN_GAIN):
         return UNDECIDED
-    return Verdict("divergence", "auc_rose" if auc.size > 0 else "auc_fell")
+    return Classification("divergence", pattern)

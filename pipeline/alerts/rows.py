@@ -4,14 +4,16 @@ from math import expm1
 
 from ...models.results import Row
 from ...models.tables.alerts import NOTE
+from ..common.metric import Metric
 from ..common.phrase import Phrase
 from ..stats.history import LineHistory
 from ..stats.noise.trailing import Change
-from .incidents import Incident, Reason
-from .series import CLEAR
-from .watchlist import GONE_DAYS
+from .daily_values import gain_factor
+from .incidents import NO_DATA_DAYS, Incident, Reason
+from .patterns import offline_pattern
+from .significance import SIGNIFICANT_Z, STRONG_Z
 
-CRITICAL_FALL = -0.10
+CRITICAL_FALL = -0.10  # relative: a tenth of the clicks or sales is worth waking someone for
 
 
 def alert_row(incident: Incident, line: LineHistory) -> Row:
@@ -20,7 +22,7 @@ def alert_row(incident: Incident, line: LineHistory) -> Row:
     return {
         "kind": incident.kind,
         "pattern": incident.pattern,
-        "signal": incident.signal,
+        "signal": incident.rule,
         "severity": _severity(incident),
         "business_line": line.name,
         "model": _name(line, incident.model),
@@ -44,7 +46,7 @@ def _severity(incident: Incident) -> str:
     if incident.kind == NOTE:
         return NOTE
     rate = incident.rate
-    is_steep = rate is not None and rate.z <= -CLEAR and expm1(rate.size) <= CRITICAL_FALL
+    is_steep = rate is not None and rate.z <= -STRONG_Z and expm1(rate.size) <= CRITICAL_FALL
     return (
         "critical" if is_steep or incident.worsenings or incident.kind == "worse_than_random" else "warning"
     )
@@ -52,7 +54,7 @@ def _severity(incident: Incident) -> str:
 
 def _resolution(reason: Reason) -> Phrase:
     if reason is Reason.NO_DATA:
-        return Phrase("alerts.ended_without_data", days=GONE_DAYS)
+        return Phrase("alerts.ended_without_data", days=NO_DATA_DAYS)
     return Phrase("alerts.ended", reason=reason.name.lower())
 
 
@@ -60,15 +62,16 @@ def _summary(incident: Incident, line: LineHistory) -> Phrase:
     subject = Phrase("alerts.subject", line=line.name, model=_name(line, incident.model))
     since = line.date_of(incident.window.began).isoformat()
     where = {"subject": subject, "source": incident.source, "since": since}
-    if incident.signal in ("online", "offline"):
-        return Phrase(f"alerts.missing_{incident.signal}", **where)
-    if incident.pattern in ("no_events", "constant_score"):
+    if incident.rule == "events" or incident.pattern == "constant_score":
         return Phrase(f"alerts.{incident.pattern}", **where, task=incident.task)
-    if incident.pattern == "auc_below_half":
-        return Phrase("alerts.auc_below_half", **where, task=incident.task, auc=incident.level)
+    if incident.rule == "chance":
+        return Phrase("alerts.auc_below_half", **where, task=incident.task, auc=incident.auc)
+    if (metric := incident.metric) is None:
+        return Phrase(f"alerts.missing_{incident.rule}", **where)
 
-    clauses = [_rate_clause(incident), _metric_clause(incident)]
-    first, second = reversed(clauses) if incident.pattern.startswith("auc") else clauses
+    first, second = _rate_clause(incident), _metric_clause(incident, metric)
+    if incident.pattern in (offline_pattern(metric, improved=True), offline_pattern(metric, improved=False)):
+        first, second = second, first
     return Phrase(
         "alerts.change",
         subject=subject,
@@ -77,32 +80,41 @@ def _summary(incident: Incident, line: LineHistory) -> Phrase:
         agree=incident.kind == "degradation",
         against=_name(line, incident.against),
         since=since,
-        remark=_remark(incident, line),
+        remark=_remark(incident, metric, line),
     )
 
 
 def _rate_clause(incident: Incident) -> Phrase:
     rate = incident.rate
-    amounts = {"size": expm1(rate.size), "margin": expm1(2 * rate.se)} if rate else {}
+    amounts = {"size": expm1(rate.size), "margin": expm1(SIGNIFICANT_Z * rate.se)} if rate else {}
     return Phrase("alerts.rate_change", task=incident.task, movement=_movement(incident, rate), **amounts)
 
 
-def _metric_clause(incident: Incident) -> Phrase:
-    change = incident.auc
-    amounts = {"size": change.size, "margin": 2 * change.se} if change else {}
+def _metric_clause(incident: Incident, metric: Metric) -> Phrase:
+    change = _in_own_units(incident)
+    amounts = {"size": change.size, "margin": SIGNIFICANT_Z * change.se} if change else {}
     movement = _movement(incident, change)
-    return Phrase("alerts.metric_change", metric="auc", basis=incident.basis, movement=movement, **amounts)
+    return Phrase(
+        "alerts.metric_change", metric=metric.name, basis=incident.basis, movement=movement, **amounts
+    )
+
+
+def _in_own_units(incident: Incident) -> Change | None:
+    if incident.metric is None or incident.offline is None:
+        return None
+    (size, se, z), factor = incident.offline, gain_factor(incident.metric)
+    return Change(size / factor, se / abs(factor), z * incident.metric.sign)
 
 
 def _movement(incident: Incident, change: Change | None) -> str:
     """A challenger differs from its baseline; anything else has moved over time."""
     if change is None:
         return "unknown"
-    up, down, flat = ("higher", "lower", "level") if incident.signal == "launch" else ("rose", "fell", "held")
-    return flat if abs(change.z) < 2 else up if change.size > 0 else down
+    up, down, flat = ("higher", "lower", "level") if incident.rule == "launch" else ("rose", "fell", "held")
+    return flat if abs(change.z) < SIGNIFICANT_Z else up if change.size > 0 else down
 
 
-def _remark(incident: Incident, line: LineHistory) -> Phrase | None:
+def _remark(incident: Incident, metric: Metric, line: LineHistory) -> Phrase | None:
     if incident.worsenings:
         day, size = incident.worsenings[-1]
         return Phrase(
@@ -111,20 +123,16 @@ def _remark(incident: Incident, line: LineHistory) -> Phrase | None:
     if incident.pattern == "extra_clicks":
         return Phrase("alerts.extra_clicks")
     if (incident.kind, incident.pattern) == (NOTE, "worse_offline_better_online"):
-        return Phrase("alerts.not_on_shared_rows", metric="auc")
+        return Phrase("alerts.not_on_shared_rows", metric=metric.name)
     return None
 
 
 def _numbers(incident: Incident, line: LineHistory) -> Row:
-    auc, rate = incident.auc, incident.rate
-    known = {
-        "against": _name(line, incident.against),
-        "basis": incident.basis,
-        "auc": incident.level,
-        "auc_change": auc and auc.size,
-        "auc_change_se": auc and auc.se,
-        "online_change": rate and expm1(rate.size),
-        "online_change_se": rate and rate.se * (1 + expm1(rate.size)),
-        "worsenings": len(incident.worsenings) or None,
-    }
-    return {name: value for name, value in known.items() if value is not None}
+    numbers = {"against": _name(line, incident.against), "basis": incident.basis, "auc": incident.auc}
+    if (metric := incident.metric) and (change := _in_own_units(incident)):
+        numbers |= {f"{metric.name}_change": change.size, f"{metric.name}_change_se": change.se}
+    if rate := incident.rate:
+        relative = expm1(rate.size)
+        numbers |= {"online_change": relative, "online_change_se": rate.se * (1 + relative)}  # delta method
+    numbers["worsenings"] = len(incident.worsenings) or None
+    return {name: value for name, value in numbers.items() if value is not None}

@@ -1,6 +1,11 @@
-"""Walk through a task's shifts in order of time, explain each, and set its days aside."""
+"""The rule for shifts: a model moves against its peers, or a whole line against its past.
 
-from dataclasses import dataclass, field
+A task's shifts are taken in order of time. Each is pinned on a model, classified and given an end, and its
+days are then excluded from what is normal.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,225 +15,246 @@ from ...models.tables.alerts import NOTE
 from ..stats.arrays import WEEK
 from ..stats.noise.trailing import Change, Residuals, Window
 from ..stats.windows import days_with, first_true
-from .blame import mover
-from .incidents import TOGETHER_DAYS, Ending, Incident, Reason, earliest
-from .patterns import HARMLESS, UNDECIDED, Evidence, Verdict, after_auc_shift, after_rate_shift
-from .series import CLEAR, recovery
-from .signals import Shift, Signal
-from .watchlist import Watchlist
-from .worsening import worsenings
+from .blame import who_moved
+from .follow_up import LINE_RECOVERY_DAYS, MODEL_RECOVERY_DAYS, recovery_day, worsenings
+from .incidents import SAME_INCIDENT_DAYS, Ending, Incident, Reason, earliest
+from .monitor import FOLLOWING_SHARE, Monitor, Shift
+from .patterns import (
+    HARMLESS,
+    MIN_SUSPECT_GAIN,
+    UNDECIDED,
+    Changes,
+    Classification,
+    classify_offline_shift,
+    classify_rate_shift,
+)
+from .significance import SIGNIFICANT_Z, STRONG_Z
+from .task_context import TaskContext
 
-LAUNCH_AUC_CHANGE = 0.03  # a model that replaces another outright is meant to differ from it
-# A harmless shift that lasts this long is the new level. A line's is held longer, as it may be a long sale.
+# A harmless shift that lasts this long is the new level. A line's is given longer, as it may be a long sale.
 HARMLESS_MODEL_DAYS = WEEK
 HARMLESS_LINE_DAYS = 3 * WEEK
-# The line's recovery must outlast a three-day sales event.
-CALM_MODEL_DAYS = 3
-CALM_LINE_DAYS = 4
+MAX_HARMLESS_LEFT = 0.2  # of a harmless shift: one day this near the old level ends it, as nothing can flap
+USUALLY_PRESENT_DAYS = 4  # of the last eight: such a metric is daily, so its absence is worth waiting out
 
 
 @dataclass(frozen=True)
 class _Move:
-    signal: Signal
-    model: int | None
-    against: int | None
+    """A shift, once it is known who moved."""
+
+    monitor: Monitor
+    model: int | None  # None: the whole line
+    against: int | None  # None: its own history
     window: Window
     change: Change
 
     @property
-    def calm_days(self) -> int:
-        return CALM_LINE_DAYS if self.model is None else CALM_MODEL_DAYS
+    def is_rate(self) -> bool:
+        return self.monitor.metric is None
+
+    @property
+    def recovery_days(self) -> int:
+        return LINE_RECOVERY_DAYS if self.model is None else MODEL_RECOVERY_DAYS
 
     @cached_property
-    def departures(self) -> Residuals:
-        return self.signal.departures(self.model, self.against, self.window, self.change.size)
+    def residuals(self) -> Residuals:
+        return self.monitor.residuals(self.model, self.against, self.window, self.change.size)
 
     @cached_property
     def recovered(self) -> int | None:
-        habits = self.signal.watch.line if self.model is None else self.signal.watch.gap
-        return recovery(self.departures, self.change.size, self.window.last, self.calm_days, habits.smallest)
+        detectors = self.monitor.detectors
+        min_step = (detectors.history if self.model is None else detectors.gap).min_step
+        return recovery_day(self.residuals, self.change.size, self.window.last, self.recovery_days, min_step)
+
+    def change_in(self, other: Monitor) -> Change | None:
+        return other.change_or_own(self.model, self.against, self.window)
 
 
-class _Acceptance(NamedTuple):
+class _NewLevel(NamedTuple):
+    """The `days` up to `last` are the usual level from then on."""
+
     last: int
     days: int
     move: _Move
 
 
-@dataclass
-class _Walk:
-    watchlist: Watchlist
-    incidents: list[Incident] = field(default_factory=list)
-    # Applied only once their day has passed, so that no day is judged with a later one's help.
-    acceptances: list[_Acceptance] = field(default_factory=list)
-
-
-def find_shifts(watchlist: Watchlist) -> list[Incident]:
-    walk, day = _Walk(watchlist), 0
+def find_shifts(context: TaskContext) -> Iterator[Incident]:
+    monitors, day = [*context.rates, *context.offline], 0
+    # Each waits until its day has passed, so that no day is judged with a later one's help.
+    new_levels: list[_NewLevel] = []
     while True:
-        shown = [(signal.next_shift(day), signal) for signal in (*watchlist.rates, *watchlist.aucs)]
-        waiting = [(shift, signal) for shift, signal in shown if shift]
-        first = min(waiting, key=lambda each: (each[0].day, each[0].pair is None), default=None)
-        walk.acceptances.sort(key=lambda each: each.last, reverse=True)
-        if walk.acceptances and (first is None or walk.acceptances[-1].last < first[0].day):
-            last, days, move = walk.acceptances.pop()
-            move.signal.accept(move.model, max(move.window.first, last - days + 1), last)
+        waiting = [(shift, monitor) for monitor in monitors if (shift := monitor.next_shift(day))]
+        first = min(waiting, key=lambda each: each[0].order, default=None)
+        new_levels.sort(key=lambda level: level.last, reverse=True)
+        # An alert may have been closed on a day that has since been forgotten, and is past the calendar.
+        if new_levels and new_levels[-1].last < (first[0].day if first else context.line.days):
+            last, days, move = new_levels.pop()
+            move.monitor.accept_level(move.model, max(move.window.first, last - days + 1), last)
             day = last + 1
         elif first is None:
-            return walk.incidents
+            return
         else:
-            shift, signal = first
+            shift, monitor = first
             day = shift.day
-            signal.pass_over(shift)
-            if move := _attribute(watchlist, signal, shift):
-                _explain(walk, move)
+            monitor.mark_judged(shift)
+            if (move := _attribute(monitor, shift, monitors)) and (
+                found := _judge(context, move, new_levels)
+            ):
+                yield found
 
 
-def _attribute(watchlist: Watchlist, signal: Signal, shift: Shift) -> _Move | None:
-    window = signal.series(shift.pair).onset(shift.day, shift.drifting)
-    model, against = (
-        mover(shift.pair, window, watchlist.rates, watchlist.aucs) if shift.pair else (None, None)
-    )
-    change = signal.change(model, against, window)
+def _attribute(monitor: Monitor, shift: Shift, monitors: list[Monitor]) -> _Move | None:
+    window = monitor.detector(shift.pair).onset(shift.day, shift.is_drift)
+    model, against = who_moved(shift.pair, window, monitors) if shift.pair else (None, None)
+    change = monitor.change(model, against, window)
     if change is None:
         return None
-    if shift.pair is None:
-        own = [signal.change(each, None, window) for each in signal.normal_models(shift.day)]
-        replaced = not any(own) and signal in watchlist.aucs and abs(change.size) < LAUNCH_AUC_CHANGE
-        if replaced or any(each and _falls_short(each, change) for each in own):
-            signal.accept_mix(window.first)
-            return None
-    return _Move(signal, model, against, window, change)
-
-
-def _falls_short(own: Change, line: Change) -> bool:
-    return own.size / line.size < 0.5 and abs(own.size - line.size) > 2 * own.se
-
-
-def _explain(walk: _Walk, move: _Move) -> None:
-    watchlist, signal, window = walk.watchlist, move.signal, move.window
-    is_rate = signal in watchlist.rates
-    others = watchlist.aucs if is_rate else watchlist.rates
-    other, other_change = next(
-        ((each, seen) for each in others if (seen := _alike(each, move))), (None, None)
-    )
-    auc_signal = other if is_rate else signal
-    evidence = Evidence(
-        auc=other_change if is_rate else move.change,
-        rate=move.change if is_rate else other_change,
-        feeder=watchlist.feeder and _alike(watchlist.feeder, move),
-        basis=auc_signal and auc_signal.readings.feed.basis,
-        line_wide=move.model is None,
-        days=window.last - window.first + 1,
-    )
-    if is_rate:
-        verdict = after_rate_shift(move.change, evidence, watchlist.limits.auc.gap.smallest)
-    else:
-        verdict = after_auc_shift(move.change, evidence)
-    if verdict is UNDECIDED or (verdict is not HARMLESS and _is_awaited(others, move)):
-        return
-
-    named = _named(move)
-    ending = _ending(watchlist, move, named, verdict)
-    is_fall = is_rate and verdict is not HARMLESS and verdict.kind != NOTE
-    further = []
-    if is_fall:
-        z = signal.watch.gap.z
-        further = worsenings(move.departures, move.change.size, window.last, ending and ending.day + 1, z)
-    if ending and ending.reason == Reason.NEW_LEVEL:
-        walk.acceptances.append(_Acceptance(ending.day, WEEK, move))
-        # People close an alert as they mend its fault. The mended level is then the one to hold.
-        if is_fall and move.recovered is not None:
-            walk.acceptances.append(_Acceptance(move.recovered, move.calm_days, move))
-    signal.set_aside(move.model, window.began, ending and ending.day)
-    if verdict is not HARMLESS:
-        walk.incidents.append(
-            Incident(
-                *verdict,
-                signal="shift",
-                task=watchlist.task,
-                model=named,
-                window=window,
-                ending=ending,
-                lag=watchlist.lag,
-                source=(auc_signal or signal).readings.feed.source,
-                basis=evidence.basis,
-                against=move.against,
-                auc=evidence.auc,
-                rate=evidence.rate,
-                worsenings=tuple(further),
-            )
-        )
-
-
-def _named(move: _Move) -> int | None:
-    """A line's move is a model's if no other is sound, unless those under an alert went with it."""
-    signal, window = move.signal, move.window
-    sound = signal.normal_models(window.last)
-    if move.model is not None or len(sound) != 1:
-        return move.model
-    gaps = signal.readings.values[sound[0]] - signal.readings.values
-    for other in np.flatnonzero(signal.present[:, window.last]):
-        week = gaps[other, max(window.first - WEEK, 0) : window.first]
-        before = week[np.isfinite(week) & (other != sound[0])]
-        if len(before) and abs(gaps[other, window.last] - np.median(before)) < abs(move.change.size) / 2:
-            return None
-    return sound[0]
-
-
-def _alike(signal: Signal, move: _Move) -> Change | None:
-    """Another figure's change over the same days, by the same yardstick where it has it."""
-    return signal.change(move.model, move.against, move.window) or signal.change(
-        move.model, None, move.window
-    )
-
-
-def _is_awaited(others: list[Signal], move: _Move) -> bool:
-    """The other side usually has a figure, but that day's is late, partial or bad."""
-    week = slice(max(move.window.last - WEEK, 0), move.window.last + 1)
-    had = [days_with(signal.present[:, week], move.model) for signal in others]
-    return not any(days[-1] for days in had) and any(days.sum() >= 4 for days in had)
-
-
-def _ending(watchlist: Watchlist, move: _Move, named: int | None, verdict: Verdict) -> Ending | None:
-    signal, fired = move.signal, move.window.last
-    present = days_with(signal.present, move.model)
-    departure = watchlist.departure(named, present, fired)
-    last_day = watchlist.line.days - 1 - watchlist.lag
-    settled = fired + (HARMLESS_MODEL_DAYS if move.model is not None else HARMLESS_LINE_DAYS)
-    accepted = (settled if settled <= last_day else None, Reason.NEW_LEVEL)
-    # A surge across the line excuses another figure only while it lasts.
-    surges = [each for each in (*watchlist.rates, watchlist.feeder) if each and each is not signal]
-    surge_over = [(_day_back(each, move), Reason.SURGE_ENDED) for each in surges if move.model is None]
-    if verdict is HARMLESS:
-        back = earliest((_day_back(signal, move), Reason.RECOVERED), *surge_over)
-        return earliest(
-            back and (back.day - 1, Reason.RECOVERED), accepted, departure
-        )  # so that the day back is judged
-
-    others = (
-        [accepted, *surge_over]
-        if verdict.kind == NOTE
-        else [(_closing_day(watchlist, move, named), Reason.NEW_LEVEL)]
-    )
-    return earliest((move.recovered, Reason.RECOVERED), *others, departure)
-
-
-def _day_back(signal: Signal, move: _Move) -> int | None:
-    """The first day near the old level, of the move itself or of a clear rise that came with it."""
-    change = signal.change(move.model, move.against, move.window)
-    if change is None or (signal is not move.signal and change.z < CLEAR):
+    if shift.pair is None and _is_new_mix(monitor, window, change):
+        monitor.accept_mix(window.first)
         return None
-    away = signal.departures(move.model, move.against, move.window, change.size).size * np.sign(change.size)
-    return first_true(away < abs(change.size) / 5, move.window.last + 1)
+    return _Move(monitor, model, against, window, change)
 
 
-def _closing_day(watchlist: Watchlist, move: _Move, named: int | None) -> int | None:
-    name = None if named is None else watchlist.line.models[named]
+def _is_new_mix(monitor: Monitor, window: Window, line: Change) -> bool:
+    """Whether the line's mean moved because its models changed, and not because they all moved."""
+    own = [
+        change
+        for model in monitor.normal_models(window.last)
+        if (change := monitor.change(model, None, window))
+    ]
+    if not own:  # all are new, and a model that replaces another is meant to differ from it offline
+        return monitor.metric is not None and abs(line.size) < MIN_SUSPECT_GAIN
+    return any(
+        each.size / line.size < FOLLOWING_SHARE and abs(each.size - line.size) > SIGNIFICANT_Z * each.se
+        for each in own
+    )
+
+
+def _judge(context: TaskContext, move: _Move, new_levels: list[_NewLevel]) -> Incident | None:
+    """Unless it must wait for another day, this excludes the move's days, and may add to `new_levels`."""
+    monitor, window = move.monitor, move.window
+    other_side = context.offline if move.is_rate else context.rates
+    seen, offline_monitor = _changes(context, move, other_side)
+    if move.is_rate:
+        classification = classify_rate_shift(move.change, seen, context.settings.min_auc_change)
+    else:
+        classification = classify_offline_shift(move.change, seen)
+    if classification is UNDECIDED or (classification is not HARMLESS and _is_late(other_side, move)):
+        return None
+
+    model = _model_to_name(move)
+    ending = _ending(context, move, model, classification)
+    is_online_fault = move.is_rate and classification is not HARMLESS and classification.kind != NOTE
+    worse = []
+    if is_online_fault:
+        until = ending and ending.day + 1
+        worse = worsenings(move.residuals, move.change.size, window.last, until, monitor.detectors.gap.z)
+    if ending and ending.reason is Reason.NEW_LEVEL:
+        new_levels.append(_NewLevel(ending.day, WEEK, move))
+        # People close an alert as they mend its fault. The mended level is then the one to hold.
+        if is_online_fault and move.recovered is not None:
+            new_levels.append(_NewLevel(move.recovered, move.recovery_days, move))
+    monitor.exclude(move.model, window.began, ending and ending.day)
+    if classification is HARMLESS:
+        return None
+    return Incident(
+        *classification,
+        rule="shift",
+        task=context.task,
+        model=model,
+        window=window,
+        ending=ending,
+        maturity=context.maturity,
+        source=(offline_monitor or monitor).source.source,
+        metric=seen.metric,
+        basis=seen.basis,
+        against=move.against,
+        offline=seen.offline,
+        rate=seen.rate,
+        worsenings=tuple(worse),
+    )
+
+
+def _changes(context: TaskContext, move: _Move, other_side: list[Monitor]) -> tuple[Changes, Monitor | None]:
+    """The move beside the best change that the other side has, and the offline monitor among the two."""
+    measured = ((each, change) for each in other_side if (change := move.change_in(each)))
+    other, other_change = next(measured, (None, None))
+    offline = other if move.is_rate else move.monitor
+    changes = Changes(
+        rate=move.change if move.is_rate else other_change,
+        offline=other_change if move.is_rate else move.change,
+        upstream_rate=context.upstream_rate and move.change_in(context.upstream_rate),
+        metric=(offline and offline.metric) or context.metrics[0],
+        basis=offline and offline.source.basis,
+        is_line_wide=move.model is None,
+        days=move.window.last - move.window.first + 1,
+    )
+    return changes, offline
+
+
+def _is_late(other_side: list[Monitor], move: _Move) -> bool:
+    """If CTR falls but that day's AUC is missing or incomplete, the alert waits up to five days for it."""
+    recent = slice(max(move.window.last - WEEK, 0), move.window.last + 1)
+    present = [days_with(monitor.present[:, recent], move.model) for monitor in other_side]
+    return not any(days[-1] for days in present) and any(
+        days.sum() >= USUALLY_PRESENT_DAYS for days in present
+    )
+
+
+def _model_to_name(move: _Move) -> int | None:
+    """A line's move is put down to its only normal model, unless a model under an alert moved with it."""
+    monitor, window = move.monitor, move.window
+    normal = monitor.normal_models(window.last)
+    if move.model is not None or len(normal) != 1:
+        return move.model
+    (model,) = normal
+    gaps = monitor.daily.values[model] - monitor.daily.values
+    for other in np.flatnonzero(monitor.present[:, window.last]):
+        week = gaps[other, max(window.first - WEEK, 0) : window.first]
+        if other != model and len(before := week[np.isfinite(week)]):
+            gap_change = abs(gaps[other, window.last] - np.median(before))
+            if gap_change < (1 - FOLLOWING_SHARE) * abs(move.change.size):
+                return None
+    return model
+
+
+def _ending(
+    context: TaskContext, move: _Move, model: int | None, classification: Classification
+) -> Ending | None:
+    monitor, fired = move.monitor, move.window.last
+    stopped = context.nothing_left_to_judge(model, days_with(monitor.present, move.model), fired)
+    if classification is not HARMLESS and classification.kind != NOTE:
+        closed = _closing_day(context, move, model)
+        return earliest((move.recovered, Reason.RECOVERED), (closed, Reason.NEW_LEVEL), stopped)
+
+    settled = fired + (HARMLESS_LINE_DAYS if move.model is None else HARMLESS_MODEL_DAYS)
+    accepted = (settled if settled < context.mature_days else None, Reason.NEW_LEVEL)
+    # A surge in a rate across the line excuses another metric's move only while it lasts.
+    rates = [each for each in (*context.rates, context.upstream_rate) if each and each is not monitor]
+    surge_ends = [(_first_day_back(each, move), Reason.SURGE_ENDED) for each in rates if move.model is None]
+    if classification.kind == NOTE:
+        return earliest((move.recovered, Reason.RECOVERED), accepted, *surge_ends, stopped)
+    back = earliest((_first_day_back(monitor, move), Reason.RECOVERED), *surge_ends)
+    # It ends the day before, so that the first day back is judged.
+    return earliest(back and (back.day - 1, back.reason), accepted, stopped)
+
+
+def _first_day_back(monitor: Monitor, move: _Move) -> int | None:
+    """Near the old level, for the move's own metric or for a rate that rose strongly with it."""
+    change = monitor.change(move.model, move.against, move.window)
+    if change is None or (monitor is not move.monitor and change.z < STRONG_Z):
+        return None
+    left = monitor.residuals(move.model, move.against, move.window, change.size).size * np.sign(change.size)
+    return first_true(left < MAX_HARMLESS_LEFT * abs(change.size), move.window.last + 1)
+
+
+def _closing_day(context: TaskContext, move: _Move, model: int | None) -> int | None:
+    """When a person closed this move's alert. Corrected data may since have moved its first day a little."""
+    name = None if model is None else context.line.models[model]
     days = [
-        closure.closed - watchlist.lag
-        for closure in watchlist.closures
-        if (closure.task, closure.model) == (watchlist.task, name)
-        and closure.began - WEEK <= move.window.began <= closure.fired - watchlist.lag + TOGETHER_DAYS
+        alert.closed - context.maturity
+        for alert in context.closed
+        if (alert.task, alert.model) == (context.task, name)
+        and alert.began - WEEK <= move.window.began <= alert.fired - context.maturity + SAME_INCIDENT_DAYS
     ]
     return min((day for day in days if day >= move.window.last), default=None)

@@ -1,4 +1,4 @@
-"""Judge business lines from their stored figures."""
+"""Judge business lines from their stored results."""
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
@@ -10,12 +10,12 @@ from sqlalchemy import Connection
 from ...models import reads
 from ...models.results import Row
 from ..alerts.changes import SourceProblem
-from ..alerts.columns import OFFLINE_COLUMNS, ONLINE_COLUMNS, PAIR_COLUMNS
+from ..alerts.columns import ONLINE_COLUMNS, offline_columns, pair_columns, slice_columns
 from ..alerts.detect import detect
 from ..alerts.diagnosis import diagnose
-from ..alerts.incidents import Closure
+from ..alerts.incidents import ClosedAlert
 from ..alerts.rows import alert_row
-from ..alerts.slices import SLICE_COLUMNS
+from ..common.metric import Metric
 from ..config import Config
 from ..stats.history import LineHistory, line_histories
 
@@ -23,6 +23,7 @@ from ..stats.history import LineHistory, line_histories
 def judge_lines(
     conn: Connection,
     config: Config,
+    metrics: Sequence[Metric],
     lines: Collection[str] | None,
     yesterday: date,
     stored: Sequence[Row],
@@ -39,23 +40,23 @@ def judge_lines(
         str(source): [day for day in days["day"].dt.date if (source, day) not in failed]
         for source, days in whole.groupby("source")
     }
-    offline = reads.offline(conn, business_line=lines, last=last, columns=OFFLINE_COLUMNS)
+    offline = reads.offline(conn, business_line=lines, last=last, columns=offline_columns(metrics))
     online = reads.online(conn, business_line=lines, last=last, columns=ONLINE_COLUMNS)
-    pairs = reads.pairs(conn, business_line=lines, last=last, columns=PAIR_COLUMNS)
+    pairs = reads.pairs(conn, business_line=lines, last=last, columns=pair_columns(metrics))
+
+    def read_slices(line: str, task: str | None, first: date, last: date) -> pd.DataFrame:
+        return reads.slices(
+            conn, business_line=line, task=task, first=first, last=last, columns=slice_columns(metrics)
+        )
 
     closed = [alert for alert in stored if alert["closed_at"]]
     for line in line_histories(offline, online, pairs, delivered, last):
-        closures = [_closure(alert, line) for alert in closed if alert["business_line"] == line.name]
-        for incident in detect(line, config, closures):
-            diagnosis = diagnose(incident, line, config, partial(_slices, conn, line.name, incident.task))
+        own_closed = [_as_closed(alert, line) for alert in closed if alert["business_line"] == line.name]
+        for incident in detect(line, config, metrics, own_closed):
+            diagnosis = diagnose(incident, line, config, partial(read_slices, line.name, incident.task))
             yield alert_row(incident, line) | {"diagnosis": diagnosis}
 
 
-def _closure(alert: Row, line: LineHistory) -> Closure:
-    return Closure(
-        alert["task"], alert["model"], *(line.day_of(alert[key]) for key in ("began", "fired", "resolved"))
-    )
-
-
-def _slices(conn: Connection, line: str, task: str | None, first: date, last: date) -> pd.DataFrame:
-    return reads.slices(conn, business_line=line, task=task, first=first, last=last, columns=SLICE_COLUMNS)
+def _as_closed(alert: Row, line: LineHistory) -> ClosedAlert:
+    days = (line.day_of(alert[key]) for key in ("began", "fired", "resolved"))
+    return ClosedAlert(alert["task"], alert["model"], *days)

@@ -1,4 +1,4 @@
-"""Bring the stored alerts in line with the stored figures."""
+"""Bring the stored alerts in line with the stored results, and word them."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -11,11 +11,16 @@ from ...models.results import Row
 from ...models.tables.alerts import OPEN_STATES
 from ..alerts.causes import Finding
 from ..alerts.changes import AlertChange, SourceProblem
-from ..alerts.lifecycle import CLOSED, announce, reconcile, reconcile_sources
+from ..alerts.lifecycle import CLOSED, announce, reconcile
+from ..alerts.source_alerts import reconcile_sources
+from ..common.metric import Metric
+from ..common.metrics import METRICS
 from ..common.phrase import Phrase
 from ..config import Config
 from ..text import sentence
 from ..text.diagnosis import advice
+
+ALERTED_METRICS = tuple(metric for metric in METRICS.values() if metric.is_alerted)
 
 
 def update_alerts(
@@ -25,6 +30,7 @@ def update_alerts(
     today: date,
     lines: set[str] | None,
     source_problems: Sequence[SourceProblem],
+    metrics: Sequence[Metric] = ALERTED_METRICS,
 ) -> list[AlertChange]:
     """Judge `lines` (None: all) again, and return what the channels should be told.
 
@@ -40,11 +46,11 @@ def update_alerts(
     stored = stored_alerts(conn, lines)
     revised = []
     if lines is None or lines:
-        from .alert_rows import judge_lines  # it needs pandas, which a run with nothing to do never loads
+        from .alert_rows import judge_lines  # start-up time: a run with nothing to do never loads pandas
 
         judged = [alert for alert in stored if alert["business_line"] is not None]
         judged = [alert for alert in judged if lines is None or alert["business_line"] in lines]
-        found = list(judge_lines(conn, config, lines, yesterday, judged, source_problems))
+        found = list(judge_lines(conn, config, metrics, lines, yesterday, judged, source_problems))
         revised += reconcile(judged, found)
     of_sources = [alert for alert in stored if alert["business_line"] is None]
     revised += reconcile_sources(of_sources, source_problems, yesterday)

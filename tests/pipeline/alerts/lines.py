@@ -4,17 +4,18 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
-from aucwatch.pipeline.alerts.columns import OFFLINE_COLUMNS, ONLINE_COLUMNS, PAIR_COLUMNS
+from aucwatch.pipeline.alerts.columns import ONLINE_COLUMNS, offline_columns, pair_columns, slice_columns
 from aucwatch.pipeline.alerts.detect import detect
 from aucwatch.pipeline.alerts.diagnosis import diagnose
 from aucwatch.pipeline.alerts.rows import alert_row
 from aucwatch.pipeline.config import Config
-from aucwatch.pipeline.job.analyse_alerts import worded
+from aucwatch.pipeline.job.analyse_alerts import ALERTED_METRICS, worded
 from aucwatch.pipeline.stats.history import line_histories
 
 from benchmarks.alert_histories import START, World, quiet_line, reports
 
 WORLD = World()
+SLICE_COLUMNS = slice_columns(ALERTED_METRICS)
 
 
 def quiet(models=2, seed=0, days=90, world=WORLD):
@@ -31,7 +32,9 @@ def on(day):
 def stored(line, world=WORLD, basis="reported"):
     """The line as the store's offline and online tables would hold it."""
     scored, counted = (frame.assign(day=pd.to_datetime(frame["time"])) for frame in reports(line, world))
-    offline = scored.assign(source="training", basis=basis, **WHOLE).reindex(columns=OFFLINE_COLUMNS)
+    offline = scored.assign(source="training", basis=basis, **WHOLE).reindex(
+        columns=offline_columns(ALERTED_METRICS)
+    )
     tasks = {"ctr": ("clicks", "impressions")}
     if "conversions" in counted:
         tasks |= {"cvr": ("conversions", "clicks"), "ctcvr": ("conversions", "impressions")}
@@ -53,12 +56,14 @@ def history(offline, online, through=None):
     offline, online = (frame[frame["day"] <= pd.Timestamp(last)] for frame in (offline, online))
     days = [on(day) for day in range((last - START).days + 1)]
     delivered = dict.fromkeys({*offline["source"], *online["source"]}, days)
-    (line,) = line_histories(offline, online, pd.DataFrame(columns=PAIR_COLUMNS), delivered, last)
+    (line,) = line_histories(
+        offline, online, pd.DataFrame(columns=pair_columns(ALERTED_METRICS)), delivered, last
+    )
     return line
 
 
-def judge(offline, online, through=None, closures=(), **config):
-    return detect(history(offline, online, through), Config.model_validate(config), closures)
+def judge(offline, online, through=None, closed=(), **config):
+    return detect(history(offline, online, through), Config.model_validate(config), ALERTED_METRICS, closed)
 
 
 def as_stored(incident, line, config, slices):

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.pipeline.alerts.detect import detect
-from aucwatch.pipeline.alerts.slices import SLICE_COLUMNS
 from aucwatch.pipeline.config import Config
+from aucwatch.pipeline.job.analyse_alerts import ALERTED_METRICS
 
 from benchmarks.alert_histories import add_conversions
-from tests.pipeline.alerts.lines import WORLD, as_stored, history, quiet, rows, stored
+from tests.pipeline.alerts.lines import SLICE_COLUMNS, WORLD, as_stored, history, quiet, rows, stored
 
 NO_SLICES = pd.DataFrame(columns=SLICE_COLUMNS)
 
@@ -20,7 +20,7 @@ def faulty(ctr=1.0, auc=0.0, basis="served"):
 
 def diagnosis(offline, online, slices=NO_SLICES):
     line = history(offline, online)
-    (incident,) = detect(line, Config())
+    (incident,) = detect(line, Config(), ALERTED_METRICS)
     return as_stored(incident, line, Config(), slices)["diagnosis"]
 
 

@@ -5,12 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.pipeline.alerts.detect import detect
-from aucwatch.pipeline.alerts.incidents import Closure
-from aucwatch.pipeline.alerts.slices import SLICE_COLUMNS
+from aucwatch.pipeline.alerts.incidents import ClosedAlert
 from aucwatch.pipeline.config import Config
+from aucwatch.pipeline.job.analyse_alerts import ALERTED_METRICS
 
 from benchmarks.alert_histories import add_conversions
-from tests.pipeline.alerts.lines import WORLD, as_stored, history, on, quiet, stored
+from tests.pipeline.alerts.lines import SLICE_COLUMNS, WORLD, as_stored, history, on, quiet, stored
 
 
 def ragged(rng):
@@ -65,7 +65,7 @@ def odd_alerts(seed):
         ],
         columns=SLICE_COLUMNS,
     )
-    found = detect(line, config, [Closure("ctr", "m0", 20, 25, 30)])
+    found = detect(line, config, ALERTED_METRICS, [ClosedAlert("ctr", "m0", 20, 25, 30)])
     return [(as_stored(incident, line, config, slices), line.date_of(line.days - 1)) for incident in found]
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from aucwatch.pipeline.alerts.incidents import Closure
+from aucwatch.pipeline.alerts.incidents import ClosedAlert
 
 from benchmarks.alert_histories import World, add_conversions, add_sales_event
 from tests.pipeline.alerts.lines import WORLD, judge, on, quiet, rows, stored
@@ -103,17 +103,23 @@ def test_a_fault_that_skips_single_days_does_not_flap():
 @pytest.mark.parametrize("models", [1, 2])
 def test_after_a_person_closes_an_alert_only_a_further_fall_raises_another(models):
     line = changed(models, 0, ctr=0.8)
-    closures = [Closure("ctr", "m0", began=50, fired=50, closed=60)]
-    assert [alert.resolved for alert in judge(*stored(line), closures=closures)] == [60]
+    closed = [ClosedAlert("ctr", "m0", began=50, fired=50, closed=60)]
+    assert [alert.resolved for alert in judge(*stored(line), closed=closed)] == [60]
     line = changed(models, 0, ctr=0.8, days=slice(62, None), line=line)
-    assert [alert.window.began for alert in judge(*stored(line), closures=closures)] == [50, 62]
+    assert [alert.window.began for alert in judge(*stored(line), closed=closed)] == [50, 62]
 
 
 def test_a_relapse_alerts_though_the_alert_was_closed_as_its_fault_was_mended():
     line = changed(3, 0, ctr=0.8, days=slice(50, 53))
     line = changed(3, 0, ctr=0.8, days=slice(58, None), line=line)
-    found = judge(*stored(line), closures=[Closure("ctr", "m0", began=50, fired=50, closed=52)])
+    found = judge(*stored(line), closed=[ClosedAlert("ctr", "m0", began=50, fired=50, closed=52)])
     assert [(alert.model, alert.fired, alert.resolved) for alert in found] == [(0, 50, 52), (0, 58, None)]
+
+
+def test_an_alert_that_was_closed_on_a_day_since_forgotten_is_still_found():
+    closed = [ClosedAlert("ctr", "m0", began=50, fired=50, closed=80)]
+    found = judge(*stored(changed(2, 0, ctr=0.8)), through=60, closed=closed)
+    assert [(alert.model, alert.fired) for alert in found] == [(0, 50)]
 
 
 @pytest.mark.parametrize(("models", "first_fall"), [(1, 0.84), (2, 0.95), (3, 0.95)])

@@ -1,0 +1,73 @@
+"""The `[alerts]` settings, as the parameters of each detector."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..config.alerts import AlertSettings
+from ..stats.arrays import WEEK
+from ..stats.noise.trailing import NoisePrior
+
+# Standard errors, by sensitivity. They are high because every series is tested seven ways on every day.
+DETECTION_Z = {"low": 5.2, "normal": 4.2, "high": 3.5}
+
+# A line wanders with weather, news and holidays. Those cancel in the gap between two models, which is
+# therefore less correlated from day to day, keeps its level for longer, and seldom has a trend.
+HISTORY_AUTOCORRELATION = 0.8
+GAP_AUTOCORRELATION = 0.4
+HISTORY_LEVEL_DAYS = 2 * WEEK
+GAP_LEVEL_DAYS = 4 * WEEK
+HISTORY_DRIFT_FACTOR = 3  # the smallest drift that counts, over the smallest step
+GAP_DRIFT_FACTOR = 2
+
+
+class _Variability(NamedTuple):
+    history_sd: float  # day-to-day noise beyond sampling error, until a series shows its own
+    gap_sd: float
+    min_line_change: float  # a whole line moves this far with no fault, so no setting goes lower
+
+
+_RATE = _Variability(history_sd=0.02, gap_sd=0.005, min_line_change=0.05)  # log rate
+_OFFLINE = _Variability(history_sd=0.002, gap_sd=0.0005, min_line_change=0.01)  # AUC
+
+
+@dataclass(frozen=True)
+class DetectorParameters:
+    """What to expect of a kind of series, and what counts as a shift in it."""
+
+    noise: NoisePrior
+    level_days: int  # the usual level is the median of this many
+    min_step: float
+    min_drift: float
+    z: float
+
+
+class Detectors(NamedTuple):
+    history: DetectorParameters  # a line or a model against its own past
+    gap: DetectorParameters  # one model against another
+
+
+def rate_detectors(settings: AlertSettings) -> Detectors:
+    return _detectors(_RATE, settings.min_online_change, DETECTION_Z[settings.sensitivity])
+
+
+def offline_detectors(settings: AlertSettings) -> Detectors:
+    return _detectors(_OFFLINE, settings.min_auc_change, DETECTION_Z[settings.sensitivity])
+
+
+def _detectors(usual: _Variability, min_change: float, z: float) -> Detectors:
+    return Detectors(
+        history=DetectorParameters(
+            NoisePrior(usual.history_sd, HISTORY_AUTOCORRELATION),
+            HISTORY_LEVEL_DAYS,
+            min_step=max(min_change, usual.min_line_change),
+            min_drift=max(min_change, HISTORY_DRIFT_FACTOR * usual.min_line_change),
+            z=z,
+        ),
+        gap=DetectorParameters(
+            NoisePrior(usual.gap_sd, GAP_AUTOCORRELATION),
+            GAP_LEVEL_DAYS,
+            min_step=min_change,
+            min_drift=GAP_DRIFT_FACTOR * min_change,
+            z=z,
+        ),
+    )

@@ -1,4 +1,4 @@
-"""Compile a loop once, keep it on disk, and let it run beside other threads."""
+"""Compile a loop with Numba on first use, keep it on disk, and let it run beside other threads."""
 
 import os
 import tempfile
@@ -11,9 +11,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba import types
-from numba.core import config
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+SCORES = "scores"  # in a kernel's argument types, a column of either float32 or float64
 
 _loading = threading.Lock()
 
@@ -34,57 +35,43 @@ def column_of(values: Any, rows: int) -> np.ndarray:
     return values if values.ndim else np.ndarray(rows, values.dtype, values, strides=(0,))
 
 
-SCORES = "scores"  # stands for a column of float32 or of float64
-
-
-def kernel(*arguments: Any) -> Callable[[Function], Function]:
-    """Numba's cache misses edits in other files, so a kernel calls helpers of its own file only."""
+def kernel(*argument_types: Any) -> Callable[[Function], Function]:
+    """Numba's cache misses edits in other files, so a kernel uses helpers and constants of its own file only."""
 
     def decorate(function: Function) -> Function:
-        scores_at = arguments.index(SCORES) if SCORES in arguments else None
+        scores_at = argument_types.index(SCORES) if SCORES in argument_types else None
 
         @cache
-        def compiled(width: np.dtype | None) -> Any:
-            dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
-            try:
-                _enable_caching(dispatcher)
-            except RuntimeError:  # neither the install nor the home folder can be written
-                config.CACHE_DIR = _private_folder()  # pyright: ignore[reportAttributeAccessIssue]
-                _enable_caching(dispatcher)
-            signature = tuple(column(str(width)) if kind is SCORES else kind for kind in arguments)
-            try:
-                dispatcher.compile(signature)
-            except OSError:  # a full disk keeps the code from being cached, not from running
-                if not dispatcher.signatures:
-                    raise
-            dispatcher.disable_compile()
-            return dispatcher
+        def compiled(score_type: np.dtype | None) -> Callable[..., Any]:
+            signature = tuple(column(str(score_type)) if kind is SCORES else kind for kind in argument_types)
+            return _compile(function, signature)
 
         @wraps(function)
         def call(*values: Any) -> Any:
-            # On first use: a run needs only some of the kernels, and for one width of score.
+            # Not on import: a run needs only some of the kernels, and for one type of score.
             with _loading:
-                dispatcher = compiled(None if scores_at is None else values[scores_at].dtype)
-            return dispatcher(*values)
+                loop = compiled(None if scores_at is None else values[scores_at].dtype)
+            return loop(*values)
 
         return cast(Function, call)
 
     return decorate
 
 
-def _enable_caching(dispatcher: Any) -> None:
-    dispatcher.enable_caching()
-    # Before it loads cached code, Numba sets up its whole compiler: a tenth of a run of 10M rows. The code
-    # needs only the runtime. This reaches into Numba, so it is done only for the release that tests lock.
-    if numba.__version__.startswith("0.68."):
-        from numba.core.runtime.nrt import rtsys
+def _compile(function: Callable[..., Any], signature: tuple[Any, ...]) -> Callable[..., Any]:
+    """Loads the function from the cache, if it is there."""
 
-        def load(signature: Any, context: Any) -> Any:
-            rtsys.initialize(context)
-            with dispatcher._cache._guard_against_spurious_io_errors():
-                return dispatcher._cache._load_overload(signature, context)
+    def compiled(*, cached: bool) -> Any:
+        return numba.njit(signature, cache=cached, nogil=True, error_model="numpy")(function)
 
-        dispatcher._cache.load_overload = load
+    try:
+        try:
+            return compiled(cached=True)
+        except RuntimeError:  # neither the install nor the home folder can be written
+            numba.config.CACHE_DIR = _private_folder()  # pyright: ignore[reportAttributeAccessIssue]
+            return compiled(cached=True)
+    except (OSError, RuntimeError):  # a full disk keeps the code from being cached, not from running
+        return compiled(cached=False)
 
 
 def _private_folder() -> str:

@@ -25,7 +25,8 @@ from .sources.parsing.source_columns import log_specs, with_models_of
 from .text import with_sentences
 
 _ORIGIN = "the table"
-_NO_DAY = date(1970, 1, 1)
+_NO_DAY = date(1970, 1, 1)  # stands in for the day of rows that have no time
+_MOST_PROBLEMS, _MOST_EXAMPLE_CHARACTERS = 3, 200  # so that an exception fits on a screen
 _TABLES = {"offline": OfflineMetric, "slices": OfflineSlice, "pairs": OfflinePair}
 _TOP_LEVEL = ("timezone", "tasks", "gauc_weights", "spill_dir")
 _KEY = ["day", "business_line", "model", "other", "task", "slice", "value"]
@@ -67,7 +68,7 @@ def evaluate(
     columns = {name: found.index(name) for name in convert.specs.pick(found, _ORIGIN)}
 
     def part(start: int) -> Iterator[Batch]:
-        raw = pa.record_batch({name: _cells(table, index, start) for name, index in columns.items()})
+        raw = pa.record_batch({name: _column(table, index, start) for name, index in columns.items()})
         for offset, rows in in_slices(unnested(raw, convert.specs.spellings), BATCH_ROWS):
             with Chunk(rows, _ORIGIN, None, row_after(start + offset)).locating():
                 batch = convert(rows)
@@ -79,15 +80,15 @@ def evaluate(
         )
     except InputError as error:
         if error.example is not None:  # nothing is stored or sent here
-            error.add_note(f"For example: {error.example[:200]!r}")
+            error.add_note(f"For example: {error.example[:_MOST_EXAMPLE_CHARACTERS]!r}")
         raise
     if problems := [problem for day in days for problem in day.problems]:
-        raise InputError("\n".join(problems[:3]))
+        raise InputError("\n".join(problems[:_MOST_PROBLEMS]))
     rows = [row | {"day": day.day if timed else None} for day in days for row in getattr(day, show)]
     return _as_frame(list(map(with_sentences, rows)), show)
 
 
-def _cells(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: int) -> pa.Array:
+def _column(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: int) -> pa.Array:
     if isinstance(table, pd.DataFrame):
         values: Any = table.iloc[start : start + BATCH_ROWS, index]
         if isinstance(values.dtype, pd.CategoricalDtype) and isinstance(
@@ -95,12 +96,12 @@ def _cells(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: i
         ):
             values = values.cat.rename_categories(str)  # from `pd.cut`
         try:
-            cells = pa.array(values)
+            array = pa.array(values)
         except (pa.ArrowException, OverflowError):  # an object column may mix numbers and text
-            cells = pa.array(values.astype("string"))
+            array = pa.array(values.astype("string"))
     else:
-        cells = table.column(index).slice(start, BATCH_ROWS)
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        array = table.column(index).slice(start, BATCH_ROWS)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def _as_frame(rows: list[Row], show: str) -> pd.DataFrame:

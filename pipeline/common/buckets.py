@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-BUCKET_BITS = 5
+BUCKET_BITS = 5  # 32 buckets give an error to within about 13%, in 128 bytes
 BUCKETS = 1 << BUCKET_BITS
 _STORED = np.dtype("<f4")
 
@@ -17,7 +17,10 @@ def unpack(stored: bytes) -> NDArray[np.float64]:
 
 
 def covariance(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The jackknife covariance of two figures, from their buckets along the last axis."""
+    """The delete-a-group jackknife: B / (B - 1) sum_b (x_b y_b), over the B buckets along the last axis.
+
+    x_b is the summed influence of bucket b's users on the first metric, and y_b on the second.
+    """
     return (first * second).sum(axis=-1) * BUCKETS / (BUCKETS - 1)
 
 

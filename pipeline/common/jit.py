@@ -36,7 +36,7 @@ def column_of(values: Any, rows: int) -> np.ndarray:
 
 
 def kernel(*argument_types: Any) -> Callable[[Function], Function]:
-    """Numba's cache misses edits in other files, so a kernel uses helpers and constants of its own file only."""
+    """Numba's cache misses edits in other files, so a kernel takes nothing but arguments from them."""
 
     def decorate(function: Function) -> Function:
         scores_at = argument_types.index(SCORES) if SCORES in argument_types else None
@@ -68,7 +68,7 @@ def _compile(function: Callable[..., Any], signature: tuple[Any, ...]) -> Callab
         try:
             return compiled(cached=True)
         except RuntimeError:  # neither the install nor the home folder can be written
-            numba.config.CACHE_DIR = _private_folder()  # pyright: ignore[reportAttributeAccessIssue]
+            numba.config.CACHE_DIR = _private_folder()  # pyright: ignore[reportAttributeAccessIssue, reportPrivateImportUsage]
             return compiled(cached=True)
     except (OSError, RuntimeError):  # a full disk keeps the code from being cached, not from running
         return compiled(cached=False)

@@ -13,6 +13,8 @@ from .buckets import BUCKET_BITS
 from .jit import array, column, kernel
 
 BUCKET_SHIFT = 64 - BUCKET_BITS
+_SHARD_SHIFT = 26  # the 32 bits that choose a shard lie under those of the bucket
+_MOST_DIGITS = 20  # of a 64-bit integer
 
 
 def user_keys(users: pa.Array | None, rows: int, salt: int) -> tuple[np.ndarray, np.ndarray | bool]:
@@ -55,7 +57,7 @@ def _keys_of(users: Any) -> np.ndarray:
 
 @njit(inline="always")
 def _mix(key: Any) -> np.uint64:
-    """SplitMix64's finaliser. It is one-to-one, so integer ids never collide."""
+    """The finaliser of SplitMix64. It is one-to-one, so integer ids never collide."""
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return key ^ (key >> np.uint64(31))
@@ -75,11 +77,11 @@ def _as_integer(octets: np.ndarray, start: int, end: int) -> tuple[bool, np.uint
     value = np.uint64(0)
     negative = end - start > 1 and octets[start] == ord("-")
     start += negative
-    if not 0 < end - start <= 20 or (octets[start] == ord("0") and (negative or end - start > 1)):
+    if not 0 < end - start <= _MOST_DIGITS or (octets[start] == ord("0") and (negative or end - start > 1)):
         return False, value
     for position in range(start, end):
         digit = np.uint64(octets[position]) - np.uint64(ord("0"))
-        too_large = position - start == 19 and value > (~digit) // np.uint64(10)
+        too_large = position - start == _MOST_DIGITS - 1 and value > (~digit) // np.uint64(10)
         if digit > np.uint64(9) or too_large:
             return False, value
         value = value * np.uint64(10) + digit
@@ -107,4 +109,5 @@ def _text_keys(offsets: np.ndarray, octets: np.ndarray, words: np.ndarray, keys:
 def _shards_of(keys: np.ndarray, shard_count: int, shards: np.ndarray) -> None:
     # Middle bits: the top ones choose the bucket, and the bottom ones a place in the shard's table.
     for row in range(len(keys)):
-        shards[row] = (((keys[row] >> np.uint64(26)) & np.uint64(0xFFFFFFFF)) * shard_count) >> np.uint64(32)
+        fraction = (keys[row] >> np.uint64(_SHARD_SHIFT)) & np.uint64(0xFFFFFFFF)  # of 2**32
+        shards[row] = (fraction * shard_count) >> np.uint64(32)

@@ -1,5 +1,6 @@
 """The ROC curve, confusion matrices, calibration bins and histograms held in one stored curve."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 Curve = Mapping[str, Any]  # a row of `offline_curves`
+
+_LOG_SCALE_SPAN = 20  # highest score over lowest; past it, a linear axis would crowd the low scores
 
 
 def roc(curve: Curve) -> pd.DataFrame:
@@ -40,7 +43,7 @@ def calibration_bins(curve: Curve, count: int = 12) -> pd.DataFrame:
         return pd.DataFrame(columns=["predicted", "observed", "weight"], dtype=float)
     positives = np.asarray(curve["positives"])
     weights = positives + curve["negatives"]
-    starts = np.arange(0, len(weights), -(-len(weights) // count))
+    starts = np.arange(0, len(weights), math.ceil(len(weights) / count))
     weight = np.add.reduceat(weights, starts)
     return pd.DataFrame(
         {
@@ -54,11 +57,11 @@ def calibration_bins(curve: Curve, count: int = 12) -> pd.DataFrame:
 def histogram(curve: Curve, count: int = 40) -> pd.DataFrame:
     """Each class's share of scores in [low, high), in up to `count` bins of about equal width.
 
-    Widths are equal on a log scale when scores are positive and span more than a factor of 20; `log` says
+    Widths are equal on a log scale when scores are positive and span a wide range, and `log` says
     so. A density is a share over the bin's width on that scale, and null for a bin of one value.
     """
     edges = np.append(curve["thresholds"], curve["max_score"])
-    log = bool(edges[0] > 0 and edges[-1] > 20 * edges[0])
+    log = bool(edges[0] > 0 and edges[-1] > _LOG_SCALE_SPAN * edges[0])
     scaled = np.log10(edges) if log else edges
     grid = np.linspace(scaled[0], scaled[-1], count, endpoint=False)
     starts = np.unique(np.searchsorted(scaled[:-1], grid, side="right") - 1)

@@ -1,4 +1,4 @@
-"""Each day's figures from a report's rows, or from a table of AUCs that were computed elsewhere."""
+"""Each day's results from a report's rows, or from a table of AUCs that were computed elsewhere."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ _KEY = ["day", "business_line", "model"]
 
 
 def results_from_report(rows: pd.DataFrame, config: Config, source: SourceConfig) -> Iterator[DayResults]:
+    """`rows` hold each fact once. One that has a `problem` fails its line and model on that day."""
     if rows.empty:
         return
     days = {day: DayResults(day, count) for day, count in sorted(Counter(rows["day"]).items())}
@@ -29,21 +30,21 @@ def results_from_report(rows: pd.DataFrame, config: Config, source: SourceConfig
     if rows["problem"].notna().any():
         rows = rows[rows.groupby(_KEY)["problem"].transform("count") == 0]
     if len(rows):
-        _add_figures(days, rows, config, source)
+        _add_results(days, rows, config, source)
     yield from days.values()
 
 
-def _add_figures(
+def _add_results(
     days: dict[date, DayResults], rows: pd.DataFrame, config: Config, source: SourceConfig
 ) -> None:
     offline = isinstance(source, OfflineSource)
-    figures = _offline(rows, config, source) if offline else _online(rows, config, source.max_excluded)
-    faulty = figures.pop("problem")
-    for row, problem in zip(_records(figures[faulty.notna()]), faulty.dropna(), strict=True):
+    results = _offline(rows, config, source) if offline else _online(rows, config, source.max_excluded)
+    faulty = results.pop("problem")
+    for row, problem in zip(_records(results[faulty.notna()]), faulty.dropna(), strict=True):
         where = f"{row['origin']}: {row['business_line']}, {row['model']}, {row['task']} on {row['day']}"
         days[row["day"]].problems.append(f"{where} {problem}")
         days[row["day"]].failed.append(group_of(row))
-    for row in _records(figures[faulty.isna()].drop(columns="origin")):
+    for row in _records(results[faulty.isna()].drop(columns="origin")):
         day = days[row.pop("day")]
         (day.offline if offline else day.online).append(row)
 
@@ -71,25 +72,27 @@ def _offline(rows: pd.DataFrame, config: Config, source: SourceConfig) -> pd.Dat
     )
     disputed = rows.duplicated([*key, "moment"], keep=False) & (source.overlap != "latest")
     rows = rows.assign(disputed=disputed).drop_duplicates(key, keep="last")
-    figures = rows.reindex(columns=[*key, "origin", *dict.fromkeys(["auc", *metrics])])
+    results = rows.reindex(columns=[*key, "origin", *dict.fromkeys(["auc", *metrics])])
     for name in {"rows", "positives"} & set(metrics):
-        figures[name] = figures[name].round().astype("Int64")
+        results[name] = results[name].round().astype("Int64")
     twice = 'has several different AUCs; keep one with `exclude`, or the last with overlap = "latest"'
     too_high = [
         (rows[name] > metric.scale.high, f"has its {metric.label} above {metric.scale.high:g}")
         for name, metric in METRICS.items()
         if name in rows
     ]
-    return figures.assign(
+    return results.assign(
         basis="reported",
-        reason=_first_true((figures["auc"].isna(), Phrase("metrics.table_without_auc"))),
+        reason=_first_true((results["auc"].isna(), Phrase("metrics.table_without_auc"))),
         problem=_first_true((rows["disputed"], twice), *too_high),
     )
 
 
 def _online(rows: pd.DataFrame, config: Config, max_excluded: float) -> pd.DataFrame:
+    """A row for each day, line, model and task that the report can speak of."""
     tasks = config.all_tasks
     nothing = pd.Series(np.nan, rows.index)
+    # By event, where None stands for impressions, as in `Task.over`.
     counts: dict[str | None, pd.Series] = {None: rows.get("impressions", nothing)}
     counts |= {
         event: rows.get(f"{event}s", nothing)
@@ -100,23 +103,26 @@ def _online(rows: pd.DataFrame, config: Config, max_excluded: float) -> pd.DataF
     rates = {name: rows[name] for name in tasks if name in rows}
     if {"ctr", "cvr"} <= rates.keys() and "ctcvr" not in rates and tasks["ctcvr"] == Task(event="conversion"):
         rates["ctcvr"] = rates["ctr"] * rates["cvr"]
-    # A rate and one of its counts give the other, which is the weight that several rows need.
+    # A rate and its trials give its events, by which rows add up. Those may be another rate's trials, as
+    # clicks are for CVR, so this is done twice.
     for name, rate in [*rates.items()] * 2:
         event, over = tasks[name].event, tasks[name].over
         counts[event] = counts[event].fillna(rate * counts[over])
     groups = rows.groupby(_KEY, sort=False).ngroup().to_numpy()
     keys = rows.drop_duplicates(_KEY)[[*_KEY, "origin"]].reset_index(drop=True)
-    # Rows that have other figures, but no impressions, make the sum unknown.
+    # Rows that have other counts, but no impressions, make the sum unknown.
     others = pd.concat([count for event, count in counts.items() if event], axis=1).max(axis=1)
     known_sum = _share(others, counts[None].isna(), groups) <= max_excluded
     keys["impressions"] = _sum(counts[None], groups).where(known_sum)
 
-    def stated(event: str | None) -> bool:
+    def has_count(event: str | None) -> bool:
         return (f"{event}s" if event else "impressions") in rows or bool(counts[event].notna().any())
 
-    # A task that the report cannot speak of must not displace another source's figure.
+    # A task that the report cannot speak of must not displace another source's rate.
     known = [
-        name for name, task in tasks.items() if name in rates or (stated(task.event) and stated(task.over))
+        name
+        for name, task in tasks.items()
+        if name in rates or (has_count(task.event) and has_count(task.over))
     ]
     frames = [
         keys.assign(
@@ -127,7 +133,7 @@ def _online(rows: pd.DataFrame, config: Config, max_excluded: float) -> pd.DataF
             ),
         )
         for name, task in tasks.items()
-        if name in known or (not known and stated(task.event))
+        if name in known or (not known and has_count(task.event))
     ]
     return pd.concat(frames, ignore_index=True)
 
@@ -137,6 +143,7 @@ def _sum(counts: pd.Series, groups: np.ndarray) -> pd.Series:
 
 
 def _share(counts: pd.Series, among: pd.Series, groups: np.ndarray) -> pd.Series:
+    """Of each group's counts, the part that lies in the rows `among`."""
     return (_sum(counts.where(among), groups) / _sum(counts, groups)).fillna(0)
 
 
@@ -150,6 +157,7 @@ def _rate(
 ) -> dict[str, Any]:
     """Counts add up. The rate leaves out rows that lack one, and is unknown if they hold much traffic."""
     weights = trials.fillna((events / stated).where(stated > 0))
+    # From here on, each series has a value per group.
     unweighted = (weights.isna() & stated.notna()).groupby(groups).any()
     all_stated = (stated.notna() | (trials == 0)).groupby(groups).all()
     events_known = _share(weights, events.isna(), groups) <= max_excluded
@@ -157,6 +165,7 @@ def _rate(
     rate = _sum(events.where(weights.notna()), groups) / _sum(weights.where(events.notna()), groups)
     some_blank = ~events_known & events.notna().groupby(groups).any()
     events, trials = _sum(events, groups).where(events_known), _sum(trials, groups).where(trials_known)
+    # Where the counts give no rate, a stated one will do if all the group's rows agree on it.
     lowest, highest = stated.groupby(groups).min(), stated.groupby(groups).max()
     rate = rate.where(events_known & trials_known & ~unweighted & np.isfinite(rate)).fillna(
         lowest.where(all_stated & (lowest == highest) & (trials != 0))
@@ -184,6 +193,7 @@ def _rate(
 
 
 def _first_true(*cases: tuple[pd.Series, str | Phrase]) -> pd.Series:
+    """For each row, the message of the first condition that holds, or None."""
     found = np.full(len(cases[0][0]), None, object)
     for condition, text in reversed(cases):
         found[condition.to_numpy(bool)] = text

@@ -13,15 +13,15 @@ import numpy as np
 
 from ..common.buckets import pack
 from ..common.sums import Estimate, ThresholdTerm, UserCounts, UserSum
-from .engine.clusters import USER_SUMS, Clusters
-from .engine.rank import BELOW, PREDICTED, ROWS, Ranks
+from .engine.rank import PLACEMENT, PREDICTED, ROWS, RowSums
 from .engine.thresholds import THRESHOLD_TERMS
+from .engine.user_sums import USER_SUMS, UserSums
 
 
 class Segment:
     """A set of rows, as far as it is known without their scores. That is enough for an online rate."""
 
-    def __init__(self, user_sums: Clusters, index: int, sampling_rate: float, has_users: bool) -> None:
+    def __init__(self, user_sums: UserSums, index: int, sampling_rate: float, has_users: bool) -> None:
         self._user_sums, self._index = user_sums, index
         self.sampling_rate, self.has_users = sampling_rate, has_users
         self.users = UserCounts(*user_sums.counts[index].tolist())
@@ -55,7 +55,7 @@ class ScoredSegment(Segment):
     """The `Sums` that a metric's formula is given."""
 
     def __init__(
-        self, user_sums: Clusters, row_sums: Ranks, index: int, sampling_rate: float, has_users: bool
+        self, user_sums: UserSums, row_sums: RowSums, index: int, sampling_rate: float, has_users: bool
     ) -> None:
         super().__init__(user_sums, index, sampling_rate, has_users)
         self.row_sums = row_sums
@@ -64,7 +64,7 @@ class ScoredSegment(Segment):
         self.rows = self.positive_rows + int(negatives[ROWS])
         self.min_score, self.max_score = float(row_sums.low[index]), float(row_sums.high[index])
         self.has_probabilities = self.min_score >= 0 and self.max_score <= 1
-        self.ordered_pairs: float = positives[BELOW]
+        self.ordered_pairs: float = positives[PLACEMENT]
         self.predicted: float = positives[PREDICTED] + negatives[PREDICTED] / sampling_rate
 
     def over_positives(self, term: ThresholdTerm) -> float:

@@ -1,4 +1,4 @@
-"""Stage 1: turn batches into fixed-width records, dealt into groups."""
+"""Stage 1: turn batches into fixed-width records, partitioned by group."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -10,75 +10,96 @@ import pyarrow as pa
 
 from ...common.batches import Batch, Part
 from ...common.user_keys import user_keys
-from .census import CENSUS, Census, Example
-from .dealing import deal
-from .layout import BLANK, Form, Group, Layout, collected_dtype
-from .shuffle import Note, Parcel
+from .blocks import Block, Subtotal
+from .buffer_pool import BufferPool
+from .input_stats import INPUT_STATS, Example, InputStats
+from .layout import BLANK, Group, Layout, RecordFormat, collected_dtype
+from .partition import partition_rows
 
-_MOST_PILES = 1 << 16
+_MOST_PARTITIONS = 1 << 16  # beyond this, only the combinations that occur are numbered
+_HOURS = 24
+_FLOAT_BITS = 53  # an integer of this many bits is exact as a float64
 
 
 @lru_cache(maxsize=1 << 14)
 def slice_code(value: str) -> float:
     """A number for a slice value on which threads and executors agree without talking."""
-    return float(int.from_bytes(blake2b(value.encode(), digest_size=8).digest()) >> 11)
+    return float(int.from_bytes(blake2b(value.encode(), digest_size=8).digest()) >> (64 - _FLOAT_BITS))
 
 
-def collect_part(layouts: tuple[Layout, ...], index: int, part: Part) -> Iterator[Parcel | Note]:
-    """The one note is what was learnt about the input."""
-    census = Census()
+def collect_part(
+    layouts: tuple[Layout, ...], pool: BufferPool | None, index: int, part: Part
+) -> Iterator[Block | Subtotal]:
+    """The one subtotal is what was learnt about the input."""
+    stats = InputStats()
     for number, batch in enumerate(part()):
-        census.tallies.update(batch.tallies)
-        yield from _collect(batch, layouts, (index, number), census)
-    yield Note(CENSUS, census)
+        stats.tallies.update(batch.tallies)
+        yield from _collect(batch, layouts, (index, number), stats, pool)
+    yield Subtotal(INPUT_STATS, stats)
 
 
 def _collect(
-    batch: Batch, layouts: tuple[Layout, ...], order: tuple[int, int], census: Census
-) -> Iterator[Parcel]:
+    batch: Batch,
+    layouts: tuple[Layout, ...],
+    order: tuple[int, int],
+    stats: InputStats,
+    pool: BufferPool | None,
+) -> Iterator[Block]:
     rows = batch.rows
     if not rows.num_rows:
         return
     names = set(rows.schema.names)
-    _count_days(rows, census)
-    census.columns |= names
+    _count_days(rows, stats)
+    stats.columns |= names
     users, named = user_keys(
         rows["user"] if "user" in names else None, rows.num_rows, order[0] << 32 | order[1]
     )
     for index, layout in enumerate(layouts):
         # A layout's model column is absent where every scored task has one of its own.
         if not layout.model_column or layout.model_column in names:
-            yield from _deal_groups(batch, index, layout, users, named, order, census)
+            yield from _partition_by_group(batch, index, layout, users, named, order, stats, pool)
 
 
-def _deal_groups(
+def _partition_by_group(
     batch: Batch,
     index: int,
     layout: Layout,
     users: np.ndarray,
     named: np.ndarray | bool,
     order: tuple[int, int],
-    census: Census,
-) -> list[Parcel]:
-    fields = _fields(batch.rows, layout, census)
+    stats: InputStats,
+    pool: BufferPool | None,
+) -> list[Block]:
+    fields = _fields(batch.rows, layout, stats)
     faults = _faults(fields)
     double = any(fields[f"score:{column}"].dtype != np.float32 for column in layout.score_columns)
-    form = Form(double, "weight" in fields, bool(np.any(named)), not np.all(named), tuple(faults))
-    piles, labels = _piles(batch.rows, layout)
+    record_format = RecordFormat(
+        double, "weight" in fields, bool(np.any(named)), not np.all(named), tuple(faults)
+    )
+    partitions, names = _partitions(batch.rows, layout)
 
-    def key_of(pile: int) -> tuple[Group, Form]:
-        return Group(index, *labels[pile].tolist()), form
+    def key_of(partition: int) -> tuple[Group, RecordFormat]:
+        return Group(index, *names[partition].tolist()), record_format
 
     fields |= {"user": users, "named": named}
-    parcels = deal(collected_dtype(layout, form), fields, piles, len(labels), key_of, order, apart=True)
-    for parcel in parcels:
-        census.count_groups([group for group, _ in parcel.keys], np.diff(parcel.starts).tolist())
+    blocks = partition_rows(
+        collected_dtype(layout, record_format),
+        fields,
+        partitions,
+        len(names),
+        key_of,
+        order,
+        pool,
+        own_buffers=True,
+    )
+    for block in blocks:
+        stats.count_groups([group for group, _ in block.keys], np.diff(block.starts).tolist())
     for name, faulty in faults.items():
-        at_fault, first = np.unique(piles[faulty], return_index=True)
-        for pile, row in zip(at_fault.tolist(), faulty[first].tolist(), strict=True):
-            if (where := (key_of(pile)[0], name)) not in census.examples:
-                census.examples[where] = Example(batch.origin, _fault(batch.rows[name][row].as_py()))
-    return parcels
+        at_fault, first = np.unique(partitions[faulty], return_index=True)
+        for partition, row in zip(at_fault.tolist(), faulty[first].tolist(), strict=True):
+            if (where := (key_of(partition)[0], name)) not in stats.examples:
+                stats.examples[where] = Example(batch.origin, _fault(batch.rows[name][row].as_py()))
+    return blocks
 
 
 def _fault(value: float | None) -> str:
@@ -87,44 +108,44 @@ def _fault(value: float | None) -> str:
     return "an infinite number" if np.isinf(value) else "a negative number"
 
 
-def _parts_of(names: Any) -> tuple[np.ndarray, np.ndarray]:
+def _decoded(names: Any) -> tuple[np.ndarray, np.ndarray]:
     """A dictionary column's indices and values."""
     return names.indices.to_numpy(), np.array(names.dictionary.to_pylist(), object)
 
 
-def _count_days(rows: pa.RecordBatch, census: Census) -> None:
-    indices, days = _parts_of(rows["day"])
+def _count_days(rows: pa.RecordBatch, stats: InputStats) -> None:
+    indices, days = _decoded(rows["day"])
     timed = "hour" in rows.schema.names
-    slots = rows["hour"].to_numpy() if timed else np.zeros(1, np.int8)
+    hours = rows["hour"].to_numpy() if timed else np.zeros(1, np.int8)
     if len(days) > 1:
-        slots = indices.astype(np.int32) * 24 + slots
-    counts = np.bincount(slots, minlength=24 * len(days)).reshape(-1, 24)
-    if len(slots) == 1:
+        hours = indices.astype(np.int32) * _HOURS + hours
+    counts = np.bincount(hours, minlength=_HOURS * len(days)).reshape(-1, _HOURS)
+    if len(hours) == 1:  # one day and no hours: the one entry stands for every row
         counts *= rows.num_rows
     for index in np.flatnonzero(counts.any(axis=1)):
-        census.count_day(days[index], counts[index], timed=timed)
+        stats.count_day(days[index], counts[index], timed=timed)
 
 
-def _piles(rows: pa.RecordBatch, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def _partitions(rows: pa.RecordBatch, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     """A number for each row's day, line and model, and those three for each number."""
-    piles = np.zeros(rows.num_rows, np.int32)
-    labels = np.empty((1, 0), object)
+    partitions = np.zeros(rows.num_rows, np.int32)
+    names = np.empty((1, 0), object)
     for name in ("day", "business_line", layout.model_column):
-        indices, values = _parts_of(rows[name]) if name else (piles, np.array([""], object))
-        combinations = np.arange(min(len(labels) * len(values), _MOST_PILES + 1))
-        if len(combinations) > _MOST_PILES:
-            combinations, piles = np.unique(
-                piles.astype(np.int64) * len(values) + indices, return_inverse=True
+        indices, values = _decoded(rows[name]) if name else (partitions, np.array([""], object))
+        combinations = np.arange(min(len(names) * len(values), _MOST_PARTITIONS + 1))
+        if len(combinations) > _MOST_PARTITIONS:
+            combinations, partitions = np.unique(
+                partitions.astype(np.int64) * len(values) + indices, return_inverse=True
             )
-            piles = piles.astype(np.int32)
+            partitions = partitions.astype(np.int32)
         elif len(values) > 1:
-            piles *= len(values)
-            piles += indices
-        labels = np.column_stack([labels[combinations // len(values)], values[combinations % len(values)]])
-    return piles, labels
+            partitions *= len(values)
+            partitions += indices
+        names = np.column_stack([names[combinations // len(values)], values[combinations % len(values)]])
+    return partitions, names
 
 
-def _fields(rows: pa.RecordBatch, layout: Layout, census: Census) -> dict[str, Any]:
+def _fields(rows: pa.RecordBatch, layout: Layout, stats: InputStats) -> dict[str, Any]:
     """The layout's columns as arrays. One that the batch lacks is a blank constant."""
     found = set(rows.schema.names)
     fields: dict[str, Any] = {"weight": rows["weight"].to_numpy(False)} if "weight" in found else {}
@@ -148,9 +169,9 @@ def _fields(rows: pa.RecordBatch, layout: Layout, census: Census) -> dict[str, A
                 (fields[name] == BLANK) & (fields[f"label:{task.over}"] == 0), 0, fields[name]
             )
     for name in layout.slices:
-        indices, values = _parts_of(rows[f"slice:{name}"])
+        indices, values = _decoded(rows[f"slice:{name}"])
         used = np.flatnonzero(np.bincount(indices))
-        census.add_slice_values(name, values[used])
+        stats.add_slice_values(name, values[used])
         codes = np.zeros(len(values))
         codes[used] = [slice_code(value) for value in values[used]]
         fields[f"slice:{name}"] = codes.take(indices)

@@ -1,4 +1,4 @@
-"""What to measure in a source's rows, worked out from the config."""
+"""What to compute from a source's rows, worked out from the config."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -15,13 +15,13 @@ BLANK = -1  # a label that is neither 0 nor 1
 class Group(NamedTuple):
     """Rows that are ranked together."""
 
-    layout: int
+    layout: int  # its place among the source's
     day: date
     business_line: str
     model: str  # empty when the models are score columns
 
 
-class Form(NamedTuple):
+class RecordFormat(NamedTuple):
     """How a batch's records are laid out; part files may differ."""
 
     double: bool  # scores are float64
@@ -40,10 +40,10 @@ class Score(NamedTuple):
 class TaskLayout:
     name: str
     event: str
-    over: str | None
+    over: str | None  # the event that picks the task's rows, as a click does for CVR
     scores: tuple[Score, ...]
-    online: bool
-    kept: float  # the share of this task's negatives that the log keeps
+    online: bool  # its rate is counted from these rows
+    sampling_rate: float  # the share of this task's negatives that the log keeps
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,13 @@ class Layout:
 
 
 @lru_cache(maxsize=256)
-def collected_dtype(layout: Layout, form: Form) -> np.dtype:
+def collected_dtype(layout: Layout, record_format: RecordFormat) -> np.dtype:
     fields = [("user", "u8")]
-    fields += [("weight", "f8")] * form.weighted
+    fields += [("weight", "f8")] * record_format.weighted
     fields += [(f"slice:{name}", "f8") for name in layout.slices]
-    fields += [(f"score:{column}", "f8" if form.double else "f4") for column in layout.score_columns]
+    fields += [(f"score:{column}", "f8" if record_format.double else "f4") for column in layout.score_columns]
     fields += [(f"label:{event}", "i1") for event in layout.events]
-    fields += [("named", "?")] * (form.some_named and form.some_unnamed)
+    fields += [("named", "?")] * (record_format.some_named and record_format.some_unnamed)
     return np.dtype(fields)  # unpadded, as these are the bulk of a run's memory
 
 
@@ -79,20 +79,20 @@ def layouts_of(config: Config, source: SourceConfig) -> tuple[Layout, ...]:
     by_column: dict[str | None, list[TaskLayout]] = {}
     sampled = []
     for name, task in config.all_tasks.items():
-        kept = source.negative_sampling.get(name, 1.0)
+        sampling_rate = source.negative_sampling.get(name, 1.0)
         given = offline.scores.get(name) if offline else None
-        if kept < 1:
-            sampled.append(TaskLayout(name, task.event, task.over, (), False, kept))
+        if sampling_rate < 1:
+            sampled.append(TaskLayout(name, task.event, task.over, (), False, sampling_rate))
         if isinstance(given, dict):
             shared = tuple(Score(model, column) for model, column in given.items())
             by_column.setdefault(None, []).append(
-                TaskLayout(name, task.event, task.over, shared, False, kept)
+                TaskLayout(name, task.event, task.over, shared, False, sampling_rate)
             )
         own = (Score("", given),) if isinstance(given, str) else ()
         if own or online:
             column = f"model:{name}" if isinstance(model_mapping, dict) and name in model_mapping else "model"
             by_column.setdefault(column, []).append(
-                TaskLayout(name, task.event, task.over, own, online, kept)
+                TaskLayout(name, task.event, task.over, own, online, sampling_rate)
             )
 
     def layout(column: str | None, tasks: list[TaskLayout]) -> Layout:

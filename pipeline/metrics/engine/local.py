@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from ...common.threads import in_order
-from .shuffle import Parcel, Piece, Stage, add_note, bundles
-from .spool import Spool
+from .blocks import Block, Piece, Stage, add_subtotal, bundles
+from .buffer_pool import BufferPool
+from .spill import Spool
 
 Work = list[tuple[Any, list[Piece]]]
 
@@ -17,9 +18,10 @@ def in_bundles(work: Work, rows: int) -> Work:
 
 
 class LocalRunner:
-    """Notes are added in the order of the work, so a rerun rounds alike and gives the same bits."""
+    """Subtotals are added in the order of the work, so a rerun rounds alike and gives the same bits."""
 
-    def __init__(self, threads: int, spill_folder: Path) -> None:
+    def __init__(self, threads: int, pool: BufferPool, spill_folder: Path) -> None:
+        self.pool = pool
         self._threads, self._spill_folder = threads, spill_folder
         self._spools: list[Spool] = []
 
@@ -35,16 +37,16 @@ class LocalRunner:
         self._spools.append(spool)
 
         def do(share: tuple[Any, Any]) -> dict[Any, Any]:
-            notes: dict[Any, Any] = {}
+            subtotals: dict[Any, Any] = {}
             for output in stage(*share):
-                if isinstance(output, Parcel):
+                if isinstance(output, Block):
                     spool.put(output)
                 else:
-                    add_note(notes, *output)
-            return notes
+                    add_subtotal(subtotals, *output)
+            return subtotals
 
         added: dict[Any, Any] = {}
-        for notes in in_order(do, work, self._threads):
-            for key, value in notes.items():
-                add_note(added, key, value)
+        for subtotals in in_order(do, work, self._threads):
+            for key, value in subtotals.items():
+                add_subtotal(added, key, value)
         return added, spool.take()

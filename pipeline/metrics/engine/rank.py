@@ -1,4 +1,8 @@
-"""Stage 4: the one sort. Each row learns the weight of the other class below it, and goes to its user."""
+"""Stage 4, the one sort: each row learns its placement, and goes on to its user's shard.
+
+A row's placement is the weight of the other class that scores below it, a tie counting half. Summed over
+the positives, that is the Mann-Whitney U, and so the AUC.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,35 +13,48 @@ from numba import float64, int64
 
 from ...common.jit import SCORES, array, column, kernel
 from ...common.user_keys import shards_of
-from .clusters import sum_clusters
-from .dealing import deal
-from .plan import Plan, PlanKey, cells_in, weights_in, with_predictions
-from .shuffle import Note, Parcel, Piece, join, records_of
-from .sorting import by_score
+from .blocks import Block, Piece, Subtotal, join, records_of
+from .buffer_pool import BufferPool
+from .partition import partition_rows
+from .radix_sort import by_score
+from .sort_plan import ALL_ROWS, PlanKey, SortPlan, segments_in, weights_in, with_predictions
 from .thresholds import THRESHOLD_TERMS, sum_threshold_terms
+from .user_sums import count_users
 
 CURVE_BINS = 100
-# Where each bin starts along the ROC curve, from 0 to 1: finer at the top, where rankers are used.
-_STEPS = np.linspace(1, 0, CURVE_BINS + 1)[:-1]
-_BIN_STARTS = 1 - (_STEPS + 2 * _STEPS**2) / 3
+# Where each bin starts along the ROC curve, from 0 to 1. Rankers are used at their highest scores, so bins
+# there are a fifth as wide as the lowest.
+_FROM_TOP = np.linspace(1, 0, CURVE_BINS + 1)[:-1]
+_BIN_STARTS = 1 - (_FROM_TOP + 2 * _FROM_TOP**2) / 3
 
-# The last axis of `Ranks.sums` and of `Ranks.bins`.
-ROWS, WEIGHT, BELOW, PREDICTED = range(4)
+# The last axis of `RowSums.sums` and of `RowSums.bins`. All but the first are weighted.
+ROWS, WEIGHT, PLACEMENT, PREDICTED = _ROW_SUMS = range(4)
 
 
 @dataclass(frozen=True)
-class Ranks:
-    """One lane's sums over rows."""
+class RowSums:
+    """One model's sums over rows. Along an axis of classes, the negatives come first."""
 
-    sums: np.ndarray  # by cell and class
-    low: np.ndarray  # by cell
+    sums: np.ndarray  # by segment and class
+    low: np.ndarray  # the lowest score, by segment
     high: np.ndarray
-    bins: np.ndarray  # by curve bin and class, for cell 0
+    bins: np.ndarray  # by curve bin and class, for all rows
     bin_low: np.ndarray
-    threshold_terms: np.ndarray  # by cell and term
+    threshold_terms: np.ndarray  # by segment and term
 
-    def __add__(self, other: "Ranks") -> "Ranks":
-        return Ranks(
+    @classmethod
+    def of_no_rows(cls, segments: int) -> "RowSums":
+        return cls(
+            np.zeros((segments, 2, len(_ROW_SUMS))),
+            np.full(segments, np.inf),
+            np.full(segments, -np.inf),
+            np.zeros((CURVE_BINS, 2, len(_ROW_SUMS))),
+            np.full(CURVE_BINS, np.inf),
+            np.zeros((segments, len(THRESHOLD_TERMS))),
+        )
+
+    def __add__(self, other: "RowSums") -> "RowSums":
+        return RowSums(
             self.sums + other.sums,
             np.minimum(self.low, other.low),
             np.maximum(self.high, other.high),
@@ -48,7 +65,7 @@ class Ranks:
 
 
 class Offsets(NamedTuple):
-    """The weight that each range must count in from the others, by range, cell and class."""
+    """The weight that each range must count in from the other ranges, by range, segment and class."""
 
     below: np.ndarray  # with half of what ties with it
     above: np.ndarray  # with all of what ties with it
@@ -69,67 +86,69 @@ def offsets_of(totals: np.ndarray, edges: np.ndarray) -> Offsets:
 
 
 def rank(
-    plans: dict[PlanKey, Plan],
+    plans: dict[PlanKey, SortPlan],
     offsets: dict[tuple[PlanKey, int], Offsets],
     totals: dict[tuple[PlanKey, int], np.ndarray],
+    pool: BufferPool | None,
     key: tuple[PlanKey, int, int],
     pieces: Iterable[Piece],
-) -> Iterator[Parcel | Note]:
-    plan_key, lane, index = key
+) -> Iterator[Block | Subtotal]:
+    """Works on one range of one model's scores. The subtotal is its `RowSums`."""
+    plan_key, model, index = key
     plan = plans[plan_key]
-    if plan_key.counting:
-        yield from sum_clusters(plans, {}, "impressions", (plan_key, index), pieces)
+    if plan_key.online_only:  # no range, but already a shard of users
+        yield Subtotal((plan_key, model), count_users(plan, pieces))
         return
-    ordered = by_score(join(list(pieces)), plan.dtype)
-    records = records_of(ordered, plan.dtype)
-    scores, labels, weights = records["score"], records["label"], weights_in(records)
-    scores, predicted = with_predictions(scores, plan)
-    ranks = Ranks(
-        np.zeros((plan.cell_count, 2, 4)),
-        np.full(plan.cell_count, np.inf),
-        np.full(plan.cell_count, -np.inf),
-        np.zeros((CURVE_BINS, 2, 4)),
-        np.full(CURVE_BINS, np.inf),
-        np.zeros((plan.cell_count, len(THRESHOLD_TERMS))),
-    )
+    words = by_score(join(list(pieces)), plan.dtype)
+    records = records_of(words, plan.dtype)
+    labels, weights = records["label"], weights_in(records)
+    scores, predicted = with_predictions(records["score"], plan)
+    below, above = (by_range[index] for by_range in offsets[plan_key, model])
     # Along the ROC curve, each class that is present covers an equal part of the way.
-    total = totals[plan_key, lane][0]
-    steps = np.divide(1, total * np.count_nonzero(total), out=np.zeros(2), where=total > 0)
-    fields = {f"word:{word}": values for word, values in enumerate(ordered.T)}
-    below, above = (by_range[index] for by_range in offsets[plan_key, lane])
-    for view in range(plan.views + 1):
-        rows, starts = _by_cell(cells_in(records, view), plan.cell_count)
-        fields[f"below:{view}"], positives, positive_starts = _place(
-            *(rows, starts, scores, predicted, labels, weights, below, above, *steps, _BIN_STARTS),
-            *(ranks.sums, ranks.low, ranks.high, ranks.bins, ranks.bin_low),
+    total = totals[plan_key, model][ALL_ROWS]
+    negative_step, positive_step = np.divide(
+        1, total * np.count_nonzero(total), out=np.zeros(2), where=total > 0
+    )
+
+    sums = RowSums.of_no_rows(plan.segment_count)
+    # The records go on as whole words, which copy faster than the fields in them.
+    fields = {f"word:{word}": values for word, values in enumerate(words.T)}
+    for slicing in range(plan.slicing_count):
+        rows, starts = _by_segment(segments_in(records, slicing), plan.segment_count)
+        fields[f"placement:{slicing}"], thresholds, threshold_starts = _place(
+            *(rows, starts, scores, predicted, labels, weights),
+            *(below, above, negative_step, positive_step, _BIN_STARTS),
+            *(sums.sums, sums.low, sums.high, sums.bins, sums.bin_low),
         )
-        ranks.threshold_terms[:] += sum_threshold_terms(positives, positive_starts, plan.task.kept)
-    ranks.sums[0] = ranks.bins.sum(axis=0)
-    yield Note((plan_key, lane), ranks)
-    # As whole words, which copy faster than the fields in them.
+        sums.threshold_terms[:] += sum_threshold_terms(thresholds, threshold_starts, plan.task.sampling_rate)
+    sums.sums[ALL_ROWS] = sums.bins.sum(axis=0)
+    yield Subtotal((plan_key, model), sums)
+
     dtype = np.dtype([(name, values.dtype) for name, values in fields.items()])
     shards = shards_of(records["user"], plan.shard_count)
     # Ranges reach a shard in order, so each user's rows arrive sorted, which is all that GAUC needs.
-    yield from deal(dtype, fields, shards, plan.shard_count, lambda shard: (plan_key, shard), (lane, index))
+    yield from partition_rows(
+        dtype, fields, shards, plan.shard_count, lambda shard: (plan_key, shard), (model, index), pool
+    )
 
 
 @kernel(column("int16"), int64)
-def _by_cell(cells: np.ndarray, cell_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Row numbers, cell after cell, and where each cell's begin."""
-    rows = np.empty(len(cells), np.uint32)
-    ends = np.zeros(cell_count + 2, np.int64)
-    if cells.strides[0] == 0:  # the view of cell 0
-        for row in range(len(cells)):
+def _by_segment(segments: np.ndarray, segment_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A counting sort: row numbers, segment after segment, and where each segment's begin."""
+    rows = np.empty(len(segments), np.uint32)
+    ends = np.zeros(segment_count + 2, np.int64)
+    if segments.strides[0] == 0:  # a constant: all rows are in segment 0
+        for row in range(len(segments)):
             rows[row] = row
-        ends[1:] = len(cells)
+        ends[1:] = len(segments)
         return rows, ends[:-1]
-    for row in range(len(cells)):
-        ends[cells[row] + 2] += 1
-    for cell in range(cell_count + 1):
-        ends[cell + 1] += ends[cell]
-    for row in range(len(cells)):
-        rows[ends[cells[row] + 1]] = row
-        ends[cells[row] + 1] += 1
+    for row in range(len(segments)):  # those with no segment, -1, come first
+        ends[segments[row] + 2] += 1
+    for segment in range(segment_count + 1):
+        ends[segment + 1] += ends[segment]
+    for row in range(len(segments)):
+        rows[ends[segments[row] + 1]] = row
+        ends[segments[row] + 1] += 1
     return rows, ends[:-1]
 
 
@@ -145,7 +164,7 @@ def _place(
     predicted: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
-    offsets: np.ndarray,
+    below: np.ndarray,
     above: np.ndarray,
     negative_step: float,
     positive_step: float,
@@ -156,47 +175,52 @@ def _place(
     bins: np.ndarray,
     bin_low: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's weight of the other class below it, within its cell.
+    """Gives each row's placement within its segment, and what `sum_threshold_terms` takes.
 
-    A tie counts half: a run of equal scores takes the mean of the weight before it and after it. It also goes
-    whole into the curve bin that holds that middle, so every bin edge is exact. Where runs begin and end is
-    found by arithmetic, because a branch on it would be guessed wrong too often.
+    The last five arguments are the arrays of a `RowSums`, which it fills.
+
+    A run of equal scores takes the mean of the weight before it and after it. It also goes whole into the
+    curve bin that holds that middle, so every bin edge is exact. Runs and positives are found by arithmetic,
+    because the processor would guess a branch on them wrong too often.
     """
-    below = np.empty(len(scores))
-    before = np.empty((len(scores) + 1, 2))
-    run_starts = np.empty(len(scores), np.uint32)
-    positive_places = np.empty(len(scores), np.uint32)
-    thresholds, found = np.empty((3, len(scores) + 1)), np.uint64(0)
-    threshold_starts = np.zeros(len(starts), np.int64)
-    for cell in range(len(starts) - 1):
-        rows = all_rows[starts[cell] : starts[cell + 1]]
-        threshold_starts[cell + 1] = found
+    placements = np.empty(len(scores))
+    thresholds, threshold_starts = np.empty((3, len(scores))), np.zeros(len(starts), np.int64)
+    before = np.empty((len(scores) + 1, 2))  # each class's weight before a place in the segment's order
+    run_starts, positive_places = np.empty(len(scores), np.uint32), np.empty(len(scores), np.uint32)
+    for segment in range(len(starts) - 1):
+        rows = all_rows[starts[segment] : starts[segment + 1]]
+        threshold_starts[segment + 1] = threshold_starts[segment]
         if not len(rows):
             continue
-        low[cell], high[cell] = scores[rows[0]], scores[rows[-1]]
-        negatives, positives, last, run_start = offsets[cell, 0], offsets[cell, 1], low[cell], 0
+        low[segment], high[segment] = scores[rows[0]], scores[rows[-1]]
+
+        # Upwards: running weights, where each row's run starts, and where the positives are.
+        negatives, positives = below[segment, 0], below[segment, 1]
         before[0, 0], before[0, 1] = negatives, positives
-        count = np.uint64(0)
+        last, run_start, positive_count = low[segment], 0, np.uint64(0)
         for place in range(len(rows)):
             row = rows[place]
-            positive_places[count] = place
-            count += labels[row]
+            positive_places[positive_count] = place
+            positive_count += labels[row]
             run_starts[place] = run_start = max(run_start, place * (scores[row] != last))
             last, positive = scores[row], weights[row] * labels[row]
             negatives += weights[row] - positive
             positives += positive
             before[place + 1, 0], before[place + 1, 1] = negatives, positives
 
-        negatives, positives = negatives + above[cell, 0], positives + above[cell, 1]
-        for place in positive_places[:count]:
+        # The positives alone: the weight at or above each.
+        negatives, positives = negatives + above[segment, 0], positives + above[segment, 1]
+        found = np.uint64(threshold_starts[segment])
+        for place in positive_places[:positive_count]:
             start, weight = run_starts[place], weights[rows[place]]
             thresholds[0, found] = weight
             thresholds[1, found] = negatives - before[start, 0]
-            thresholds[2, found] = max(positives - before[start, 1], weight)
+            thresholds[2, found] = max(positives - before[start, 1], weight)  # or rounding could lose its own
             found += np.uint64(1)
+        threshold_starts[segment + 1] = found
 
-        # Cell 0 is summed by curve bin. Other cells have the one bin.
-        index, target = (len(bin_starts) - 1, bins) if cell == 0 else (0, sums[cell:])
+        # Downwards, where each run's end is known: placements and sums. Segment 0 is summed by curve bin.
+        index, target = (len(bin_starts) - 1, bins) if segment == 0 else (0, sums[segment:])
         run_end, later_start = np.uint64(len(rows)), run_starts[len(rows) - 1]
         for back in range(len(rows)):
             place = np.uint64(len(rows) - 1 - back)
@@ -205,15 +229,14 @@ def _place(
             later_start, label, weight = start, labels[row], weights[row]
             negatives = (before[start, 0] + before[run_end, 0]) / 2
             positives = (before[start, 1] + before[run_end, 1]) / 2
-            below[row] = mine = negatives if label else positives
-            if cell == 0:
+            placements[row] = placement = negatives if label else positives
+            if segment == 0:
                 while index and negatives * negative_step + positives * positive_step < bin_starts[index]:
                     index -= 1
                 bin_low[np.uint64(index)] = scores[row]
             total = target[np.uint64(index), label]
             total[ROWS] += 1
             total[WEIGHT] += weight
-            total[BELOW] += weight * mine
+            total[PLACEMENT] += weight * placement
             total[PREDICTED] += weight * predicted[row]
-        threshold_starts[cell + 1] = found
-    return below, thresholds, threshold_starts
+    return placements, thresholds, threshold_starts

@@ -1,4 +1,4 @@
-"""Run the stages on Spark's executors. The driver sees notes only, never rows."""
+"""Run the stages on Spark's executors. The driver sees subtotals only, never rows."""
 
 import pickle
 from collections import defaultdict
@@ -15,15 +15,15 @@ from pyspark.sql import SparkSession
 
 from ...common.batches import Part, SparkPart
 from ...common.errors import AucwatchError
+from .blocks import Block, Piece, Stage, Subtotal
 from .collect import collect_part
 from .layout import Layout
-from .shuffle import Note, Parcel, Piece, Stage
 
-_BATCH_ROWS = 1 << 19
+_BATCH_ROWS = 1 << 19  # enough to be worth a pass of the engine
 _ROWS_GROUPED = 1 << 22  # collected rows that an executor sorts into groups before it works on them
-_BYTES_PER_TASK = 128 << 20
-_PARTS_PER_TASK = 8
-_FAILURE, _BYTES = "failure", "bytes"
+_BYTES_PER_TASK = 128 << 20  # of shuffled records, as in one of Spark's own file partitions
+_PARTS_PER_TASK = 8  # so that small files do not each pay for starting a task
+_FAILURE, _BYTES = "failure", "bytes"  # the keys of the runner's own subtotals
 
 
 class Outputs(NamedTuple):
@@ -36,11 +36,13 @@ class Outputs(NamedTuple):
 
 
 class SparkRunner:
+    pool = None  # Spark takes each block as it comes, and does its own spilling
+
     def __init__(self, spark: SparkSession, cleanup: ExitStack) -> None:
         self._spark, self._cleanup = spark, cleanup
 
     def collect(self, layouts: tuple[Layout, ...], parts: Sequence[Part]) -> tuple[dict[Any, Any], Outputs]:
-        context, stage = self._spark.sparkContext, partial(collect_part, layouts)
+        context, stage = self._spark.sparkContext, partial(collect_part, layouts, self.pool)
         files = [(index, part) for index, part in enumerate(parts) if not isinstance(part, SparkPart)]
         tasks = max(context.defaultParallelism, len(files) // _PARTS_PER_TASK)
         read = [context.parallelize(files, tasks).flatMap(lambda share: _guarded(stage(*share)))]
@@ -54,12 +56,12 @@ class SparkRunner:
         return self._finish(context.union(read), copies=1 if len(read) == 1 else 2, in_place=True)
 
     def run(self, stage: Stage, work: Outputs) -> tuple[dict[Any, Any], Outputs]:
-        parcels = work.rdd.filter(lambda output: isinstance(output, Parcel))
+        blocks = work.rdd.filter(lambda output: isinstance(output, Block))
         if work.in_place:
-            outputs = parcels.mapPartitions(lambda parcels: _guarded(_in_place(stage, parcels)))
+            outputs = blocks.mapPartitions(lambda blocks: _guarded(_in_place(stage, blocks)))
         else:
             tasks = max(self._spark.sparkContext.defaultParallelism, work.size // _BYTES_PER_TASK)
-            pieces: Any = parcels.flatMap(_pieces)
+            pieces: Any = blocks.flatMap(_pieces)
             by_key = pieces.repartitionAndSortWithinPartitions(tasks, lambda place: hash(place[0]))
             outputs = by_key.mapPartitions(lambda pieces: _guarded(_by_key(stage, pieces)))
         return self._finish(outputs, copies=1, in_place=False)
@@ -67,27 +69,27 @@ class SparkRunner:
     def _finish(self, outputs: RDD[Any], *, copies: int, in_place: bool) -> tuple[dict[Any, Any], Outputs]:
         outputs.persist(StorageLevel.DISK_ONLY_2 if copies == 2 else StorageLevel.DISK_ONLY)
         self._cleanup.callback(outputs.unpersist)
-        notes = (
-            outputs.map(_as_note)
+        subtotals = (
+            outputs.map(_as_subtotal)
             .reduceByKey(_add, self._spark.sparkContext.defaultParallelism)
             .collectAsMap()
         )
-        for value in notes.values():
+        for value in subtotals.values():
             if isinstance(value, AucwatchError):
                 raise value
-        return notes, Outputs(outputs, notes.pop(_BYTES, 0), in_place)
+        return subtotals, Outputs(outputs, subtotals.pop(_BYTES, 0), in_place)
 
 
-def _guarded(outputs: Iterator[Parcel | Note]) -> Iterator[Parcel | Note]:
-    """Bad input reaches the driver as a note: as an exception, Spark would retry it and bury the message."""
+def _guarded(outputs: Iterator[Block | Subtotal]) -> Iterator[Block | Subtotal]:
+    """Bad input reaches the driver as a subtotal: Spark would retry an exception, and bury its message."""
     try:
         yield from outputs
     except AucwatchError as error:
-        yield Note(_FAILURE, error)
+        yield Subtotal(_FAILURE, error)
 
 
-def _as_note(output: Parcel | Note) -> tuple[Any, Any]:
-    return (_BYTES, output.rows.nbytes) if isinstance(output, Parcel) else (output.key, output.value)
+def _as_subtotal(output: Block | Subtotal) -> tuple[Any, Any]:
+    return (_BYTES, output.rows.nbytes) if isinstance(output, Block) else (output.key, output.value)
 
 
 def _add(first: Any, second: Any) -> Any:
@@ -109,12 +111,12 @@ def _collect_frame(
 ) -> Iterator[pa.RecordBatch]:
     task = TaskContext.get()
     number = index + parts * (task.partitionId() if task else 0)
-    for output in _guarded(stage(number, lambda: map(convert, _lengthened(batches)))):
+    for output in _guarded(stage(number, lambda: map(convert, _in_long_batches(batches)))):
         yield pa.record_batch({"output": [pickle.dumps(output)]})
 
 
-def _lengthened(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Spark hands over 10,000 rows at a time, too few to be worth a pass of the engine."""
+def _in_long_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Spark hands over 10,000 rows at a time, which are joined here."""
     waiting, rows = [], 0
     for batch in batches:
         waiting.append(batch)
@@ -126,25 +128,25 @@ def _lengthened(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield pa.concat_batches(waiting)  # pyright: ignore[reportAttributeAccessIssue]
 
 
-def _pieces(parcel: Parcel) -> Iterator[tuple[tuple[Any, tuple[int, ...]], Piece]]:
-    for key, start, end in parcel.spans():
-        yield (key, parcel.order), Piece(parcel.order, parcel.rows[start:end])
+def _pieces(block: Block) -> Iterator[tuple[tuple[Any, tuple[int, ...]], Piece]]:
+    for key, start, end in block.spans():
+        yield (key, block.order), Piece(block.order, block.rows[start:end])
 
 
-def _in_place(stage: Stage, parcels: Iterable[Parcel]) -> Iterator[Parcel | Note]:
+def _in_place(stage: Stage, blocks: Iterable[Block]) -> Iterator[Block | Subtotal]:
     waiting: defaultdict[Any, list[Piece]] = defaultdict(list)
     rows = 0
-    for parcel in chain(parcels, [None]):
-        if parcel:
-            rows += len(parcel.rows)
-            for (key, _), piece in _pieces(parcel):
+    for block in chain(blocks, [None]):
+        if block:
+            rows += len(block.rows)
+            for (key, _), piece in _pieces(block):
                 waiting[key].append(piece)
-        if not parcel or rows >= _ROWS_GROUPED:
+        if not block or rows >= _ROWS_GROUPED:
             while waiting:
                 yield from stage(*waiting.popitem())
             rows = 0
 
 
-def _by_key(stage: Stage, pieces: Iterable[tuple[tuple[Any, Any], Piece]]) -> Iterator[Parcel | Note]:
+def _by_key(stage: Stage, pieces: Iterable[tuple[tuple[Any, Any], Piece]]) -> Iterator[Block | Subtotal]:
     for key, of_key in groupby(pieces, lambda item: item[0][0]):
         yield from stage(key, map(itemgetter(1), of_key))

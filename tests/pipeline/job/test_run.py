@@ -124,7 +124,7 @@ def test_blank_clicks_leave_the_figures_that_are_counted_over_clicks(site):
     site.run(today=9)
     before = site.read(task="cvr"), site.read("online", task="cvr")
     site.write("logs/2026-03-01.csv", log_rows(1).assign(click=lambda rows: rows["click"][::2]))
-    assert "cvr has no figures" in site.run(today=9).failures[0]
+    assert "cvr has no metrics" in site.run(today=9).failures[0]
     pd.testing.assert_frame_equal(site.read(task="cvr"), before[0])
     pd.testing.assert_frame_equal(site.read("online", task="cvr"), before[1])
 

@@ -7,9 +7,20 @@ import pandas as pd
 import pyarrow as pa
 from aucwatch.pipeline.common.batches import Batch
 from aucwatch.pipeline.config import Config, OfflineSource
+from aucwatch.pipeline.metrics.engine.limits import EngineLimits
 from aucwatch.pipeline.metrics.from_logs import results_from_logs
 
 DAY = date(2026, 3, 1)
+# A few hundred rows then take the path of a few hundred million: ranges, shards, threads and disk.
+CRAMPED = EngineLimits(
+    memory_bytes=6000,
+    buffer_bytes=600,
+    own_buffer_bytes=300,
+    range_rows=37,
+    shard_rows=61,
+    bundle_rows=23,
+    parallel_group_rows=0,
+)
 
 
 def random_log(seed, rows=400):
@@ -54,18 +65,18 @@ def batch_of(frame):
     return Batch(pa.record_batch(columns), "log.csv")
 
 
-def day_figures(frame, *, batch_rows=None, config=None, **settings):
+def day_results(frame, *, batch_rows=None, config=None, limits=None, **settings):
     step = batch_rows or len(frame)
     parts = [
         lambda start=start: iter([batch_of(frame[start : start + step])])
         for start in range(0, len(frame), step)
     ]
-    (figures,), _ = results_from_logs(
-        parts, config or Config(), OfflineSource(**{"scores": {"ctr": "score"}} | settings)
+    (results,), _ = results_from_logs(
+        parts, config or Config(), OfflineSource(**{"scores": {"ctr": "score"}} | settings), limits=limits
     )
-    return figures
+    return results
 
 
 def offline(frame, **settings):
-    (row,) = day_figures(frame, **settings).offline
+    (row,) = day_results(frame, **settings).offline
     return row

@@ -52,7 +52,7 @@ def gauc(frame, score="score", weights="impressions"):
     return mean, sum(map(len, users)) / len(frame)
 
 
-def figures(frame, score="score"):
+def metrics(frame, score="score"):
     frame = frame[np.isfinite(frame[score])]
     variance = covariance(frame, score, score)
     mean, coverage = gauc(frame, score)

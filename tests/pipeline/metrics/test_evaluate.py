@@ -84,7 +84,7 @@ def test_asah_gives_what_proc_publishes(shared_data):
         assert sign * pair.auc_delta / pair.auc_delta_se == pytest.approx(test["z"], abs=1e-9)
 
 
-def test_open_bandit_matches_its_expected_figures(shared_data, tmp_path):
+def test_open_bandit_matches_its_expected_results(shared_data, tmp_path):
     folder = shared_data / "open-bandit"
     for name in ("aucwatch.toml", "impressions.csv.gz"):
         shutil.copyfile(folder / name, tmp_path / name)
@@ -110,8 +110,8 @@ def test_pandas_arrow_and_the_command_agree(tmp_path):
     for table in (log, pa.table(log), pa.record_batch(log)):
         found = evaluate(table, timezone="Asia/Tokyo")
         assert list(found.day.astype(str)) == list(stored.day) == ["2026-03-01", "2026-03-02", "2026-03-03"]
-        figures = ["rows", "auc", "auc_se", "gauc", "ne"]
-        pd.testing.assert_frame_equal(found[figures], stored[figures])
+        results = ["rows", "auc", "auc_se", "gauc", "ne"]
+        pd.testing.assert_frame_equal(found[results], stored[results])
 
 
 def test_slices_are_given_when_asked_for():

@@ -7,7 +7,7 @@ from aucwatch.pipeline.metrics import curves
 from sklearn.metrics import log_loss, roc_auc_score
 
 from tests.pipeline.metrics import reference
-from tests.pipeline.metrics.logs import day_figures, offline, random_log
+from tests.pipeline.metrics.logs import CRAMPED, day_results, offline, random_log
 
 PAIRED = {"ctr": {"a": "score", "b": "other"}}
 
@@ -17,36 +17,38 @@ def assert_matches(row, expected):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_every_figure_equals_pair_counting(seed, any_room):
+def test_every_metric_equals_pair_counting(seed, limits):
     log = random_log(seed)
-    assert_matches(offline(log, batch_rows=150), reference.figures(log))
+    assert_matches(offline(log, batch_rows=150, limits=limits), reference.metrics(log))
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_each_slice_equals_its_rows_measured_alone(seed, any_room):
+def test_each_slice_equals_its_rows_measured_alone(seed, limits):
     log = random_log(seed)
-    slices = day_figures(log, slices=["platform"], batch_rows=170).slices
+    slices = day_results(log, slices=["platform"], batch_rows=170, limits=limits).slices
     assert {row["value"] for row in slices} == {"ios", "android", "web"}
     for row in slices:
-        assert_matches(row, reference.figures(log[log.platform == row["value"]]))
+        assert_matches(row, reference.metrics(log[log.platform == row["value"]]))
 
 
 @pytest.mark.parametrize("gaps", [[], ["score"], ["other"], ["score", "other"]])
 @pytest.mark.parametrize("users", [True, False])
-def test_a_pair_is_compared_on_the_rows_valid_for_both(gaps, users, any_room):
+def test_a_pair_is_compared_on_the_rows_valid_for_both(gaps, users, limits):
     log = random_log(3).assign(third=lambda log: 1 - log.other)
     log = log if users else log.assign(user=None)
     for offset, column in enumerate(gaps):
         log.loc[offset::9, column] = np.nan
     scores = {"ctr": PAIRED["ctr"] | {"c": "third"}}
-    figures = day_figures(log, scores=scores, max_excluded=0.2, slices=["platform"], batch_rows=99)
-    for row in figures.offline:
-        assert_matches(row, reference.figures(log, scores["ctr"][row["model"]]))
-    assert len(figures.pairs) == 3
-    for pair in figures.pairs:
+    results = day_results(
+        log, scores=scores, max_excluded=0.2, slices=["platform"], batch_rows=99, limits=limits
+    )
+    for row in results.offline:
+        assert_matches(row, reference.metrics(log, scores["ctr"][row["model"]]))
+    assert len(results.pairs) == 3
+    for pair in results.pairs:
         one, two = scores["ctr"][pair["model"]], scores["ctr"][pair["other"]]
         both = log.dropna(subset=[one, two])
-        first, second = reference.figures(both, one), reference.figures(both, two)
+        first, second = reference.metrics(both, one), reference.metrics(both, two)
         covariance = reference.covariance(both, one, two)
         expected = {
             "rows": len(both),
@@ -66,13 +68,13 @@ def test_gauc_weights_are_a_setting(weights):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_ranking_ignores_row_order_batches_weight_scale_and_increasing_transforms(seed, cramped):
+def test_ranking_ignores_row_order_batches_weight_scale_and_increasing_transforms(seed):
     log = random_log(seed).astype({"score": float})
-    expected = {name: offline(log)[name] for name in ("auc", "auc_se", "gauc", "gauc_se")}
-    assert_matches(offline(log.sample(frac=1, random_state=seed), batch_rows=31), expected)
-    assert_matches(offline(log.assign(weight=log.weight * 1e6)), expected)
+    expected = {name: offline(log, limits=CRAMPED)[name] for name in ("auc", "auc_se", "gauc", "gauc_se")}
+    assert_matches(offline(log.sample(frac=1, random_state=seed), batch_rows=31, limits=CRAMPED), expected)
+    assert_matches(offline(log.assign(weight=log.weight * 1e6), limits=CRAMPED), expected)
     for transform in (lambda score: score * 1e-200, lambda score: 40 * score - 13, np.exp):
-        assert_matches(offline(log.assign(score=transform(log.score))), expected)
+        assert_matches(offline(log.assign(score=transform(log.score)), limits=CRAMPED), expected)
 
 
 def test_a_log_of_many_ranges_equals_scikit_learn():
@@ -86,28 +88,32 @@ def test_a_log_of_many_ranges_equals_scikit_learn():
     assert row["logloss"] == pytest.approx(log_loss(log.click, score, sample_weight=log.weight), abs=1e-11)
 
 
-def test_scores_one_bit_apart_are_not_ties(any_room):
+def test_scores_one_bit_apart_are_not_ties(limits):
     rng = np.random.default_rng(0)
     steps = rng.permutation(300)
     for sign in (1, -1):
         log = random_log(0, 300).assign(score=sign * (1 + steps * 2.0**-52))
-        assert offline(log)["auc"] == pytest.approx(reference.auc(log), abs=1e-12)
+        assert offline(log, limits=limits)["auc"] == pytest.approx(reference.auc(log), abs=1e-12)
 
 
-def test_zeros_of_either_sign_are_a_tie(any_room):
+def test_zeros_of_either_sign_are_a_tie(limits):
     log = random_log(0, 300)
-    assert offline(log.assign(score=np.where(log.click, 0.0, -0.0)))["auc"] == pytest.approx(0.5, abs=1e-12)
+    assert offline(log.assign(score=np.where(log.click, 0.0, -0.0)), limits=limits)["auc"] == pytest.approx(
+        0.5, abs=1e-12
+    )
 
 
-def test_a_rerun_gives_the_same_bits(cramped):
+def test_a_rerun_gives_the_same_bits():
     log = random_log(1)
-    assert day_figures(log, scores=PAIRED, batch_rows=50) == day_figures(log, scores=PAIRED, batch_rows=50)
+    assert day_results(log, scores=PAIRED, batch_rows=50, limits=CRAMPED) == day_results(
+        log, scores=PAIRED, batch_rows=50, limits=CRAMPED
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_roc_points_are_exact_even_where_scores_are_tiny(seed, any_room):
+def test_roc_points_are_exact_even_where_scores_are_tiny(seed, limits):
     log = random_log(seed).assign(score=lambda log: log.score.astype(float) * 1e-9)
-    (curve,) = day_figures(log).curves
+    (curve,) = day_results(log, limits=limits).curves
     points = curves.roc(curve)
     assert len(points) >= min(log.score.nunique() / 2, 30)
     for point in points.itertuples():
@@ -118,7 +124,7 @@ def test_roc_points_are_exact_even_where_scores_are_tiny(seed, any_room):
 
 def test_calibration_bins_and_histograms_account_for_every_row():
     log = random_log(2, 5000)
-    (curve,) = day_figures(log).curves
+    (curve,) = day_results(log).curves
     bins = curves.calibration_bins(curve)
     assert (bins.predicted * bins.weight).sum() == pytest.approx((log.score * log.weight).sum())
     assert (bins.observed * bins.weight).sum() == pytest.approx((log.click * log.weight).sum())

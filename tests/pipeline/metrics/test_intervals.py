@@ -10,7 +10,7 @@ from aucwatch.pipeline.config import Config, OfflineSource
 from aucwatch.pipeline.metrics.from_logs import results_from_logs
 from scipy.special import expit
 
-from tests.pipeline.metrics.logs import DAY, batch_of, day_figures, offline
+from tests.pipeline.metrics.logs import DAY, batch_of, day_results, offline
 
 DRAWS, USERS, ROWS_PER_USER = 2000, 300, 8
 
@@ -34,7 +34,7 @@ def clustered_log(rng, users):
 def draws(request):
     rng = np.random.default_rng(11)
     log = clustered_log(rng, DRAWS * USERS)
-    truth = day_figures(log, scores={"ctr": {"a": "score", "b": "other"}}, served=True)
+    truth = day_results(log, scores={"ctr": {"a": "score", "b": "other"}}, served=True)
     log["day"] = np.array([DAY + timedelta(draw) for draw in range(DRAWS)]).repeat(USERS * ROWS_PER_USER)
     if request.param == "weighted":
         chance = np.where(log.score < 0.4, 0.3, 0.9)
@@ -44,28 +44,28 @@ def draws(request):
 
 
 @pytest.mark.parametrize(
-    ("table", "figure"),
+    ("table", "metric"),
     [("offline", "auc"), ("offline", "gauc"), ("offline", "ne"), ("online", "rate")]
     + [("pairs", f"{name}_delta") for name in ("auc", "gauc", "ne")],
 )
-def test_95_percent_intervals_cover_93_to_97_percent(draws, table, figure):
+def test_95_percent_intervals_cover_93_to_97_percent(draws, table, metric):
     truth, days = draws
-    if figure.startswith("gauc") and days[0].rows < USERS * ROWS_PER_USER:
+    if metric.startswith("gauc") and days[0].rows < USERS * ROWS_PER_USER:
         # Sampling changes which users enter GAUC, so its own mean is the target.
-        target = np.mean([getattr(day, table)[0][figure] for day in days])
+        target = np.mean([getattr(day, table)[0][metric] for day in days])
     else:
-        target = getattr(truth, table)[0][figure]
+        target = getattr(truth, table)[0][metric]
     rows = pd.DataFrame([getattr(day, table)[0] for day in days])
-    assert 0.93 <= ((rows[figure] - target).abs() <= 1.96 * rows[f"{figure}_se"]).mean() <= 0.97
+    assert 0.93 <= ((rows[metric] - target).abs() <= 1.96 * rows[f"{metric}_se"]).mean() <= 0.97
     from_buckets = buckets.variance(
-        np.array([buckets.unpack(stored) for stored in rows[f"{figure}_buckets"]])
+        np.array([buckets.unpack(stored) for stored in rows[f"{metric}_buckets"]])
     )
-    assert from_buckets.mean() == pytest.approx(rows[figure].var(), rel=0.15)
+    assert from_buckets.mean() == pytest.approx(rows[metric].var(), rel=0.15)
 
 
 def test_without_users_the_online_error_is_binomial():
     log = pd.DataFrame({"click": [1] * 30 + [0] * 970, "score": 0.5})
-    (row,) = day_figures(log, served=True).online
+    (row,) = day_results(log, served=True).online
     assert row["rate_se"] == pytest.approx(np.sqrt(0.03 * 0.97 / 1000))
 
 
@@ -75,9 +75,9 @@ def test_negative_sampling_keeps_auc_and_is_undone_for_calibration_and_counts():
     log = pd.DataFrame({"score": score, "click": rng.random(len(score)) < score})
     log["conversion"] = log.click & (rng.random(len(log)) < 0.2)
     settings = {"scores": {"ctr": "score", "ctcvr": "score"}, "served": True}
-    whole = day_figures(log, **settings)
+    whole = day_results(log, **settings)
     kept = log[log.click | (rng.random(len(log)) < 0.1)]
-    sampled = day_figures(kept, negative_sampling={"ctr": 0.1}, **settings)
+    sampled = day_results(kept, negative_sampling={"ctr": 0.1}, **settings)
     for before, after in zip(whole.offline, sampled.offline, strict=True):
         assert abs(after["auc"] - before["auc"]) < 2 * after["auc_se"]
         for name in ("calibration", "logloss", "ne"):

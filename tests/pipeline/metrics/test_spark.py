@@ -12,12 +12,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from aucwatch.pipeline.config import load_config
-from aucwatch.pipeline.metrics.engine import plan
+from aucwatch.pipeline.config import OfflineSource, load_config
+from aucwatch.pipeline.metrics.engine.limits import EngineLimits
+from aucwatch.pipeline.metrics.from_logs import results_from_logs
 from aucwatch.pipeline.spark_session import spark_session
+from sklearn.metrics import average_precision_score
 
 from tests.command import aucwatch, show
 from tests.needs import require
+from tests.pipeline.metrics.logs import batch_of, random_log
 from tests.pipeline.sources.reading import assert_measures, impressions, read
 
 CLUSTER = """
@@ -41,7 +44,7 @@ def write_config(folder, name, place, engine="spark"):
     return path
 
 
-def figures(config):
+def shown(config):
     aucwatch("run", "--date", "2026-03-01", config=config)
     return {what: show(what, config=config) for what in ("offline", "online", "slices", "pairs")}
 
@@ -78,7 +81,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def local(folder):
-    return figures(write_config(folder, "local", 'path = "logs/dt={date}"', "local"))
+    return shown(write_config(folder, "local", 'path = "logs/dt={date}"', "local"))
 
 
 @pytest.fixture(scope="module")
@@ -89,16 +92,28 @@ def spark(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.chdir(folder)  # Hive keeps its catalogue in the working folder
-        # So that the large line spreads over many ranges and shards.
-        patch.setattr(plan, "RANGE_ROWS", 5000)
-        patch.setattr(plan, "SHARD_ROWS", 7000)
         with spark_session(load_config(write_config(folder, "session", 'table = "logs"'))) as session:
             yield session
             session.stop()
 
 
-def test_a_path_gives_the_local_figures_though_an_executor_is_killed(spark, folder, local, monkeypatch):
-    from aucwatch.pipeline.metrics.engine.spark import SparkRunner
+def test_a_path_gives_the_local_results(spark, folder, local):
+    assert_same(shown(write_config(folder, "path", 'path = "logs/dt={date}"')), local)
+
+
+def test_many_ranges_and_shards_give_the_local_results_though_an_executor_is_killed(spark, folder):
+    log = random_log(3, 40_000)
+    log.loc[::2, "score"], log.loc[::300, "other"] = 0.25, np.nan  # a tie over several ranges, and gaps
+    batches = [batch_of(log[start : start + 10_000]) for start in range(0, len(log), 10_000)]
+    config = load_config(write_config(folder, "killed", 'table = "logs"'))
+
+    def compute(engine, limits):
+        scores = {"ctr": {"a": "score", "b": "other"}}
+        source = OfflineSource(engine=engine, path="logs", served=True, scores=scores, slices=["platform"])
+        parts = [lambda batch=batch: iter([batch]) for batch in batches]
+        (day,), _ = results_from_logs(parts, config, source, limits=limits)
+        rows = [*day.offline, *day.slices, *day.pairs, *day.online]
+        return [{name: value for name, value in row.items() if "_buckets" not in name} for row in rows]
 
     def executor(_):  # a task's process is forked by a daemon that the executor started
         return int(Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()[1])
@@ -106,28 +121,37 @@ def test_a_path_gives_the_local_figures_though_an_executor_is_killed(spark, fold
     executors = set()
     while len(executors) < 2:
         executors = set(spark.sparkContext.parallelize(range(8), 8).map(executor).collect())
-    victim, run = min(executors), SparkRunner.run
+    victim, jobs, finished = min(executors), spark.sparkContext.statusTracker(), threading.Event()
+    ranking = max(jobs.getJobIdsForGroup()) + 4  # each stage is one job
 
-    def run_and_kill(runner, stage, work):
-        if stage.func.__name__ == "rank":
-            threading.Timer(0.2, os.kill, (victim, signal.SIGKILL)).start()
-        return run(runner, stage, work)
+    def kill_while_ranking():
+        while not finished.wait(0.2):
+            if jobs.getJobInfo(ranking):
+                os.kill(victim, signal.SIGKILL)
+                return
 
-    monkeypatch.setattr(SparkRunner, "run", run_and_kill)
-    assert_same(figures(write_config(folder, "path", 'path = "logs/dt={date}"')), local)
+    threading.Thread(target=kill_while_ranking).start()
+    try:
+        found = compute("spark", EngineLimits(range_rows=5000, shard_rows=7000))
+    finally:
+        finished.set()
     assert not Path(f"/proc/{victim}").exists()
+    assert found == [pytest.approx(row, abs=1e-9) for row in compute("local", EngineLimits())]
+    assert found[0]["pr_auc"] == pytest.approx(
+        average_precision_score(log.click, log.score, sample_weight=log.weight), abs=1e-9
+    )
 
 
-def test_a_partitioned_table_gives_the_local_figures(spark, folder, local):
+def test_a_partitioned_table_gives_the_local_shown(spark, folder, local):
     spark.sql(f"create table logs using parquet location '{folder}/logs'")
     spark.sql("alter table logs recover partitions")
     config = write_config(folder, "table", 'table = "logs"')
-    assert_same(figures(config), local)
+    assert_same(shown(config), local)
 
 
-def test_a_query_gives_the_local_figures(spark, folder, local):
+def test_a_query_gives_the_local_shown(spark, folder, local):
     query = f'query = "select * from parquet.`{folder}/logs` where dt = :date"'
-    assert_same(figures(write_config(folder, "query", query)), local)
+    assert_same(shown(write_config(folder, "query", query)), local)
 
 
 def test_a_report_is_read_whole(spark, folder):

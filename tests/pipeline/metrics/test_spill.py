@@ -1,46 +1,49 @@
-import resource
-import signal
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from aucwatch.pipeline.common.errors import AucwatchError
 from aucwatch.pipeline.config import Config, OfflineSource
-from aucwatch.pipeline.metrics.engine import slabs, spool
 from aucwatch.pipeline.metrics.from_logs import results_from_logs
 
-from tests.pipeline.metrics.logs import batch_of, offline, random_log
+from tests.disks import files_up_to
+from tests.pipeline.metrics.logs import CRAMPED, batch_of, random_log
 
 
-def test_spill_files_have_no_name_for_a_kill_to_leave_behind(tmp_path, cramped, monkeypatch):
-    seen, append = [], spool._SpillFile.append
-
-    def look_and_append(file, rows):
-        seen.append((file, list(tmp_path.iterdir())))
-        return append(file, rows)
-
-    monkeypatch.setattr(spool._SpillFile, "append", look_and_append)
-    offline(random_log(0), config=Config(spill_dir=str(tmp_path)))
-    assert seen
-    assert all(not names and file._file.closed for file, names in seen)
+def compute(log, spill_dir, limits=CRAMPED, progress=None):
+    batch, source = batch_of(log), OfflineSource(scores={"ctr": "score"})
+    config = Config(spill_dir=str(spill_dir))
+    return results_from_logs([lambda: iter([batch])], config, source, limits=limits, progress=progress).days
 
 
-def test_a_disk_that_takes_no_more_is_a_clear_error(tmp_path, cramped):
-    batch, limits = batch_of(random_log(0)), resource.getrlimit(resource.RLIMIT_FSIZE)
-    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
-    try:
-        with pytest.raises(AucwatchError, match=f"Cannot spill rows to {tmp_path}.*`spill_dir`"):
-            results_from_logs(
-                [lambda: iter([batch])],
-                Config(spill_dir=str(tmp_path)),
-                OfflineSource(scores={"ctr": "score"}),
-            )
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, handler)
+def open_files_in(folder):
+    return [file for file in Path("/proc/self/fd").iterdir() if file.resolve().parent == folder]
 
 
-def test_each_run_gives_its_memory_back_for_the_next(tmp_path, monkeypatch):
-    monkeypatch.setattr(slabs, "BUDGET_BYTES", 2 * slabs.SLAB_BYTES)
-    nowhere = Config(spill_dir=str(tmp_path / "absent"))  # so that spilling would fail
-    for seed in range(4):
-        assert offline(random_log(seed), config=nowhere)["rows"] == 400
+@pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="needs Linux's /proc")
+def test_spill_files_have_no_name_for_a_kill_to_leave_behind(tmp_path):
+    seen = {}
+
+    def look(stage, _done):
+        seen[stage] = bool(open_files_in(tmp_path)), list(tmp_path.iterdir())
+
+    compute(random_log(0), tmp_path, progress=look)
+    assert seen["ranking"] == (True, [])
+    assert open_files_in(tmp_path) == []
+
+
+def test_a_spill_folder_is_called_full_only_if_it_is(tmp_path):
+    compute(random_log(0), tmp_path)  # so that the kernels are loaded while files can still be written
+    full = f"Cannot spill rows to {tmp_path}.*disk is full.*`spill_dir`"
+    with files_up_to(1000), pytest.raises(AucwatchError, match=full):
+        compute(random_log(0), tmp_path)
+    with pytest.raises(AucwatchError, match=r"No such file or directory\. Set `spill_dir` to a folder that"):
+        compute(random_log(0), tmp_path / "absent")
+
+
+def test_each_group_leaves_its_memory_to_the_next(tmp_path):
+    log = random_log(0, 8000).assign(model=[f"m{index}" for index in range(20)] * 400)
+    # Collecting takes up to 26 bytes a row. Ranking takes over 50 more, but for one group at a time.
+    limits = replace(CRAMPED, memory_bytes=40 * len(log))
+    (day,) = compute(log, tmp_path / "absent", limits)  # where spilling would fail
+    assert [row["rows"] for row in day.offline] == [400] * 20

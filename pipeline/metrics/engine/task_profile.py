@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .layout import BLANK, Form, Group, Layout, Score, TaskLayout, collected_dtype
-from .shuffle import Note, Piece, bundles, join, records_of
+from .blocks import Piece, Subtotal, bundles, join, records_of
+from .layout import BLANK, Group, Layout, RecordFormat, Score, TaskLayout, collected_dtype
+from .limits import EngineLimits
 
-_SAMPLES_PER_RANGE = 256
+_SAMPLES_PER_RANGE = 256  # so that ranges differ in size by about 6%
+_BUNDLES_PER_RANGE = 4  # short bundles stay in the cache, and a long piece needs no copy
 
 
 @dataclass(frozen=True)
-class Survey:
+class TaskProfile:
     """One task in one group."""
 
     all_rows: int  # of the whole group
@@ -24,12 +26,16 @@ class Survey:
     unscored: np.ndarray  # of the usable, by score column
     samples: list[np.ndarray]  # by score column
     impressions: float  # of the whole group
-    double: bool
+    double: bool  # some scores are float64
     weighted: bool
     has_users: bool
 
-    def __add__(self, other: "Survey") -> "Survey":
-        return Survey(
+    def excluded(self, score_index: int) -> int:
+        """The rows that a score column's metrics leave out."""
+        return self.rows - self.usable + int(self.unscored[score_index])
+
+    def __add__(self, other: "TaskProfile") -> "TaskProfile":
+        return TaskProfile(
             self.all_rows + other.all_rows,
             self.undecided + other.undecided,
             self.rows + other.rows,
@@ -45,25 +51,27 @@ class Survey:
         )
 
 
-def select(records: np.ndarray, form: Form, task: TaskLayout) -> tuple[np.ndarray, int, int]:
+def usable_records(
+    records: np.ndarray, record_format: RecordFormat, task: TaskLayout
+) -> tuple[np.ndarray, int, int]:
     """The task's usable records, and how many others had a blank label or a bad weight."""
     blank_labels = bad_weights = 0
     if task.over:
         records = _keep(records, records[f"label:{task.over}"] == 1)
-    if "weight" in form.flawed:
+    if "weight" in record_format.flawed:
         weights = records["weight"]
         records = _keep(records, np.isfinite(weights) & (weights > 0))
         bad_weights = int(np.count_nonzero(weights)) - len(records)  # zero is neither good nor bad
-    if f"label:{task.event}" in form.flawed:
+    if f"label:{task.event}" in record_format.flawed:
         labelled = _keep(records, records[f"label:{task.event}"] != BLANK)
         records, blank_labels = labelled, len(records) - len(labelled)
     return records, blank_labels, bad_weights
 
 
-def is_scored(records: np.ndarray, form: Form, score: Score) -> np.ndarray | None:
+def is_scored(records: np.ndarray, record_format: RecordFormat, score: Score) -> np.ndarray | None:
     """None when every record is."""
     name = f"score:{score.column}"
-    return np.isfinite(records[name]) if name in form.flawed else None
+    return np.isfinite(records[name]) if name in record_format.flawed else None
 
 
 def _keep(records: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -77,37 +85,39 @@ def weights_of(records: np.ndarray, sampled: Iterable[TaskLayout]) -> np.ndarray
         thinned = records[f"label:{task.event}"] == 0
         if task.over:
             thinned &= records[f"label:{task.over}"] == 1
-        weights = weights * np.where(thinned, 1 / task.kept, 1.0)
+        weights = weights * np.where(thinned, 1 / task.sampling_rate, 1.0)
     return weights
 
 
-def survey(
+def profile_tasks(
     layouts: tuple[Layout, ...],
     tasks: dict[int, list[TaskLayout]],
-    range_rows: dict[Group, int],
-    key: tuple[Group, Form],
+    group_rows: dict[Group, int],
+    limits: EngineLimits,
+    key: tuple[Group, RecordFormat],
     pieces: Iterable[Piece],
-) -> Iterator[Note]:
-    group, form = key
+) -> Iterator[Subtotal]:
+    group, record_format = key
     layout = layouts[group.layout]
+    range_rows = limits.rows_per_range(group_rows[group])
     # Odd, so as not to fall in step with the positions on a page.
-    stride = (range_rows[group] // _SAMPLES_PER_RANGE) | 1
-    for bundle in bundles(pieces, range_rows[group] // 4):
-        records = records_of(join(bundle), collected_dtype(layout, form))
+    stride = (range_rows // _SAMPLES_PER_RANGE) | 1
+    for bundle in bundles(pieces, min(range_rows // _BUNDLES_PER_RANGE, limits.bundle_rows)):
+        records = records_of(join(bundle), collected_dtype(layout, record_format))
         weights = weights_of(records, layout.sampled)
         if isinstance(weights, np.ndarray):
             impressions = float(weights.sum(where=np.isfinite(weights) & (weights > 0)))
         else:
             impressions = len(records)
         for task in tasks[group.layout]:
-            usable, blank_labels, bad_weights = select(records, form, task)
+            usable, blank_labels, bad_weights = usable_records(records, record_format, task)
             over = f"label:{task.over}"
-            scored = [is_scored(usable, form, score) for score in task.scores]
-            yield Note(
+            scored = [is_scored(usable, record_format, score) for score in task.scores]
+            yield Subtotal(
                 (group, task.name),
-                Survey(
+                TaskProfile(
                     len(records),
-                    int(np.count_nonzero(records[over] == BLANK)) if over in form.flawed else 0,
+                    int(np.count_nonzero(records[over] == BLANK)) if over in record_format.flawed else 0,
                     len(usable) + blank_labels + bad_weights,
                     blank_labels,
                     bad_weights,
@@ -115,8 +125,9 @@ def survey(
                     np.array([0 if valid is None else np.count_nonzero(~valid) for valid in scored]),
                     [usable[f"score:{score.column}"][::stride].copy() for score in task.scores],
                     impressions,
-                    form.double,
-                    form.weighted,
-                    form.some_named and (not form.some_unnamed or bool(records["named"].any())),
+                    record_format.double,
+                    record_format.weighted,
+                    record_format.some_named
+                    and (not record_format.some_unnamed or bool(records["named"].any())),
                 ),
             )

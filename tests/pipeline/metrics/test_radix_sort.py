@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from aucwatch.pipeline.metrics.engine.shuffle import records_of
-from aucwatch.pipeline.metrics.engine.sorting import by_score
+from aucwatch.pipeline.metrics.engine.blocks import records_of
+from aucwatch.pipeline.metrics.engine.radix_sort import by_score
 
 SCORES = {
     "any bits": lambda rng, n, kind: rng.integers(0, 256, (n, kind.itemsize), np.uint8).view(kind).ravel(),

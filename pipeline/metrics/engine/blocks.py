@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-BLOCK_ROWS = 1 << 20  # the most that a stage joins at once, where it has the choice
+from .buffer_pool import BufferPool
 
 
-class Stored(Protocol):
-    """Records that are not in memory."""
+class OnDisk(Protocol):
+    """Records that were spilled."""
 
     @property
     def shape(self) -> tuple[int, int]: ...
@@ -18,41 +18,48 @@ class Stored(Protocol):
 
 
 class Piece(NamedTuple):
+    """The records that one block has for one key."""
+
     order: tuple[int, ...]  # a stage gets its pieces in this order
-    rows: np.ndarray | Stored  # records as a matrix of bytes, which copies faster than a record array
+    rows: np.ndarray | OnDisk  # records as a matrix of bytes, which copies faster than a record array
 
 
-class Parcel(NamedTuple):
+class Block(NamedTuple):
     """Records on their way to the next stage: `rows[starts[i]:starts[i + 1]]` go to `keys[i]`."""
 
     keys: Sequence[Any]
     starts: list[int]
     order: tuple[int, ...]
     rows: np.ndarray
-    in_budget: bool  # or else its memory is wanted back at once
+    in_budget: bool  # if not, a local runner writes it to disk at once
 
     def spans(self) -> Iterator[tuple[Hashable, int, int]]:
         return zip(self.keys, self.starts, self.starts[1:], strict=False)
 
 
-class Note(NamedTuple):
-    """A small result for the driver. Notes with the same key are added with `+`."""
+class Subtotal(NamedTuple):
+    """A small result for the driver. Subtotals with the same key are added with `+`."""
 
     key: Hashable
     value: Any
 
 
-Stage = Callable[[Any, Any], Iterator[Parcel | Note]]
+Stage = Callable[[Any, Any], Iterator[Block | Subtotal]]
 
 
 class Runner(Protocol):
+    @property
+    def pool(self) -> BufferPool | None:
+        """Where stages take memory for their blocks, if the runner has a budget."""
+        ...
+
     def run(self, stage: Stage, work: Any) -> tuple[dict[Any, Any], Any]:
-        """Call `stage` for each key of `work`. Gives the added notes, and the parcels as new work."""
+        """Call `stage` for each key of `work`. Gives the added subtotals, and the blocks as new work."""
         ...
 
 
-def add_note(notes: dict[Any, Any], key: Hashable, value: Any) -> None:
-    notes[key] = notes[key] + value if key in notes else value
+def add_subtotal(subtotals: dict[Any, Any], key: Hashable, value: Any) -> None:
+    subtotals[key] = subtotals[key] + value if key in subtotals else value
 
 
 def records_of(rows: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -82,7 +89,7 @@ def bundles(pieces: Iterable[Piece], enough_rows: int) -> Iterator[list[Piece]]:
     for piece in pieces:
         bundle.append(piece)
         rows += piece.rows.shape[0]
-        if rows >= min(enough_rows, BLOCK_ROWS):
+        if rows >= enough_rows:
             yield bundle
             bundle, rows = [], 0
     if bundle:

@@ -12,7 +12,7 @@ from ...common.errors import InputError
 from ...common.limits import MAX_GROUPS_PER_DAY, MAX_SLICE_VALUES
 from .layout import Group
 
-CENSUS = "census"  # the key of its note
+INPUT_STATS = "input_stats"  # the key of its subtotal
 
 
 class Example(NamedTuple):
@@ -21,10 +21,10 @@ class Example(NamedTuple):
 
 
 @dataclass
-class Census:
+class InputStats:
     rows: Counter[date] = field(default_factory=Counter)
-    hours: dict[date, np.ndarray] = field(default_factory=dict)
-    sizes: dict[Group, int] = field(default_factory=dict)
+    hours: dict[date, np.ndarray] = field(default_factory=dict)  # rows in each hour
+    sizes: dict[Group, int] = field(default_factory=dict)  # in rows
     columns: set[str] = field(default_factory=set)
     slice_values: dict[str, set[str]] = field(default_factory=dict)
     examples: dict[tuple[Group, str], Example] = field(default_factory=dict)
@@ -61,7 +61,7 @@ class Census:
                 "or use a coarser column."
             )
 
-    def __add__(self, other: "Census") -> "Census":
+    def __add__(self, other: "InputStats") -> "InputStats":
         """Adds in place, as there is one of these for every part of the input."""
         self.rows.update(other.rows)
         self.tallies.update(other.tallies)

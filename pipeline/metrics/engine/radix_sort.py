@@ -7,10 +7,10 @@ import numpy as np
 from numba import int64, njit
 
 from ...common.jit import SCORES, array, kernel
-from .shuffle import records_of
+from .blocks import records_of
 
 _DIGIT_BITS = 11  # a pass writes to this many bits' worth of places, which must stay in cache
-_MOST_BITS = 4 * _DIGIT_BITS
+_MOST_BITS = 4 * _DIGIT_BITS  # four passes; scores that differ only in later bits are rare
 
 
 def by_score(rows: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -37,6 +37,7 @@ def _bit_length(value: np.uint64) -> int:
 
 @kernel(SCORES, int64)
 def _sorted_keys(scores: np.ndarray, row_bits: int) -> tuple[np.ndarray, bool]:
+    """Least significant digit first, over the bits in which scores differ. True if all those fitted."""
     keys = np.empty(len(scores), np.uint64)
     low, high, used = ~np.uint64(0), np.uint64(0), np.uint64(0)
     for row in range(len(scores)):

@@ -1,63 +1,61 @@
-"""Decide which of a task's figures may be computed, given its bad rows, and say why the others may not."""
+"""Decide which of a task's metrics may be computed, given its bad rows, and say why the others may not."""
 
 from typing import NamedTuple
 
 from ...config import SourceConfig
-from .census import Census
+from .input_stats import InputStats
 from .layout import Group, Score, TaskLayout
-from .survey import Survey
+from .task_profile import TaskProfile
 
 
 class Screening(NamedTuple):
-    scored: list[int]  # the task's score columns that get figures
-    online: bool
+    scored: list[int]  # the task's score columns that get metrics
+    online: bool  # whether it gets an online rate
     problems: list[str]
     failed: list[str]  # the models that they are about
 
 
-def excluded_rows(survey: Survey, index: int) -> int:
-    return survey.rows - survey.usable + int(survey.unscored[index])
-
-
-def screen(group: Group, task: TaskLayout, survey: Survey, source: SourceConfig, census: Census) -> Screening:
+def screen(
+    group: Group, task: TaskLayout, profile: TaskProfile, source: SourceConfig, stats: InputStats
+) -> Screening:
     def describe(model: str, bad: int, rows: int, field: str) -> str:
         return (
-            f"{group.business_line} / {model} / {task.name} has no figures: {bad:,} of {rows:,} rows "
-            f"({bad / rows:.1%}) are bad. {_cause(group, field, source, census)}"
+            f"{group.business_line} / {model} / {task.name} has no metrics: {bad:,} of {rows:,} rows "
+            f"({bad / rows:.1%}) are bad. {_cause(group, field, source, stats)}"
         )
 
     models = [score.model or group.model for score in task.scores]
-    if survey.undecided > source.max_excluded * survey.all_rows:
+    if profile.undecided > source.max_excluded * profile.all_rows:
         failed = list(dict.fromkeys(models + [group.model] * task.online))
-        faults = (survey.undecided, survey.all_rows, f"label:{task.over}")
+        faults = (profile.undecided, profile.all_rows, f"label:{task.over}")
         return Screening([], False, [describe(model, *faults) for model in failed], failed)
-    allowed = source.max_excluded * survey.rows
+    allowed = source.max_excluded * profile.rows
 
     def problem(score: Score | None, unscored: int) -> str:
-        faults = {f"label:{task.event}": survey.blank_labels, "weight": survey.bad_weights}
+        faults = {f"label:{task.event}": profile.blank_labels, "weight": profile.bad_weights}
         if score:
             faults[f"score:{score.column}"] = unscored
         model = (score and score.model) or group.model
-        return describe(model, sum(faults.values()), survey.rows, max(faults, key=faults.__getitem__))
+        return describe(model, sum(faults.values()), profile.rows, max(faults, key=faults.__getitem__))
 
     # Among score columns, one that is blank throughout is a model that did not run here.
-    absent = survey.unscored == survey.usable
+    absent = profile.unscored == profile.usable
     present = [index for index in range(len(task.scores)) if absent.all() or not absent[index]]
-    scored = [index for index in present if excluded_rows(survey, index) <= allowed]
+    scored = [index for index in present if profile.excluded(index) <= allowed]
     problems = [
-        problem(task.scores[index], int(survey.unscored[index])) for index in present if index not in scored
+        problem(task.scores[index], int(profile.unscored[index])) for index in present if index not in scored
     ]
-    online = task.online and survey.rows - survey.usable <= allowed
+    online = task.online and profile.rows - profile.usable <= allowed
     if task.online and not online and not problems:
         problems.append(problem(None, 0))
     failed = [models[index] for index in present if index not in scored]
     return Screening(scored, online, problems, failed + [group.model] * (task.online and not online))
 
 
-def _cause(group: Group, field: str, source: SourceConfig, census: Census) -> str:
+def _cause(group: Group, field: str, source: SourceConfig, stats: InputStats) -> str:
     kind, _, name = field.rpartition(":")
     column = name if kind == "score" else source.columns.get(name, name)
-    example = census.examples.get((group, field))
+    example = stats.examples.get((group, field))
     if example is None:
         return f"Some of the input has no column {column!r}; add it, or correct its name in the config."
     fix = (

@@ -1,4 +1,4 @@
-"""Hold parcels between two stages: in memory while the budget lasts, then in files that have no name.
+"""Hold blocks between two stages: in memory while the budget lasts, then in files that have no name.
 
 The system frees such a file when the process ends, however it ends.
 """
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.errors import AucwatchError
-from .shuffle import Parcel, Piece
+from .blocks import Block, Piece
 
 
 def default_folder() -> Path:
@@ -64,17 +64,17 @@ class Spool:
         self._pieces: defaultdict[Hashable, list[Piece]] = defaultdict(list)
         self._lock = threading.Lock()
 
-    def put(self, parcel: Parcel) -> None:
-        rows, order = parcel.rows, parcel.order
-        if parcel.in_budget:
+    def put(self, block: Block) -> None:
+        rows, order = block.rows, block.order
+        if block.in_budget:
             with self._lock:
-                for key, start, end in parcel.spans():
+                for key, start, end in block.spans():
                     self._pieces[key].append(Piece(order, rows[start:end]))
             return
         file, position = self._spill(rows)
         width = rows.shape[1]
         with self._lock:
-            for key, start, end in parcel.spans():
+            for key, start, end in block.spans():
                 self._pieces[key].append(
                     Piece(order, _Spilled(file, position + width * start, (end - start, width)))
                 )

@@ -10,7 +10,8 @@ import pytest
 from aucwatch.pipeline import evaluate
 from aucwatch.pipeline.common.errors import InputError
 from aucwatch.pipeline.sources.formats import blocks, streams
-from aucwatch.pipeline.sources.formats import files as formats
+from aucwatch.pipeline.sources.formats.file import File
+from aucwatch.pipeline.sources.formats.loading import reading
 from pyarrow import orc
 
 from tests.pipeline.sources.reading import impressions, put, read, scored
@@ -116,8 +117,8 @@ def test_real_column_names_are_listed(tmp_path, name):
 
 
 def test_arrows_own_words_stay_out_of_the_message(tmp_path):
-    file = formats.File("log.csv", "log.csv", 1, 0)
-    with pytest.raises(InputError) as caught, formats.reading(file):
+    file = File("log.csv", "log.csv", 1, 0)
+    with pytest.raises(InputError) as caught, reading(file):
         pa.array(["carol"]).cast(pa.int64())
     assert "carol" not in str(caught.value)
     assert "carol" in caught.value.example

@@ -188,7 +188,7 @@ def _time_crowd(url: str, day: str) -> None:
         waits = [wait for reader in pool.map(browse, range(READERS)) for wait in reader]
     good = [1000 * wait for wait in waits if wait is not None]
     print("\n| Readers | Pages | Errors | Median (ms) | p95 (ms) | Slowest (ms) |\n|--:|--:|--:|--:|--:|--:|")
-    figures = (
+    numbers = (
         READERS,
         len(waits),
         len(waits) - len(good),
@@ -196,7 +196,7 @@ def _time_crowd(url: str, day: str) -> None:
         quantiles(good, n=20)[-1],
         max(good),
     )
-    print(f"| {' | '.join(f'{figure:.0f}' for figure in figures)} |")
+    print(f"| {' | '.join(f'{number:.0f}' for number in numbers)} |")
 
 
 def _fetch_page(url: str, path: str, query: str) -> float | None:

@@ -1,4 +1,4 @@
-"""A store of simulated daily figures, analysed by the real pipeline, for timing the dashboard."""
+"""A store of simulated daily results, analysed by the real pipeline, for timing the dashboard."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -26,24 +26,24 @@ def fill(store: Store, config: Config, lines: Sequence[str], models: int, days: 
     gains = rng.normal(0, 0.005, (len(lines), models, days // TENURE_DAYS + 1))
     with store.write() as conn:
         for age in range(days):
-            figures = DayResults(config.today() - timedelta(days - age), rows=len(lines) * models * 2_000_000)
+            results = DayResults(config.today() - timedelta(days - age), rows=len(lines) * models * 2_000_000)
             for (index, line), task in product(enumerate(lines), _TASKS):
                 mood = rng.normal(0, 0.002) + 0.003 * np.sin(age * 2 * np.pi / 7)
                 for place in range(models):
                     generation = age // TENURE_DAYS if place >= max(models - 2, 1) else 0
                     key = {"business_line": line, "task": task, "model": f"model_{place}_v{generation}"}
                     broken = index % 5 == 0 and place == 1 and age >= days - 5
-                    _add(figures, key, mood + gains[index, place, generation], place == 0, broken, rng)
+                    _add(results, key, mood + gains[index, place, generation], place == 0, broken, rng)
                     if age >= days - DETAILED_DAYS:
-                        _add_detail(figures, key)
-            writes.replace_day(conn, SOURCE, figures)
+                        _add_detail(results, key)
+            writes.replace_day(conn, SOURCE, results)
             times = dict.fromkeys(("started", "finished"), ledger.utc_now())
-            ledger.record_run(conn, {"source": SOURCE, "day": figures.day, "status": "ok"} | times)
+            ledger.record_run(conn, {"source": SOURCE, "day": results.day, "status": "ok"} | times)
         analyse(conn, config, config.today(), [])
 
 
 def _add(
-    figures: DayResults, key: Row, gain: float, baseline: bool, broken: bool, rng: np.random.Generator
+    results: DayResults, key: Row, gain: float, baseline: bool, broken: bool, rng: np.random.Generator
 ) -> None:
     auc, rate, trials = _TASKS[key["task"]]
     trials *= 2 if baseline else 1
@@ -58,17 +58,17 @@ def _add(
     online = {name: measured.pop(name) for name in ("rate", "rate_se", "rate_buckets")}
     events = round(online["rate"] * trials)
     sizes = {"rows": trials, "positives": events, "excluded": 0, "calibration": 1.0, "gauc_coverage": 0.6}
-    figures.offline.append(key | measured | sizes | {"basis": "served"})
+    results.offline.append(key | measured | sizes | {"basis": "served"})
     counts = {"impressions": 2_000_000 * (1 + baseline), "trials": trials, "events": events}
-    figures.online.append(key | online | counts | {"served": True})
+    results.online.append(key | online | counts | {"served": True})
 
 
-def _add_detail(figures: DayResults, key: Row) -> None:
+def _add_detail(results: DayResults, key: Row) -> None:
     # Curves must differ, since the page does not redraw a chart that stays the same.
-    scores = np.geomspace(0.002, 0.6 * figures.offline[-1]["auc"], 100)
+    scores = np.geomspace(0.002, 0.6 * results.offline[-1]["auc"], 100)
     rows = 1e4 * np.exp(-(np.log(scores / 0.03) ** 2) / 2)
     amounts = {"positives": (rows * scores).tolist(), "negatives": (rows * (1 - scores)).tolist()}
     bins = {"thresholds": scores.tolist(), "predicted": scores.tolist(), "max_score": 0.6}
-    figures.curves.append(key | amounts | bins)
-    whole = {name: value for name, value in figures.offline[-1].items() if name in OfflineSlice.__table__.c}
-    figures.slices += [whole | {"slice": "position", "value": str(place)} for place in range(10)]
+    results.curves.append(key | amounts | bins)
+    whole = {name: value for name, value in results.offline[-1].items() if name in OfflineSlice.__table__.c}
+    results.slices += [whole | {"slice": "position", "value": str(place)} for place in range(10)]

@@ -20,7 +20,7 @@ def lines(conn: Connection) -> list[str]:
 
 
 def spans(conn: Connection, business_line: str) -> pd.DataFrame:
-    """Columns `side task model first last`: when each model has offline and online figures."""
+    """Columns `side task model first last`: when each model has offline and online results."""
     queries = [
         select(
             literal(side).label("side"),
@@ -37,7 +37,7 @@ def spans(conn: Connection, business_line: str) -> pd.DataFrame:
 
 
 def tested_tasks(conn: Connection, business_line: str) -> set[str]:
-    """Those that have experiments, which may be imported ones with no daily figures."""
+    """Those that have experiments, which may be imported ones with no daily results."""
     return set(conn.scalars(select(Lift.task).where(Lift.business_line == business_line).distinct()))
 
 
@@ -48,7 +48,7 @@ def last_days(conn: Connection) -> dict[str, date]:
 
 
 def last_day(conn: Connection, side: str) -> date | None:
-    """The newest day with `offline` or `online` figures."""
+    """The newest day with `offline` or `online` results."""
     return conn.scalar(select(func.max(_SIDES[side].day)))
 
 

@@ -4,8 +4,8 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, { aucwatch 
 
 aucwatch.go = (href) => {
   const target = new URL(href, location.href);
-  const subject = (url) => `${url.pathname} ${new URLSearchParams(url.search).get("id")}`;
-  if (subject(target) !== subject(location)) scrollTo(0, 0);
+  const place = (url) => `${url.pathname} ${new URLSearchParams(url.search).get("id")}`;
+  if (place(target) !== place(location)) scrollTo(0, 0);
   document.getElementById(target.hash.slice(1))?.scrollIntoView({ block: "center" });
   history.pushState(null, "", target);
   dispatchEvent(new PopStateEvent("popstate"));

@@ -5,7 +5,8 @@ from datetime import timedelta
 from dash import html
 
 from ...pipeline import queries
-from ...pipeline.common.metrics import METRICS
+from ...pipeline.common.metric import Metric
+from ...pipeline.common.metrics import COMPARED_METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import Row, records
 from ...pipeline.stats.source_choice import preferred_source
@@ -95,7 +96,7 @@ def _evidence(context: PageContext, alert: Row) -> Child:
     last = max(alert["fired"], min(days[1], (alert["resolved"] or days[1]) + _AFTER))
     history = context.cached(queries.history, line_task.rows(first, last))
     source = alert["source"] if alert["source"] in history.bases else preferred_source(history.offline)
-    metric = METRICS["auc"]
+    metric = _judged_metric(alert)
     panels = history_panels(context, line_task, first, last, metric, source)
     if not panels:
         return None
@@ -125,6 +126,12 @@ def _evidence(context: PageContext, alert: Row) -> Child:
         ),
         action=inline(links),
     )
+
+
+def _judged_metric(alert: Row) -> Metric:
+    """The one whose change the alert records, or else the first of the list."""
+    judged = [metric for name, metric in COMPARED_METRICS.items() if f"{name}_change" in alert["figures"]]
+    return judged[0] if judged else next(iter(COMPARED_METRICS.values()))
 
 
 def _deliveries(context: PageContext, alert: Row) -> Child:

@@ -8,6 +8,7 @@ from ...pipeline import queries
 from ...pipeline.common.metric import Metric
 from ...pipeline.common.metrics import COMPARED_METRICS, METRICS
 from ...pipeline.config.tasks import rate_name
+from ...pipeline.job.plan import NEEDS_ACCEPTING
 from ...pipeline.metrics import curves
 from ...pipeline.queries import Row, records
 from .. import formats
@@ -40,7 +41,7 @@ def render(context: PageContext) -> list[Child]:
     day = choose_day(context, line_task.task, *days)
     controls.append(day_controls(context, day, *days))
     choice = choose_models(context, line_task, day)
-    problems = context.cached(queries.day_problems, day)
+    problems = context.cached(queries.day_problems, day, NEEDS_ACCEPTING)
     if choice is None:
         sources = {source.name for source in context.config.offline}
         causes = [_problem_callout(context, row) for row in problems if row["source"] in sources]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ...pipeline import queries
+from ...pipeline.job.plan import NEEDS_ACCEPTING
 from ...pipeline.queries import Row, records
 from .. import formats
 from ..components import filters
@@ -61,7 +62,7 @@ def _choose(context: PageContext) -> _Choice:
 
 
 def _all_days(context: PageContext, period: Period) -> pd.DataFrame:
-    return context.cached(queries.day_statuses, period.first, period.last)
+    return context.cached(queries.day_statuses, period.first, period.last, NEEDS_ACCEPTING)
 
 
 def _days(context: PageContext, choice: _Choice) -> pd.DataFrame:

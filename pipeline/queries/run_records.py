@@ -1,5 +1,6 @@
 """What has been read from each source, and how it went."""
 
+from collections.abc import Collection
 from datetime import date
 
 import pandas as pd
@@ -10,7 +11,6 @@ from .records import Row, records
 from .selection import Selection
 
 _KEY = ["source", "day"]
-_SHRUNK = ("shrunk", "labels_shrunk")  # the values of `source_days.kept` that wait for `run --accept`
 
 
 def runs(conn: Connection, selection: Selection) -> pd.DataFrame:
@@ -22,10 +22,11 @@ def runs(conn: Connection, selection: Selection) -> pd.DataFrame:
     return rows.assign(match_rate=rates.where(~rows.duplicated(_KEY, keep="last")))
 
 
-def day_statuses(conn: Connection, first: date, last: date) -> pd.DataFrame:
+def day_statuses(conn: Connection, first: date, last: date, needs_accepting: Collection[str]) -> pd.DataFrame:
     """A row for each source's day, newest first: its latest attempt, and what the store holds of it.
 
-    `status` is the attempt's, made more exact by `shrunk` (kept until someone accepts it) and `partial`.
+    `status` is the attempt's, or more exactly `partial`, or `shrunk` for a day that is kept for one of the
+    planner's reasons in `needs_accepting`.
     """
     dated = runs(conn, Selection(first=first, last=last))
     attempts = pd.concat([dated, catalog.runs_without_a_day(conn)], ignore_index=True)
@@ -36,7 +37,7 @@ def day_statuses(conn: Connection, first: date, last: date) -> pd.DataFrame:
     )
     days = days[days["status"] != "cleared"].copy()
     status = days["status"].fillna("ok")
-    status = status.mask((status == "kept") & days["kept"].isin(_SHRUNK), "shrunk")
+    status = status.mask((status == "kept") & days["kept"].isin(needs_accepting), "shrunk")
     days["status"] = status.mask((status == "ok") & days["partial"].eq(True), "partial")
     days["seconds"] = (days["finished"] - days["started"]).dt.total_seconds()
     days["inputs"] = [", ".join(inputs) if isinstance(inputs, list) else None for inputs in days["inputs"]]
@@ -44,12 +45,12 @@ def day_statuses(conn: Connection, first: date, last: date) -> pd.DataFrame:
     return days.sort_values(["day", "source"], ascending=[False, True], na_position="first")[shown]
 
 
-def day_problems(conn: Connection, day: date) -> list[Row]:
-    """Each source's latest attempt at this day, if it failed, found the day shrunk, or lacked labels."""
+def day_problems(conn: Connection, day: date, needs_accepting: Collection[str]) -> list[Row]:
+    """Each source's latest attempt at this day, if `day_statuses` calls it failed, shrunk or provisional."""
     latest = {row["source"]: row for row in records(reads.runs(conn, first=day, last=day)) if row["day"]}
     for stored in records(reads.source_days(conn, first=day, last=day, columns=["source", "kept"])):
         attempt = latest.get(stored["source"])
-        if attempt and attempt["status"] == "kept" and stored["kept"] in _SHRUNK:
+        if attempt and attempt["status"] == "kept" and stored["kept"] in needs_accepting:
             attempt["status"] = "shrunk"
     return [row for row in latest.values() if row["status"] in ("failed", "shrunk", "provisional")]
 

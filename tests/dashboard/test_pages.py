@@ -52,7 +52,7 @@ def test_the_overview_says_where_auc_can_be_trusted_what_fires_and_how_fresh_the
     assert "A better AUC has meant a worse CVR" in reader.text
 
 
-def test_tracking_draws_the_stored_figures_with_a_gap_for_a_missing_day(reader, url, config):
+def test_tracking_draws_the_stored_results_with_a_gap_for_a_missing_day(reader, url, config):
     reader.open(url, "tracking", line="feed")
     days = [str(day) for day in DAYS]
     for axis, what, field in (("y", "offline", "auc"), ("y2", "online", "ctr")):

@@ -1,1 +1,1 @@
-"""A file per page. Each has `render(context)`, which gives the page's components."""
+"""A file per page. Its `render(context)` gives its components, and its `DOWNLOADS` read its tables."""

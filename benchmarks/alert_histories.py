@@ -189,7 +189,8 @@ def write_project(folder: Path, figures: list[tuple[pd.DataFrame, pd.DataFrame]]
     for name, frames in zip(("auc.csv", "online.csv"), zip(*figures, strict=True), strict=True):
         pd.concat(frames).to_csv(folder / name, index=False)
     config = folder / "aucwatch.toml"
-    config.write_text(f'[[offline]]\npath = "auc.csv"\n\n[[online]]\npath = "online.csv"\n\n{settings}')
+    sources = '[[offline]]\npath = "auc.csv"\n\n[[online]]\npath = "online.csv"\npercent = false\n'
+    config.write_text(f"{sources}\n{settings}")
     return config
 
 

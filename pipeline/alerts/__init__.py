@@ -7,5 +7,5 @@
 
 A day is an index into the line's calendar, and a model an index into its list. Rates are on a log scale, so a
 change of 0.05 is about 5%. Offline metrics are on AUC's scale, as `daily_values.gain_factor` explains.
-The rules' thresholds were tuned on simulated histories, which `benchmarks/alerts.py` measures them on.
+The thresholds were tuned on simulated histories; `benchmarks/alerts.py` measures how often they are right.
 """

@@ -101,9 +101,11 @@ def created(rows: Sequence[Row], taken: Collection[str]) -> Iterator[Row]:
     ids = set(taken)
     for row in rows:
         key = repr((*_subject(row), row["business_line"] or row["source"], row["fired"].isoformat()))
-        while (
-            alert_id := b32encode(hashlib.sha256(key.encode()).digest())[:ID_LENGTH].decode().lower()
-        ) in ids:
+        while (alert_id := _digest(key)) in ids:
             key += "'"
         ids.add(alert_id)
         yield updated(_UNHANDLED | {"id": alert_id, "announcements": 0}, row)
+
+
+def _digest(key: str) -> str:
+    return b32encode(hashlib.sha256(key.encode()).digest())[:ID_LENGTH].decode().lower()

@@ -47,9 +47,8 @@ def _severity(incident: Incident) -> str:
         return NOTE
     rate = incident.rate
     is_steep = rate is not None and rate.z <= -STRONG_Z and expm1(rate.size) <= CRITICAL_FALL
-    return (
-        "critical" if is_steep or incident.worsenings or incident.kind == "worse_than_random" else "warning"
-    )
+    is_critical = is_steep or incident.worsenings or incident.kind == "worse_than_random"
+    return "critical" if is_critical else "warning"
 
 
 def _resolution(reason: Reason) -> Phrase:

@@ -1,11 +1,12 @@
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.pipeline.alerts.detect import detect
-from aucwatch.pipeline.alerts.incidents import ClosedAlert
+from aucwatch.pipeline.alerts.incidents import ClosedAlert, Ending, Reason
 from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.job.analyse_alerts import ALERTED_METRICS
 
@@ -78,3 +79,12 @@ def test_any_history_gives_alerts_in_order_with_finite_numbers():
         assert on(0) <= alert["began"] <= alert["fired"] <= (alert["resolved"] or last) <= last
         told = [alert[field] for field in ("summary", "resolution", "figures", "diagnosis")]
         assert not re.search(r"\b(nan|inf|None)\b", json.dumps(told, allow_nan=False))
+
+
+def test_each_reason_for_ending_has_a_sentence_of_its_own():
+    faulty = quiet(2)
+    faulty.rate[1, 50:] -= 0.2
+    line, slices = history(*stored(faulty)), pd.DataFrame(columns=SLICE_COLUMNS)
+    (incident,) = detect(line, Config(), ALERTED_METRICS)
+    ended = [replace(incident, ending=Ending(60, reason)) for reason in Reason]
+    assert len({as_stored(each, line, Config(), slices)["resolution"] for each in ended}) == len(Reason)

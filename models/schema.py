@@ -29,6 +29,7 @@ def stored_revision(conn: Connection) -> str | None:
 
 def migrate(conn: Connection) -> None:
     """Of several processes that start together, one migrates while the others wait."""
+    # Alembic is slow to load, and most commands find the store up to date.
     from alembic import command
     from alembic.config import Config
 

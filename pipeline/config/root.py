@@ -47,7 +47,7 @@ class Config(Section):
     @field_validator("schedule")
     @classmethod
     def _check_schedule(cls, expression: str) -> str:
-        from .cron import cron_trigger
+        from .cron import cron_trigger  # here, as APScheduler is slow to load
 
         cron_trigger(expression, "UTC")
         return expression

@@ -14,6 +14,7 @@ from ..alerts.changes import AlertChange, SourceProblem
 from ..common.digests import digest
 from ..config import Config
 from ..notifications.delivery import queue_notifications
+from ..sources.reports.past_files import past_fingerprint
 from .analyse_alerts import update_alerts
 from .context import describe_failure
 
@@ -22,7 +23,7 @@ log = logging.getLogger("aucwatch")
 
 def analyse(conn: Connection, config: Config, today: date, problems: Sequence[SourceProblem]) -> list[str]:
     """Catches up with all that is due, also from a run that was killed. Returns what failed."""
-    _mature(conn, config, today)
+    _update_provisional(conn, config, today)
     due = writes.analysis_due(conn)
     maturities = {task: config.maturity_days(task) for task in config.all_tasks}
     settings = digest(version("aucwatch"), config.experiments, maturities, _source_order(config))
@@ -30,14 +31,11 @@ def analyse(conn: Connection, config: Config, today: date, problems: Sequence[So
     failures: list[str] = []
     changes: list[AlertChange] | None = None
 
-    lines = (
-        None
-        if _has_changed(conn, "tracking_settings", digest(settings, _past_experiment_files(config)))
-        else due
-    )
+    tracking_settings = digest(settings, _past_experiment_files(config))
+    lines = None if _has_changed(conn, "tracking_settings", tracking_settings) else due  # None: all of them
     if lines is None or lines:
         with _isolated(conn, config, "tracking", failures):
-            from .analyse_tracking import update_tracking
+            from .analyse_tracking import update_tracking  # it loads pandas, which an idle run must not
 
             update_tracking(conn, config, lines=lines)
 
@@ -70,7 +68,7 @@ def _isolated(conn: Connection, config: Config, step: str, failures: list[str]) 
         failures.append(f"{step}: {config.without_secrets(describe_failure(error))}")
 
 
-def _mature(conn: Connection, config: Config, today: date) -> None:
+def _update_provisional(conn: Connection, config: Config, today: date) -> None:
     """A query's day is final only once it was read mature, and a joined one once its label log is whole."""
     unsettled, unlabelled, due = ledger.unsettled_days(conn), ledger.unlabelled_days(conn), []
     for task, first in config.first_provisional_days(today).items():
@@ -99,6 +97,4 @@ def _source_order(config: Config) -> list[str]:
 def _past_experiment_files(config: Config) -> str | None:
     if not config.past_experiments:
         return None
-    from ..sources.reports.past_files import past_fingerprint
-
     return past_fingerprint(config)

@@ -10,15 +10,15 @@ from ...models.ledger import StoredDay
 from ..config import Config
 from .manifest import Manifest
 
-_RECENT_DAYS = 14
+_RECENT_DAYS = 14  # two of each weekday
 _REAL_SHARE = 0.05  # of a usual day's rows; above an even hour's, so the hour that DST skips is no gap
 _STRAGGLERS = 0.02  # an hour with less than this share of its usual rows is as good as empty
 _ROWS_PER_VISIT = 5  # rows come in bursts, so a quiet hour is less surprising than their number suggests
-_PRIOR_ROWS = 30
+_PRIOR_ROWS = 30  # spread evenly over the hours, before any day has been seen
 _SURPRISE = 10  # a gap counts when the chance of its being luck is below exp(-this)
 _THIN_SHARE = 0.4  # of the usual traffic; a first weekend can have half
 _THIN_DEVIATIONS = 4  # below the usual count, so that a small log is not thin by chance
-_DAYS_FOR_USUAL = 3
+_DAYS_FOR_USUAL = 3  # the fewest whose median one odd day cannot move
 
 
 def is_partial(day: date, this: StoredDay, stored: Mapping[date, StoredDay]) -> bool:
@@ -33,7 +33,10 @@ def is_partial(day: date, this: StoredDay, stored: Mapping[date, StoredDay]) -> 
 
 
 def _lacks_hours(this: StoredDay, recent: Sequence[StoredDay | None]) -> bool:
-    """Whether the day lacks hours that hold a real share of the source's usual traffic."""
+    """Whether the day lacks hours that hold a real share of the source's usual traffic.
+
+    If n visits fall on the hours as usual, a stretch with the share p stays empty with chance (1 - p)^n.
+    """
     if not (hours := _traffic_by_hour(this)):
         return False
     rows = sum(hours)

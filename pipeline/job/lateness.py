@@ -9,19 +9,21 @@ from ..config import Config, SourceConfig
 
 _LIVE_DAYS = 7  # a source with a recent day that was read within this many days is expected to go on
 HOLE_DAYS = 7  # a gap that later days have closed stops counting after this long
-_CADENCE_DAYS = 28
+_CADENCE_DAYS = 28  # stored days, from which the usual wait between two is learnt
+_OUTAGE_SHARE = 0.1  # of those waits; the longest ones are outages, not routine
+_NEVER_HOURS = 24 * 36500  # a century; a longer deadline, such as `inf`, is none
 
 
 def last_overdue_day(config: Config, source: SourceConfig, now: datetime) -> date | None:
     """None for a source without a deadline. `now` is the wall-clock time in the config's zone."""
     hours = config.deadline_hours if source.deadline_hours is None else source.deadline_hours
-    if hours >= 24 * 36500:  # such as `inf`
+    if hours >= _NEVER_HOURS:
         return None
     return (now - timedelta(days=1 - min(source.day_offset, 0), hours=hours)).date()
 
 
 def absent_days(
-    stored: Mapping[date, StoredDay], *, yesterday: date, peers_reach: date, known_missing: Collection[date]
+    stored: Mapping[date, StoredDay], *, yesterday: date, others_newest: date, known_missing: Collection[date]
 ) -> list[date]:
     """Days through yesterday that the source would usually hold.
 
@@ -34,7 +36,7 @@ def absent_days(
     recent = days[-_CADENCE_DAYS:]
     was_prompt = any((stored[day].read_on - day).days <= _LIVE_DAYS for day in recent)
     is_live = was_prompt or any(day > newest for day in known_missing)
-    end = yesterday if is_live else min(yesterday, max(newest, peers_reach))
+    end = yesterday if is_live else min(yesterday, max(newest, others_newest))
     step = _usual_step(recent)
     return [
         day
@@ -47,5 +49,5 @@ def absent_days(
 def _usual_step(days: list[date]) -> int:
     """The longest wait between days that is routine: 1 if daily, 3 if weekends are skipped, 7 if weekly."""
     steps = sorted(((after - before).days for before, after in pairwise(days)), reverse=True)
-    routine = max(1, len(steps) // 10)  # one outage is no routine
+    routine = max(1, int(len(steps) * _OUTAGE_SHARE))
     return steps[routine] if len(steps) > routine else min(steps, default=1)

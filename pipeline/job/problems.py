@@ -55,7 +55,7 @@ def current_problems(
         absent = absent_days(
             stored[name],
             yesterday=yesterday,
-            peers_reach=max(newest, default=date.min),
+            others_newest=max(newest, default=date.min),
             known_missing=[each.day for each in own if each.day and each.kind == "missing_data"],
         )
         late = _late_days(job, outcome, absent, stored[name])

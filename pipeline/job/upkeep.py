@@ -29,13 +29,11 @@ def update_days(
         if manifest.settings is None and stored.kept:  # so that later changes can be told
             manifest = replace(manifest, settings=source.settings)
             stored = stored._replace(manifest=asdict(manifest))
+        has_failed = not stored.kept and not writer.outcome.failed.keys().isdisjoint({day, None})
         changed = manifest.redefined(source.settings) | ({"rename"} if manifest.naming != naming else set())
-        earlier_settings, partial = ", ".join(sorted(changed)) or None, is_partial(day, stored, days)
-        if not stored.kept and writer.outcome.failed.keys() & {
-            day,
-            None,
-        }:  # the new settings may be the fault
-            earlier_settings = marked.get(day)
+        # Where a day failed, the new settings may be the fault, so they mark nothing yet.
+        earlier_settings = marked.get(day) if has_failed else ", ".join(sorted(changed)) or None
+        partial = is_partial(day, stored, days)
         if (earlier_settings, partial) != (marked.get(day), stored.partial):
             writes.flag_day(conn, name, day, earlier_settings=earlier_settings, partial=partial)
         days[day] = stored._replace(partial=partial, unlabelled=unlabelled_tasks(day, stored, config))

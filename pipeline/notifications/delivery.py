@@ -43,10 +43,8 @@ def queue_notifications(conn: Connection, config: Config, changes: Sequence[Aler
                 concerned = channel.wants(alert["business_line"], alert["kind"], alert["severity"])
             if concerned:
                 outbox.enqueue(conn, alert["id"], name, change.event, describe(alert, change.event))
-    for (
-        name,
-        channel,
-    ) in channels.items():  # one that was added, or whose filters changed, while an alert fires
+    # For a channel that was added, or whose filters changed, while an alert fires.
+    for name, channel in channels.items():
         for alert in outbox.untold(conn, name):
             if channel.wants(alert["business_line"], alert["kind"], alert["severity"]):
                 outbox.enqueue(conn, alert["id"], name, "firing", describe(alert, "firing"))

@@ -31,6 +31,7 @@ from .matches import UNDATED
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _IMPRESSION_FILTER_BITS = 24  # 128 MB, which passes few strangers at 100M keys
 LAST_SECOND = (1 << 32) - 1
+_CLOCK_CHANGE_SECONDS = 3600  # by which whole days can outlast the calendar
 _TELLING_EVENTS = 20  # fewer may all miss by chance
 
 
@@ -45,7 +46,7 @@ class Events(NamedTuple):
         first, after, last = _day_starts(
             log.time_parser, [day + timedelta(n) for n in (0, 1, log.join.window_days + 1)]
         )
-        keep = ((self.seconds >= first) & (self.seconds < last + 3600)) | (self.seconds == 0)
+        keep = ((self.seconds >= first) & (self.seconds < last + _CLOCK_CHANGE_SECONDS)) | (self.seconds == 0)
         if impressions:
             wanted = self.seconds < after
             wanted[impressions.candidates(self.keys)] = True

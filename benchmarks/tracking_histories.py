@@ -172,7 +172,7 @@ class Histories:
 
 
 def store_histories(conn: Connection, offline: pd.DataFrame, online: pd.DataFrame) -> None:
-    flags = {"source": "simulated", "served": False, "provisional": False, "partial": False}
-    for name, rows in (("offline_metrics", offline), ("online_metrics", online)):
+    flags = {"source": "simulated", "provisional": False, "partial": False}
+    for name, rows in (("offline_metrics", offline), ("online_metrics", online.assign(served=False))):
         rows = rows.assign(day=rows["day"].dt.date)
         insert_rows(conn, Base.metadata.tables[name], [flags | row for row in rows.to_dict("records")])

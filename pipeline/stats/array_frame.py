@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..common import buckets
 from .arrays import Flags, Floats, Indices, fill_nan, matching_days
 
-_NO_BUCKETS = buckets.pack(np.zeros(buckets.BUCKETS))
+_NO_BUCKETS = np.array(buckets.pack(np.zeros(buckets.BUCKETS)), object)
 
 
 class _Columns(dict[str, NDArray[Any]]):
@@ -108,5 +108,5 @@ def on_same_days(first: ArrayFrame, second: ArrayFrame) -> tuple[ArrayFrame, Arr
 
 def unpack_buckets(stored: NDArray[Any]) -> Floats:
     """Days by user buckets; zeros on a day that has none."""
-    packed = b"".join([day if isinstance(day, bytes) else _NO_BUCKETS for day in stored.tolist()])
+    packed = b"".join(np.where(pd.isna(stored), _NO_BUCKETS, stored).tolist())
     return fill_nan(buckets.unpack(packed)).reshape(-1, buckets.BUCKETS)

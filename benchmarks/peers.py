@@ -9,10 +9,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 KEYS = ["business_line", "model"]
-Figures = list[dict[str, object]]
+Results = list[dict[str, object]]
 
 
-def scikit_learn(path: str) -> Figures:
+def scikit_learn(path: str) -> Results:
     import pandas as pd
     from sklearn.metrics import roc_auc_score
 
@@ -23,7 +23,7 @@ def scikit_learn(path: str) -> Figures:
     ]
 
 
-def scors(path: str) -> Figures:
+def scors(path: str) -> Results:
     import polars as pl
     from scors import roc_auc
 
@@ -41,7 +41,7 @@ def scors(path: str) -> Figures:
     ]
 
 
-def polars(path: str) -> Figures:
+def polars(path: str) -> Results:
     import polars as pl
 
     log = pl.scan_parquet(path).select(pl.col(KEYS).cast(pl.Categorical), "user", "click", "pctr")
@@ -70,7 +70,7 @@ def polars(path: str) -> Figures:
     return mann_whitney(KEYS).join(by_user, on=KEYS).select(*KEYS, "auc", "gauc").collect().to_dicts()
 
 
-def duckdb(path: str) -> Figures:
+def duckdb(path: str) -> Results:
     import duckdb
 
     def areas(keys: str) -> str:

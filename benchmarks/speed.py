@@ -18,9 +18,9 @@ def largest_difference(ours: list[dict], theirs: list[dict]) -> float:
     if len(theirs) != len(by_group):
         raise RuntimeError("a peer found other groups")
     return max(
-        abs(row[figure] - by_group[tuple(row[key] for key in KEYS)][figure])
+        abs(row[metric] - by_group[tuple(row[key] for key in KEYS)][metric])
         for row in theirs
-        for figure in row.keys() - KEYS
+        for metric in row.keys() - KEYS
     )
 
 
@@ -52,7 +52,7 @@ def compare(folder: Path, rows: int, seed: int, repeats: int, peers: list[str]) 
     print_header(f"{rows:,} rows", "Computes", "Time", "Ratio", "Peak memory", "Largest difference")
     for name, repeated in timings.items():
         seconds, gigabytes, output = median(repeated)
-        computes, difference = "every figure" if name == "aucwatch run" else "", ""
+        computes, difference = "every metric" if name == "aucwatch run" else "", ""
         if name in peers:
             theirs = json.loads(output)
             computes = "AUC, GAUC" if "gauc" in theirs[0] else "AUC"

@@ -45,7 +45,7 @@ class Segment:
 
     def influence(self, estimate: Estimate) -> np.ndarray:
         """Of the users in each bucket."""
-        return self._user_sums.buckets[self._index] @ _gradient(estimate)
+        return self._user_sums.buckets[self._index].dot(_gradient(estimate))
 
     def buckets(self, estimate: Estimate | None) -> bytes | None:
         return pack(self.influence(estimate)) if estimate and self.has_users else None
@@ -79,7 +79,8 @@ def covariance(first: Estimate, second: Estimate, products: np.ndarray) -> float
     for name, users in first.users_by_sum.items():
         index = USER_SUMS.index(name)
         corrected[index, index] = products[index, index] * _small_sample_factor(users)
-    return float(_gradient(first) @ corrected @ _gradient(second))
+    gradient = _gradient(first)
+    return float(gradient.dot(corrected).dot(gradient if second is first else _gradient(second)))
 
 
 def standard_error(variance: float | None) -> float | None:

@@ -19,8 +19,8 @@ def sum_threshold_terms(positives: np.ndarray, starts: np.ndarray, sampling_rate
     thresholds = Thresholds(
         true_positives, false_positives / sampling_rate if sampling_rate < 1 else false_positives
     )
-    segments = np.flatnonzero(starts[1:] > starts[:-1])  # those with any positives here
+    segments = starts[1:] > starts[:-1]  # those with any positives here
     sums = np.zeros((len(starts) - 1, len(THRESHOLD_TERMS)))
     for index, term in enumerate(THRESHOLD_TERMS):
-        sums[segments, index] = np.add.reduceat(weights * term(thresholds), starts[segments])
+        sums[segments, index] = np.add.reduceat(weights * term(thresholds), starts[:-1][segments])
     return sums

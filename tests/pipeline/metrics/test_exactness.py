@@ -4,7 +4,7 @@ import pytest
 from aucwatch.pipeline.common import buckets
 from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.metrics import curves
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
 from tests.pipeline.metrics import reference
 from tests.pipeline.metrics.logs import CRAMPED, day_results, offline, random_log
@@ -85,6 +85,8 @@ def test_a_log_of_many_ranges_equals_scikit_learn():
     )
     row = offline(log, batch_rows=500_000)
     assert row["auc"] == pytest.approx(roc_auc_score(log.click, score, sample_weight=log.weight), abs=1e-11)
+    precision = average_precision_score(log.click, score, sample_weight=log.weight)
+    assert row["pr_auc"] == pytest.approx(precision, abs=1e-11)
     assert row["logloss"] == pytest.approx(log_loss(log.click, score, sample_weight=log.weight), abs=1e-11)
 
 

@@ -27,6 +27,8 @@ class Metric:
     has_error: bool = False  # NAME_se and NAME_buckets are stored beside it
     is_compared: bool = True  # between models: it gets pairs, lifts, verdicts and a chart
     is_alerted: bool = False
+    depends_on_sampling: bool = False  # values at different rates of negative sampling cannot be compared
+    rises_with_base_rate: bool = False  # even if the model is no better, so it follows its own rows' rate
     has_pair_values: bool = False  # a pair also holds NAME, other_NAME and NAME_covariance
 
     # Gives the estimate, or the reason why there is none. Without one, only AUC tables can give the metric.

@@ -203,6 +203,13 @@ def model_has_no_rates() -> str:
     return _("the model has no online figures")
 
 
+def rises_with_base_rate(metric: str) -> str:
+    return _(
+        "{metric} rises with the rate even when a model is no better, so it can only be judged between "
+        "models scored on the same rows"
+    ).format(metric=_label(metric))
+
+
 def too_few_days(days: int, needed: int) -> str:
     return ngettext(
         "it has {days} complete, final day with both figures, and needs {needed}",

@@ -9,7 +9,6 @@ from ..stats.array_frame import ArrayFrame
 from ..stats.arrays import Flags, fill_nan
 from ..stats.robust import FOUR_FIFTHS, outlier_limit, quantile, robust_sd
 from ..stats.source_choice import choose
-from .inputs import depends_on_sampling
 
 MIN_EXPERIMENTS = 5  # a line through fewer points leaves next to nothing to judge its scatter by
 MAX_EXPERIMENTS = 500  # the latest; more would add time, and next to no precision
@@ -46,7 +45,7 @@ def best_comparable(lifts: ArrayFrame, metric: Metric) -> ComparableExperiments 
         for (origin, source, basis), _ in lifts.groups("origin", "source", "basis")
     )
     options = [comparable_with(lifts, *key) for key in sorted(keys, key=lambda key: key[0] is None)]
-    if depends_on_sampling(metric):
+    if metric.depends_on_sampling:
         options = [
             ComparableExperiments(option.source, option.basis, at_one_rate)
             for option in options

@@ -11,7 +11,7 @@ from ..stats.history import SourceHistory
 from ..stats.intervals import Z
 from ..stats.mean_difference import MeanDifference
 from ..stats.source_choice import PREFERRED_BASES
-from .inputs import PRIMARY_METRIC, depends_on_sampling
+from .inputs import PRIMARY_METRIC
 
 LOOK_BACK_DAYS = 28  # a replay is often run in the weeks before a launch, and not during it
 CHANCE_AUC = 0.5
@@ -37,7 +37,7 @@ class Comparison:
                 for name in (self.model, self.baseline)
             )
         )
-        if depends_on_sampling(metric) and len(model):
+        if metric.depends_on_sampling and len(model):
             rates = fill_nan(model["sampling_rate"], 1)
             return model.take(rates == rates[-1]), baseline.take(rates == rates[-1])
         return model, baseline

@@ -23,7 +23,7 @@ from ..stats.noise.seasonality import calendar_design, huber_residuals, orthonor
 from ..stats.robust import robust_sd
 from ..stats.source_choice import choose
 from .correlation import Correlation
-from .inputs import PRIMARY_METRIC, depends_on_sampling
+from .inputs import PRIMARY_METRIC
 from .task import TrackedTask
 
 MIN_DAYS = 28  # four of each weekday
@@ -113,6 +113,8 @@ def usable_days(history: TaskHistory, model: str, metric: Metric) -> UsableDays 
 def innovations(days: UsableDays, metric: Metric) -> Innovations:
     """Of the metric and of the log rate. Raises `CannotTellError` if the days cannot show a link."""
     _, offline, online = days
+    if metric.rises_with_base_rate:
+        raise CannotTellError(Phrase("tracking.rises_with_base_rate", metric=metric.name))
     if len(offline) < MIN_DAYS:
         raise CannotTellError(Phrase("tracking.too_few_days", days=len(offline), needed=MIN_DAYS))
     rate = online["rate"]
@@ -139,7 +141,7 @@ def _design(days: UsableDays, metric: Metric, series: list[Floats]) -> tuple[Fla
     day = days.offline["day"]
     # Each online source has a level of its own, since no two count alike, and so may each sampling rate.
     sampling_rates = (
-        fill_nan(days.offline["sampling_rate"], 1) if depends_on_sampling(metric) else np.ones(len(day))
+        fill_nan(days.offline["sampling_rate"], 1) if metric.depends_on_sampling else np.ones(len(day))
     )
     calendar = calendar_design(day, levels=2 * days.online.codes("source") + sampling_rates)
 

@@ -24,8 +24,3 @@ def pair_columns() -> list[str]:
 
 def _with_errors(field: str, metric: Metric) -> list[str]:
     return [field, f"{field}_se", f"{field}_buckets"] if metric.has_error else [field]
-
-
-def depends_on_sampling(metric: Metric) -> bool:
-    """Whether values at different rates of negative sampling differ: it changes which users enter GAUC."""
-    return metric.name == "gauc"

@@ -19,7 +19,7 @@ from ..stats.noise.ar1 import MIN_DAYS
 from ..stats.source_choice import choose
 from .comparable import MIN_EXPERIMENTS
 from .comparisons import Comparison, find_comparisons
-from .inputs import PRIMARY_METRIC, depends_on_sampling
+from .inputs import PRIMARY_METRIC
 from .task import TrackedTask, Traffic
 
 SPLIT_CHANGE = 0.2  # in log odds, the least that counts as a ramp: from 50% to 55%, or from 10% to 12%
@@ -30,7 +30,7 @@ Arms = tuple[ArrayFrame, ArrayFrame]  # the model's rates and the baseline's, on
 
 def metric_fields(metric: Metric) -> list[str]:
     """What a row of lifts holds for each metric."""
-    sampling = [f"{metric.name}_sampling_rate"] if depends_on_sampling(metric) else []
+    sampling = [f"{metric.name}_sampling_rate"] if metric.depends_on_sampling else []
     return [*metric.delta_fields, f"{metric.name}_error_correlation", *sampling]
 
 
@@ -155,7 +155,7 @@ def _delta_fields(
     row = {f"{metric.name}_delta": delta.value, f"{metric.name}_delta_se": delta.se}
     if online:
         row[f"{metric.name}_error_correlation"] = error_correlation(delta, online)
-    if depends_on_sampling(metric):
+    if metric.depends_on_sampling:
         row[f"{metric.name}_sampling_rate"] = comparison.days(metric)[0].last("sampling_rate")
     return row
 

@@ -38,13 +38,18 @@ def lift_verdict(lifts: ArrayFrame, metric: Metric, missing_side: Phrase | None 
         kept = without_outliers(comparable.lifts, metric)
         n = len(kept)
         row |= {"source": comparable.source or None, "basis": comparable.basis}
+        if metric.rises_with_base_rate and comparable.basis == "served":  # each model has its own base rate
+            return row | _unclear(n, Phrase("tracking.rises_with_base_rate", metric=metric.name))
         row |= {"outliers": len(comparable.lifts) - n} | _agreement_fields(kept, metric)
         if n >= MIN_EXPERIMENTS:
             points = ExperimentPoints.of(kept, metric)
             return row | lift_correlation(points).fields("lift") | _exchange_fields(points, metric)
     too_few = Phrase("tracking.too_few_experiments", experiments=n, needed=MIN_EXPERIMENTS)
-    reason = missing_side if missing_side and not n else too_few
-    return row | Correlation(n, obstacle=reason).fields("lift") | {"exchange_reason": reason}
+    return row | _unclear(n, missing_side if missing_side and not n else too_few)
+
+
+def _unclear(n: int, reason: Phrase) -> Row:
+    return Correlation(n, obstacle=reason).fields("lift") | {"exchange_reason": reason}
 
 
 def _agreement_fields(lifts: ArrayFrame, metric: Metric) -> Row:

@@ -34,6 +34,7 @@ METRIC = Metric(
     Scale(0, 1),
     position=2,
     has_error=True,
+    depends_on_sampling=True,  # it changes which users have both classes
     formula=gauc,
     details={"gauc_coverage": coverage},
 )

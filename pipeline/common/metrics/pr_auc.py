@@ -27,5 +27,11 @@ def average_precision(sums: Sums) -> Estimate | Phrase:
 
 
 METRIC = Metric(
-    "pr_auc", "PR AUC", "higher", Scale(0, 1), formula=average_precision, threshold_term=precision
+    "pr_auc",
+    "PR AUC",
+    "higher",
+    Scale(0, 1),
+    rises_with_base_rate=True,
+    formula=average_precision,
+    threshold_term=precision,
 )

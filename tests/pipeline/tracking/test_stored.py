@@ -12,7 +12,7 @@ from sqlalchemy import select
 
 from benchmarks.tracking_histories import Histories, World, store_histories
 from tests.command import aucwatch, show
-from tests.pipeline.tracking.frames import day, past
+from tests.pipeline.tracking.frames import analysed, day, past
 
 READS = (tracking.lifts, tracking.tracking, tracking.forecasts, tracking.forecast_record)
 
@@ -116,3 +116,13 @@ def test_a_reason_is_stored_as_a_sentence_and_as_its_code(any_store):
         assert set(conn.scalars(select(Lift.phrases))) == {None}
     assert reason == "too little history: 2 experiments in this line, of the 5 needed"
     assert phrases == {"reason": {"code": "tracking.short_history", "experiments": 2, "needed": 5}}
+
+
+def test_pr_auc_gets_no_verdict_where_it_follows_the_rate_by_arithmetic():
+    histories = Histories(5)
+    histories.add_experiments("feed", World(days=30, experiments=8, basis="served"))
+    scored = histories.frame("offline").assign(pr_auc=lambda rows: 2 * rows["positives"] / rows["rows"])
+    verdicts = analysed(scored, histories.frame("online")).tracking.query("metric == 'pr_auc'")
+    assert set(verdicts["view"]) == {"daily", "lift"}
+    assert set(verdicts["verdict"]) == {"unclear"}
+    assert verdicts["reason"].str.startswith("PR AUC rises with the rate").all()

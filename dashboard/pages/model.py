@@ -131,8 +131,8 @@ def _tiles(own: Row) -> Child:
     return card_row(*map(of_metric, METRICS.values()), rows, style="tiles")
 
 
-def _hint(metric: Metric) -> str | None:
-    return "lower is better" if metric.better == "lower" else None
+def _hint(metric: Metric) -> str:
+    return formats.listed(metric.hint, "lower is better" if metric.better == "lower" else None)
 
 
 def _against_rival(context: PageContext, choice: ModelChoice, own: Row) -> Child:

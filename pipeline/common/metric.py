@@ -23,6 +23,7 @@ class Metric:
     better: Literal["higher", "lower"] | None  # None where neither is, as for calibration
     scale: Scale
     format: str = ".4f"
+    hint: str | None = None  # a few words on how to read a value, for pages
     position: int = 100  # among the others, in tables and menus
     has_error: bool = False  # NAME_se and NAME_buckets are stored beside it
     is_compared: bool = True  # between models: it gets pairs, lifts, verdicts and a chart

@@ -33,5 +33,6 @@ METRIC = Metric(
     has_error=True,
     is_alerted=True,
     has_pair_values=True,
+    hint="0.5 is chance",
     formula=auc,
 )

@@ -14,5 +14,13 @@ def calibration(sums: Sums) -> Estimate | Phrase:
 
 
 METRIC = Metric(
-    "calibration", "Calibration", None, Scale(), ".3f", position=5, is_compared=False, formula=calibration
+    "calibration",
+    "Calibration",
+    None,
+    Scale(),
+    ".3f",
+    position=5,
+    is_compared=False,
+    hint="predicted over observed",
+    formula=calibration,
 )

@@ -35,6 +35,7 @@ METRIC = Metric(
     position=2,
     has_error=True,
     depends_on_sampling=True,  # it changes which users have both classes
+    hint="AUC within each user",
     formula=gauc,
     details={"gauc_coverage": coverage},
 )

@@ -34,4 +34,13 @@ def normalised_entropy(sums: Sums) -> Estimate | Phrase:
     )
 
 
-METRIC = Metric("ne", "NE", "lower", Scale(), position=4, has_error=True, formula=normalised_entropy)
+METRIC = Metric(
+    "ne",
+    "NE",
+    "lower",
+    Scale(),
+    position=4,
+    has_error=True,
+    hint="normalised entropy",
+    formula=normalised_entropy,
+)

@@ -32,6 +32,7 @@ METRIC = Metric(
     "higher",
     Scale(0, 1),
     rises_with_base_rate=True,
+    hint="average precision",
     formula=average_precision,
     threshold_term=precision,
 )

@@ -14,7 +14,7 @@ from ...models.results import Row
 from ...models.tables.base import Base
 from ...models.tables.tracking import Forecast, ForecastRecord, Lift, Tracking
 from ..config import Config
-from ..stats.online_rates import read_online_rates
+from ..queries.online_rates import read_online_rates
 from ..text import with_sentences
 from ..tracking.analysis import analyse, over_all_lines
 from ..tracking.inputs import offline_columns, pair_columns

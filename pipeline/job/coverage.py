@@ -13,7 +13,7 @@ from .manifest import Manifest
 _RECENT_DAYS = 14  # two of each weekday
 _REAL_SHARE = 0.05  # of a usual day's rows; above an even hour's, so the hour that DST skips is no gap
 _STRAGGLERS = 0.02  # an hour with less than this share of its usual rows is as good as empty
-_ROWS_PER_VISIT = 5  # rows come in bursts, so a quiet hour is less surprising than their number suggests
+_ROWS_PER_BURST = 5  # rows come in bursts, so a quiet hour is less surprising than their number suggests
 _PRIOR_ROWS = 30  # spread evenly over the hours, before any day has been seen
 _SURPRISE = 10  # a gap counts when the chance of its being luck is below exp(-this)
 _THIN_SHARE = 0.4  # of the usual traffic; a first weekend can have half
@@ -35,7 +35,7 @@ def is_partial(day: date, this: StoredDay, stored: Mapping[date, StoredDay]) -> 
 def _lacks_hours(this: StoredDay, recent: Sequence[StoredDay | None]) -> bool:
     """Whether the day lacks hours that hold a real share of the source's usual traffic.
 
-    If n visits fall on the hours as usual, a stretch with the share p stays empty with chance (1 - p)^n.
+    If n bursts fall on the hours as usual, a stretch with the share p stays empty with chance (1 - p)^n.
     """
     if not (hours := _traffic_by_hour(this)):
         return False
@@ -50,11 +50,11 @@ def _lacks_hours(this: StoredDay, recent: Sequence[StoredDay | None]) -> bool:
     if len(weeks_before) == 2:  # shorter hours on Sundays, say
         shares = [share if any(then) else 0 for share, *then in zip(shares, *weeks_before, strict=True)]
 
-    visits = max(rows, median(map(sum, usual)) if usual else 0) / _ROWS_PER_VISIT
+    bursts = max(rows, median(map(sum, usual)) if usual else 0) / _ROWS_PER_BURST
     hourly = zip(hours, shares, strict=True)
     stretches = groupby(hourly, key=lambda hour: hour[0] <= _STRAGGLERS * hour[1] * rows)
     gaps = [sum(share for _, share in stretch) for empty, stretch in stretches if empty]
-    return sum(gap for gap in gaps if -visits * log1p(-min(gap, 0.999)) > _SURPRISE) >= _REAL_SHARE
+    return sum(gap for gap in gaps if -bursts * log1p(-min(gap, 0.999)) > _SURPRISE) >= _REAL_SHARE
 
 
 def _traffic_by_hour(day: StoredDay) -> list[float]:

@@ -56,7 +56,7 @@ class Manifest:
 
     def changed(self, settings: Settings | None, families: Collection[str] | None = None) -> set[str]:
         """The names of the settings that differ, of all or of these families."""
-        if self.settings is None or settings is None:
+        if self.settings is None or settings is None or settings == self.settings:
             return set()
         names = {name for name, _ in self.settings.items() ^ settings.items()}
         return names if families is None else _among(names, families)

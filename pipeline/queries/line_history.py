@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from ...models import catalog, reads
 from ..common.metrics import COMPARED_METRICS
 from ..config import Config
-from ..stats.online_rates import read_online_rates
 from ..tracking.rolling import rolling_correlation
+from .online_rates import read_online_rates
 from .records import records
 from .selection import Selection
 

@@ -22,7 +22,7 @@ _SAMPLES = 256  # in a batch; a copy of 2% of its rows is then found 99 times in
 _PASSAGE_ROWS = 12
 _FEWEST_ROWS = 4  # of a passage, where a whole file has fewer than that
 _VARIED_SHARE = 2 / 3  # of a passage's rows, or of the steps between its scores, that must differ
-_DIFFERENT_VISITS = 3  # in a passage: one user may well be shown one list twice
+_DIFFERENT_REQUESTS = 3  # in a passage: one user may well be shown one list twice
 _WIDE_STEP = 43  # rows between those of a wide passage, which spans several long lists
 _SINGLE_ROW = 0  # stands for the step of a sample that is one row
 _SMALL_BATCH_ROWS = 4096  # too few for wide passages alone
@@ -120,8 +120,8 @@ def _passages(batch: Batch, scores: np.ndarray | None, places: np.ndarray, step:
     has_free_scores = scores is not None and _is_varied(np.diff(scores[places]).round(4))
     is_telling = _is_varied(whole) & (is_timed | has_free_scores)
     if step == 1 and ("user" in hashes or batch.rows.num_rows >= _SMALL_BATCH_ROWS):
-        visits = _combined([hashes["time"], *([hashes["user"]] if "user" in hashes else [])])
-        is_telling &= _different(visits) >= _DIFFERENT_VISITS
+        requests = _combined([hashes["time"], *([hashes["user"]] if "user" in hashes else [])])
+        is_telling &= _different(requests) >= _DIFFERENT_REQUESTS
     is_unique = (is_timed & has_free_scores)[is_telling]
     contents = _combined(whole[is_telling].T)
     yield from _sampled(batch, places[is_telling, 0], step, contents, is_unique, np.zeros(len(is_unique)))

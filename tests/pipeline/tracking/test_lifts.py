@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from aucwatch.pipeline.common.buckets import pack
 from aucwatch.pipeline.config.experiments import Experiment
-from aucwatch.pipeline.stats.online_rates import with_user_errors
+from aucwatch.pipeline.queries.online_rates import with_user_errors
 from pytest import approx
 
 from tests.pipeline.tracking.frames import START, analysed, daily, day, offline, online, only

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.pipeline.common.errors import InputError
-from aucwatch.pipeline.sources.label_join import label_log as join
+from aucwatch.pipeline.sources.label_join import label_log
 from aucwatch.pipeline.sources.label_join.event_index import EventIndex
 from aucwatch.pipeline.sources.label_join.matches import match_rates
 
@@ -32,7 +32,7 @@ def conversions(days):
 @pytest.mark.parametrize("dated", [(True, True), (True, False), (False, True), (False, False)])
 def test_events_in_the_window_are_credited_once_to_the_impressions_day(tmp_path, monkeypatch, zone, dated):
     if zone != "UTC":
-        monkeypatch.setattr(join, "_MOST_EVENTS_UNSIFTED", 60)
+        monkeypatch.setattr(label_log, "_MOST_EVENTS_UNSIFTED", 60)
     events = orders()
     paths = [
         "log/{date}.parquet" if dated[0] else "log.parquet",
@@ -131,7 +131,7 @@ def test_a_run_takes_in_late_events_and_keeps_them_when_their_log_expires(tmp_pa
 
 
 def test_too_many_events_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(join, "MAX_JOINED_EVENTS", 10)
+    monkeypatch.setattr(label_log, "MAX_JOINED_EVENTS", 10)
     put(tmp_path, "log.parquet", ROWS)
     put(tmp_path, "orders.csv", orders())
     with pytest.raises(InputError, match="too many to join"):

@@ -1,4 +1,4 @@
-"""Alembic's entry point. `models.schema.migrate` supplies the connection and its transaction."""
+"""Alembic's entry point. `models.schema.upgrade` supplies the connection and its transaction."""
 
 from alembic import context
 

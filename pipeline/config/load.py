@@ -18,7 +18,8 @@ Location = tuple[str | int, ...]
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 
 
-def load_config(path: Path) -> Config:
+def load_config(path: str | Path) -> Config:
+    path = Path(path)
     used: dict[str, SecretStr] = {}
     try:
         document = _expand(_read(path), (), used)

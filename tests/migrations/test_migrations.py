@@ -1,4 +1,5 @@
 import gzip
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -12,7 +13,7 @@ from aucwatch.models import schema
 from aucwatch.models.errors import StoreError
 from aucwatch.models.store import Store
 from aucwatch.models.tables import Base
-from sqlalchemy import Engine, Text, event, text
+from sqlalchemy import Engine, Text, event, inspect, text
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
 from tests.site import Site
@@ -34,9 +35,26 @@ def differences(store):
         return compare_metadata(context, Base.metadata)
 
 
-def test_the_migrations_and_the_tables_agree(any_store):
+def views_and_state(store):
+    with store.read() as conn:
+        found = inspect(conn)
+        views = {name: found.get_view_definition(name) for name in found.get_view_names()}
+        return views, conn.execute(text("SELECT * FROM store_state")).all(), schema.stored_revision(conn)
+
+
+def test_the_migrations_and_the_tables_agree(store_url, tmp_path):
     assert SCRIPTS.get_current_head() == schema.REVISION
-    assert differences(any_store) == []
+    with Store(store_url, tmp_path) as store:
+        with store.engine.begin() as conn:
+            schema.upgrade(conn, schema.REVISION)
+        assert differences(store) == []
+
+
+def test_a_new_store_equals_a_migrated_one(tmp_path):
+    with Store.open("sqlite:///new.db", tmp_path) as new, Store("sqlite:///old.db", tmp_path) as old:
+        with old.engine.begin() as conn:
+            schema.upgrade(conn, schema.REVISION)
+        assert views_and_state(new) == views_and_state(old)
 
 
 def test_a_newer_store_is_refused(any_store, store_url, tmp_path):
@@ -49,7 +67,7 @@ def test_of_several_that_start_at_once_one_migrates(store_url, tmp_path):
     created = []
 
     def note(_conn, _cursor, statement, *_):
-        if "CREATE TABLE IF NOT EXISTS runs" in statement:
+        if re.search(r"CREATE TABLE (IF NOT EXISTS )?runs", statement):
             created.append(statement)
 
     event.listen(Engine, "before_cursor_execute", note)

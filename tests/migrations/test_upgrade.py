@@ -10,8 +10,6 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
 from aucwatch.models import schema
 from aucwatch.models.store import Store
 
@@ -33,9 +31,7 @@ def restore(url, folder, leaks=False):
     saved, tables = sa.create_engine(f"sqlite:///{folder}/saved.db", poolclass=sa.NullPool), sa.MetaData()
     tables.reflect(saved)
     with Store(url, folder) as store, store.engine.begin() as conn, saved.connect() as old:
-        config = Config(attributes={"connection": conn, "version_table": schema.VERSION_TABLE})
-        config.set_main_option("script_location", "aucwatch.migrations:.")
-        command.upgrade(config, "0001")
+        schema.upgrade(conn, "0001")
         conn.execute(tables.tables["store_state"].delete())
         for name, table in tables.tables.items():
             rows = [dict(row) for row in old.execute(table.select()).mappings()]

@@ -128,7 +128,9 @@ def _passages(batch: Batch, scores: np.ndarray | None, places: np.ndarray, step:
 
 
 def _sampled(batch: Batch, places: np.ndarray, step: int, *fields: np.ndarray) -> Iterator[Sample]:
-    days: list[Any] = batch.rows["day"].take(places).to_pylist()
+    column: Any = batch.rows["day"]
+    known = column.dictionary.to_pylist()  # Arrow is slow to make a date for each sample
+    days = [known[index] for index in column.indices.take(places).to_numpy().tolist()]
     rows = max(batch.rows.num_rows / _SAMPLES, 1)
     for day, content, is_unique, draw in zip(days, *(field.tolist() for field in fields), strict=False):
         yield Sample(day, step, content, is_unique, batch.origin, rows, draw)
@@ -177,8 +179,9 @@ def _hashes(batch: Batch, places: np.ndarray) -> dict[str, np.ndarray]:
 def _hashed(column: Any) -> np.ndarray:
     if pa.types.is_floating(column.type):
         return column.fill_null(0).to_numpy().astype(np.float32).view(np.uint32).astype(np.uint64)
-    values = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-    keys, is_given = user_keys(values, len(values), 0)
+    if pa.types.is_dictionary(column.type) and len(column.dictionary) > len(column):
+        column = column.dictionary_decode()  # or every user of the batch would be hashed
+    keys, is_given = user_keys(column, len(column), 0)
     return keys * is_given
 
 

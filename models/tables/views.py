@@ -1,0 +1,26 @@
+"""The store's views, as they are today. A change to one needs a migration, as a table's does."""
+
+# A report's row wins over the row counted from served logs, unless only that one gives a rate.
+ONLINE_RESULTS = """
+SELECT n.business_line, n.task, n.day, n.model, n.source, n.served,
+       n.impressions, n.trials, n.events, n.rate, n.rate_se, n.rate_buckets,
+       n.reason, n.provisional, n.partial, n.earlier_settings, n.phrases
+FROM online_metrics n
+WHERE (NOT n.served AND n.rate IS NOT NULL) OR NOT EXISTS (
+      SELECT 1 FROM online_metrics r
+      WHERE r.business_line = n.business_line AND r.task = n.task AND r.day = n.day
+        AND r.model = n.model AND r.served <> n.served
+        AND (r.rate IS NOT NULL OR (n.served AND n.rate IS NULL)))
+"""
+DAILY_FIGURES = """
+SELECT f.day, f.business_line, f.task, f.model, f.source, f.basis,
+       f.auc, f.auc_se, f.gauc, f.ne, f.calibration,
+       n.impressions, n.trials, n.events, n.rate, n.rate_se,
+       (f.provisional OR COALESCE(n.provisional, f.provisional)) AS provisional,
+       (f.partial OR COALESCE(n.partial, f.partial)) AS partial
+FROM offline_metrics f
+LEFT JOIN online_results n
+  ON n.business_line = f.business_line AND n.task = f.task AND n.day = f.day AND n.model = f.model
+"""
+
+VIEWS = {"online_results": ONLINE_RESULTS, "daily_figures": DAILY_FIGURES}  # each after those that it reads

@@ -11,7 +11,6 @@ from sqlalchemy import Connection
 
 from ..models import state
 from ..models.alerts import count_firing
-from ..models.series import stored_series
 from .common.errors import ConfigError
 from .common.progress import Progress
 from .config import Config
@@ -20,11 +19,11 @@ from .job import succession
 from .job.analyse import analyse
 from .job.context import Job, RunResult, SourceOutcome, Stopped, describe_days
 from .job.ingest import ingest
+from .job.name_warnings import name_warnings
 from .job.problems import current_problems, save_problems
 from .notifications.delivery import deliver
 from .stores import open_store
 from .text import sentence
-from .unmatched import unmatched_names
 
 log = logging.getLogger("aucwatch")
 
@@ -73,18 +72,19 @@ def run(
             outcomes[source.name] = ingest(store, job, source)
             failures += _report(job, source.name, outcomes[source.name])
 
-        def conclude(conn: Connection) -> tuple[list[str], bool, bool]:
+        def conclude(conn: Connection) -> tuple[list[str], list[str], bool, bool]:
+            warnings = name_warnings(conn, config, job.today)
             problems, awaited = current_problems(conn, job, outcomes)
             save_problems(conn, problems)
             errors = analyse(conn, config, job.today, problems)
             state.record_run_end(conn, good=not failures and not errors)
-            return errors, awaited, any(problem.kind == "missing_data" for problem in problems)
+            return errors, warnings, awaited, any(problem.kind == "missing_data" for problem in problems)
 
         report("tracking and alerts", 1)
-        errors, awaited, missing = store.writing(conclude)
+        errors, warnings, awaited, missing = store.writing(conclude)
         for error in errors:
             log.error("%s", error)
-        for warning in unmatched_names(config, store.reading(stored_series)):
+        for warning in warnings:
             log.warning("%s", warning)
         undelivered = deliver(store, config, pause)
         stored = {name: sorted(outcome.stored) for name, outcome in outcomes.items()}

@@ -77,7 +77,7 @@ class Tracking(_LineTask, HasPhrases, Base):
 
     __tablename__ = "tracking"
 
-    metric: Mapped[Label] = mapped_column(primary_key=True)  # auc, gauc or ne
+    metric: Mapped[Label] = mapped_column(primary_key=True)  # the name of a compared metric
     view: Mapped[Label] = mapped_column(primary_key=True)  # daily or lift
     model: Mapped[Name] = mapped_column(primary_key=True)
     source: Mapped[Label | None]
@@ -94,7 +94,7 @@ class Tracking(_LineTask, HasPhrases, Base):
     agreement: Mapped[float | None]
     agreement_low: Mapped[float | None]
     agreement_high: Mapped[float | None]
-    exchange_rate: Mapped[float | None]  # online lift per 0.001 of offline gain
+    exchange_rate: Mapped[float | None]  # online lift per step of offline gain (Scale.step)
     exchange_low: Mapped[float | None]
     exchange_high: Mapped[float | None]
     exchange_intercept: Mapped[float | None]  # the fitted lift at no offline gain

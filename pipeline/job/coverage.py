@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
-from itertools import groupby
+from itertools import groupby, repeat
 from math import log1p, sqrt
 from statistics import median
 
@@ -78,7 +78,7 @@ def _is_thin(this: StoredDay, recent: Sequence[StoredDay | None]) -> bool:
     def traffic(other: StoredDay | None) -> float | None:
         if other is None or (theirs := Manifest.of(other)).selects_other_rows(own.settings):
             return None
-        return sum(theirs.traffic.get(line, 0) for line in own.traffic)
+        return sum(map(theirs.traffic.get, own.traffic, repeat(0)))
 
     sizes = [traffic(other) for other in recent]
     if len(known := [size for size in sizes if size is not None]) < _DAYS_FOR_USUAL:

@@ -1,7 +1,7 @@
 """Describe a source's files, and the days just read from them, for the planner and for the store."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import date, timedelta
 
 from pydantic_core import to_json
@@ -54,7 +54,7 @@ def fresh_days(reading: Reading, days: Sequence[DayResults]) -> Iterator[tuple[D
         counted = [row for row in results.online if (row.get("events"), row.get("rate")) != (None, None)]
         fresh = FreshDay(
             manifest,
-            digest(to_json(results, bytes_mode="hex", fallback=repr)),
+            digest(to_json(results, bytes_mode="hex", fallback=repr).decode()),
             results.hours,
             results.label_matches or {},
             groups={*map(group_of, results.offline + counted), *results.failed},
@@ -82,7 +82,7 @@ def record_of(
         fingerprint=listing.fingerprint if _is_settled(job, reading, results) else None,
         digest=fresh.digest,
         label_matches=results.label_matches,
-        manifest=asdict(manifest),
+        manifest=vars(manifest),
     )
 
 

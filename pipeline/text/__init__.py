@@ -19,9 +19,9 @@ def sentence(phrase: Phrase) -> str:
 
 def with_sentences(row: Row) -> Row:
     """A row for the store: its phrases become sentences, for SQL users, and are kept under `phrases`."""
-    phrases = {field: value for field, value in row.items() if isinstance(value, Phrase)}
-    if not phrases:
+    if Phrase not in map(type, row.values()):
         return row
+    phrases = {field: value for field, value in row.items() if isinstance(value, Phrase)}
     sentences = {field: sentence(phrase) for field, phrase in phrases.items()}
     return row | sentences | {"phrases": {field: phrase.as_json() for field, phrase in phrases.items()}}
 

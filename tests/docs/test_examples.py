@@ -11,7 +11,7 @@ import pytest
 from aucwatch.dashboard.server.site import create_site
 from aucwatch.pipeline.run import run
 from aucwatch.pipeline.stores import open_store
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 from sqlalchemy import create_engine, text
 from werkzeug.test import Client
 
@@ -365,6 +365,17 @@ def test_the_view_joins_each_whole_days_auc_to_its_ctr(code, tmp_path, store_url
         ("2026-03-01", "dnn", auc(first), pytest.approx(first["click"].mean())),
         ("2026-03-02", "dnn", auc(second), 0.05),  # the report's
     ]
+
+
+@example("store", "more_metrics")
+def test_a_metric_with_no_column(code, tmp_path, store_url):
+    if store_url.startswith("postgresql"):
+        code = code.replace("json_extract(more_metrics, '$.pr_auc')", "more_metrics->>'pr_auc'")
+    site = Site(tmp_path, LOG, store_url)
+    site.log(1, models=["dnn"])
+    rows = log_rows(1, models=["dnn"])
+    [(_, _, pr_auc)] = answer(ran(site), code)
+    assert float(pr_auc) == pytest.approx(average_precision_score(rows["click"], rows["pctr"]))
 
 
 @example("store", "MAX(day)")

@@ -166,3 +166,15 @@ def test_check_asks_the_store_about_the_days_that_it_does_not_read(tmp_path):
     (warning,) = warnings("run", config)
     assert "unheard_of" in warning
     assert warnings("check", config) == [warning]
+
+
+def test_a_warning_follows_the_config_and_the_inputs(tmp_path):
+    config = site(tmp_path, settings=TABLE + REPORT)
+    assert warnings("run", config) == []
+    experiment = EXPERIMENT.format("feed", "dnn_v2", DAYS[0])
+    put(tmp_path, "aucwatch.toml", TABLE + REPORT + experiment)
+    (warning,) = warnings("run", config)
+    assert "dnn_v2" in warning
+    put(tmp_path, "auc.csv", daily("feed/dnn_v1 feed/dnn_v2", auc=0.7))
+    put(tmp_path, "report.csv", daily("feed/dnn_v1 feed/dnn_v2", impressions=1000, clicks=50))
+    assert warnings("run", config) == []

@@ -55,6 +55,8 @@ class _Columns:
 
     def fits(self, row: Row) -> bool:
         """Google Analytics, for one, writes a total's label beyond the last column."""
+        if len(row) == self.width:
+            return True
         extra = "".join(row[self.width :]).strip()
         if not extra:
             return len(row) >= self.named

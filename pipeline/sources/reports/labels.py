@@ -25,7 +25,7 @@ def name_columns(rows: pd.DataFrame) -> list[str]:
 
 
 def are_numbers(values: pd.Series) -> bool:
-    return all(map(_NUMBER.fullmatch, values.dropna().unique()))
+    return all(map(_NUMBER.fullmatch, values.dropna().unique().tolist()))
 
 
 def are_stamps(values: pd.Series) -> bool:

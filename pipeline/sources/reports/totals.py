@@ -62,8 +62,9 @@ def without_totals(rows: pd.DataFrame, source: SourceConfig) -> pd.DataFrame:
 
 def _label(values: pd.Series, *, is_name: bool) -> _Label:
     codes, distinct = pd.factorize(values)
-    is_open = np.array([value == BLANK or bool(_EVERYTHING.fullmatch(value)) for value in distinct] + [True])
-    is_text = is_name or not are_numbers(values[~is_open[codes]])
+    is_open = [value == BLANK or bool(_EVERYTHING.fullmatch(value)) for value in distinct.tolist()]
+    is_open = np.array([*is_open, True])  # the last for null, whose code is -1
+    is_text = is_name or not are_numbers(pd.Series(distinct[~is_open[:-1]]))
     return _Label(np.where(is_open[codes], _OPEN, codes + 1), is_name, is_text, is_text or recur(values))
 
 

@@ -1,0 +1,24 @@
+"""Every run warns of names that match nothing. Finding them scans the results, so the last answer is kept."""
+
+import json
+from datetime import date
+
+from sqlalchemy import Connection
+
+from ...models import state, writes
+from ...models.series import stored_series
+from ..common.digests import digest
+from ..config import Config
+from ..unmatched import unmatched_names
+
+_STATE = "name_warnings"
+
+
+def name_warnings(conn: Connection, config: Config, today: date) -> list[str]:
+    """Call it before the analysis, which clears the record of what has changed."""
+    inputs = digest(repr(config), today)
+    last_inputs, warnings = json.loads(state.get(conn, _STATE) or "[null, []]")
+    if inputs != last_inputs or writes.analysis_due(conn):
+        warnings = [*map(config.without_secrets, unmatched_names(config, stored_series(conn)))]
+        state.put(conn, _STATE, json.dumps([inputs, warnings]))
+    return warnings

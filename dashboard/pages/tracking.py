@@ -224,7 +224,9 @@ def _rolling_card(
         return filters.chip(model, Stroke(line_task.colour(model)), href, shown=verdicts[model] is focus)
 
     body = empty(f"It needs {MIN_DAYS} final days of one model's offline and online results.")
-    if focus and focus["r"] is not None:
+    if focus and focus["r"] is None:
+        body = empty(f"There is none for {focus['model']}: {focus['reason']}.")
+    elif focus:
         selection = replace(line_task.rows(), model=focus["model"])
         rolling = context.cached(queries.rolling, context.config, selection, metric.name)
         title = f"From {focus['source']}, like its verdict"

@@ -1,6 +1,5 @@
 """The ROC curve, confusion matrices, calibration bins and histograms held in one stored curve."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -43,7 +42,7 @@ def calibration_bins(curve: Curve, count: int = 12) -> pd.DataFrame:
         return pd.DataFrame(columns=["predicted", "observed", "weight"], dtype=float)
     positives = np.asarray(curve["positives"])
     weights = positives + curve["negatives"]
-    starts = np.arange(0, len(weights), math.ceil(len(weights) / count))
+    starts = np.unique(np.arange(count) * len(weights) // count)  # no small remainder, which would spike
     weight = np.add.reduceat(weights, starts)
     return pd.DataFrame(
         {

@@ -118,6 +118,11 @@ def test_a_lucky_or_contradicted_line_does_not_earn_trust(tally, overall, tone):
     assert words.startswith("Trust") == (tone == "good")
 
 
+def test_a_missing_rolling_correlation_gives_its_own_reason(odd):
+    page = render(*odd, "tracking", line="logits", metric="pr_auc")[0]
+    assert "There is none for m: PR AUC rises with the rate" in page
+
+
 def test_an_undefined_auc_is_never_shown_as_zero(odd):
     lines = render(*odd, "")[1]["lines"].set_index("business_line")
     assert pd.isna(lines["auc"]["no clicks"])

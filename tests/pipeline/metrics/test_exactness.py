@@ -135,6 +135,11 @@ def test_calibration_bins_and_histograms_account_for_every_row():
     assert list(histogram.positives[::-1].cumsum()[::-1]) == pytest.approx(at_least)
 
 
+def test_no_calibration_bin_is_a_small_remainder():
+    curve = {"positives": np.ones(100), "negatives": np.ones(100), "predicted": np.linspace(0, 1, 100)}
+    assert set(curves.calibration_bins(curve)["weight"]) == {16, 18}
+
+
 def test_a_user_has_one_bucket_whether_the_id_is_a_number_or_text():
     ids = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, 40).repeat(10)
     log = random_log(0).assign(user=ids)

@@ -51,7 +51,8 @@ def _add_results(
 
 def _records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
     names = list(frame.columns)
-    columns = [frame[name].to_numpy(object, na_value=None).tolist() for name in names]
+    null: Any = None
+    columns = [frame[name].to_numpy(object, na_value=null).tolist() for name in names]
     return (dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True))
 
 

@@ -109,7 +109,9 @@ def _with_earlier_settings(rows: pd.DataFrame) -> pd.DataFrame:
     changed = rows[rows["earlier_settings"].notna()]
     if changed.empty:
         return rows
-    reasons = map(text.measured_before_change, changed["earlier_settings"], changed["reason"].fillna(""))
+    reasons = map(
+        text.measured_before_change, changed["earlier_settings"], changed["reason"].astype(object).fillna("")
+    )
     return rows.assign(reason=pd.Series(list(reasons), changed.index).combine_first(rows["reason"]))
 
 

@@ -175,7 +175,7 @@ def test_a_logs_time_is_found_among_ids_and_other_dates(tmp_path, name):
         "account": (NOISE * 10**9).astype(int) + 10**9,
         "geburtstag": pd.Timestamp("1980-01-01") + pd.to_timedelta(USER * 9, "D"),
         "click_time": (TIME + pd.Timedelta("9h")).where((Y == 1) & (FLAG == 1)),
-        "day": TIME.dt.dayofweek,
+        "day": TIME.dt.day_of_week,
     }
     assert_aucs(init(tmp_path, others | {name: TIMES[name], "click": Y, "pctr": P}))
 

@@ -108,7 +108,9 @@ def test_a_report_with_irregular_rows_gives_the_plain_counts(tmp_path, text):
 
 def test_a_workbook_may_have_a_long_preamble(tmp_path):
     rows = [["Campaign", "Equals: x"]] * 300 + [line.strip().split(",") for line in (HEADER, FIRST, SECOND)]
-    pd.DataFrame(rows).to_excel(workbook := io.BytesIO(), index=False, header=False)
+    pd.DataFrame([dict(enumerate(row)) for row in rows]).to_excel(
+        workbook := io.BytesIO(), index=False, header=False
+    )
     assert counts(tmp_path, workbook.getvalue(), "r.xlsx") == COUNTS
 
 

@@ -56,7 +56,7 @@ def main() -> None:
         }.items():
             seconds, gigabytes, _ = median([run() for _ in range(3)])
             print_row(name, f"{seconds:.2f} s", f"{gigabytes:.2f} GB")
-    print_header("DataFrame rows", "`evaluate`, every figure", "scikit-learn, AUC alone")
+    print_header("DataFrame rows", "`evaluate`, every metric", "scikit-learn, AUC alone")
     for rows in (10_000, 1_000_000, 30_000_000):
         print_row(f"{rows:,}", *(f"{seconds:.3f} s" for seconds in time_evaluate(rows)))
 

@@ -29,7 +29,14 @@ from sqlalchemy.types import TypeEngine
 from . import more_metrics, state
 from .tables import Base
 from .tables.ledger import Run, SourceDay
-from .tables.metrics import OfflineCurve, OfflineMetric, OfflinePair, OfflineSlice, OnlineMetric
+from .tables.metrics import (
+    OfflineCurve,
+    OfflineMetric,
+    OfflinePair,
+    OfflineSlice,
+    OfflineSlicePair,
+    OnlineMetric,
+)
 
 Names = str | Collection[str] | None
 
@@ -63,6 +70,10 @@ def online(conn: Connection, *, every_source: bool = False, **filters: Unpack[Fi
 def pairs(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
     """`model` matches either side of a pair."""
     return frame(conn, query(OfflinePair, **filters))
+
+
+def slice_pairs(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
+    return frame(conn, query(OfflineSlicePair, **filters))
 
 
 def slices(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:

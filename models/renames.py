@@ -81,9 +81,9 @@ def rename_groups(
         for row in before:
             line, model, _ = groups[row["business_line"], row["model"], row["task"]]
             names = {"business_line": line, "model": model}
-            if name == "pairs":
+            if "other" in row:
                 names["other"] = groups[row["business_line"], row["other"], row["task"]][1]
-            if name == "slices":
+            if "slice" in row:
                 names["value"] = slice_value(row["slice"], row["value"])
             after.append(row | names)
         if len({tuple(row[key.name] for key in table.primary_key) for row in after}) < len(after):

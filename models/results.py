@@ -12,6 +12,10 @@ def group_of(row: Row) -> GroupKey:
     return row["business_line"], row["model"], row["task"]
 
 
+# The lists of a `DayResults` that hold rows of tables.
+RESULT_LISTS = ("offline", "slices", "pairs", "slice_pairs", "curves", "online")
+
+
 @dataclass
 class DayResults:
     """Each list holds rows of the table of that name, less `source`, `day`, `provisional` and `partial`.
@@ -25,6 +29,7 @@ class DayResults:
     offline: list[Row] = field(default_factory=list)
     slices: list[Row] = field(default_factory=list)
     pairs: list[Row] = field(default_factory=list)
+    slice_pairs: list[Row] = field(default_factory=list)
     curves: list[Row] = field(default_factory=list)
     online: list[Row] = field(default_factory=list)
     label_matches: dict[str, Any] | None = None  # how many joined labels found their impression

@@ -16,6 +16,7 @@ METRIC_TABLES = {
     "offline": Base.metadata.tables["offline_metrics"],
     "slices": Base.metadata.tables["offline_slices"],
     "pairs": Base.metadata.tables["offline_pairs"],
+    "slice_pairs": Base.metadata.tables["offline_slice_pairs"],
     "curves": Base.metadata.tables["offline_curves"],
     "online": Base.metadata.tables["online_metrics"],
 }
@@ -126,7 +127,7 @@ def _delete_groups(conn: Connection, source: str, results: DayResults) -> set[st
     online = set(results.failed) - set(map(group_of, results.online))
     for name, table in METRIC_TABLES.items():
         spared = online if name == "online" else offline
-        keys = ["business_line", "task", "model", *["other"] * (name == "pairs")]
+        keys = ["business_line", "task", "model", *["other"] * ("other" in table.c)]
         this_day = (table.c.source == source, table.c.day == results.day)
         stored = conn.execute(select(*(table.c[key] for key in keys)).where(*this_day).distinct())
         gone = [

@@ -23,6 +23,7 @@ class Alert(HasPhrases, Base):
     business_line: Mapped[Name | None] = mapped_column(index=True)  # null: a whole source
     model: Mapped[Name | None]  # null: the whole line
     task: Mapped[Label | None]
+    outcome: Mapped[Label | None]  # an outcome's name, or the task's for its own rate
     source: Mapped[Label | None]
     signal: Mapped[Label]  # the rule that found it; with line, model and task, it names the incident
     began: Mapped[date]  # the first day that looks wrong

@@ -65,12 +65,7 @@ class OfflineSlice(_DailyKey, _Headline, Base):
     value: Mapped[Name] = mapped_column(primary_key=True)
 
 
-class OfflinePair(_DailyKey, HasMoreMetrics, Base):
-    """`model` minus `other`, on the rows valid for both. A pair is stored once, in either order."""
-
-    __tablename__ = "offline_pairs"
-
-    other: Mapped[Name] = mapped_column(primary_key=True)
+class _Difference(HasMoreMetrics):
     rows: Mapped[int]
     auc: Mapped[float | None]
     other_auc: Mapped[float | None]
@@ -81,9 +76,29 @@ class OfflinePair(_DailyKey, HasMoreMetrics, Base):
     gauc_delta_se: Mapped[float | None]
     ne_delta: Mapped[float | None]
     ne_delta_se: Mapped[float | None]
+
+
+class OfflinePair(_DailyKey, _Difference, Base):
+    """`model` minus `other`, on the rows valid for both. A pair is stored once, in either order."""
+
+    __tablename__ = "offline_pairs"
+
+    other: Mapped[Name] = mapped_column(primary_key=True, sort_order=-1)
     auc_delta_buckets: Mapped[bytes | None]
     gauc_delta_buckets: Mapped[bytes | None]
     ne_delta_buckets: Mapped[bytes | None]
+
+
+class OfflineSlicePair(_DailyKey, _Difference, Base):
+    """The same, on the rows of one slice value."""
+
+    __tablename__ = "offline_slice_pairs"
+
+    # From 1 for each `model`. A key that held the next three columns would be too long for MySQL.
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    other: Mapped[Name]
+    slice: Mapped[Label]
+    value: Mapped[Name]
 
 
 class OfflineCurve(_DailyKey, Base):
@@ -103,11 +118,15 @@ class OfflineCurve(_DailyKey, Base):
 
 
 class OnlineMetric(_DailyKey, HasPhrases, Base):
-    """A task's online rate: `events` over `trials`, such as clicks over impressions."""
+    """A task's online rate: `events` over `trials`, such as clicks over impressions.
+
+    An outcome has such a row too, with its name as `task` and the sum of its amounts as `events`.
+    """
 
     __tablename__ = "online_metrics"
 
     served: Mapped[bool]  # counted from scored rows; an `[[online]]` source's row wins over it
+    is_amount: Mapped[bool | None]  # true for an outcome, whose rate is not binomial; else null
     impressions: Mapped[float | None]
     trials: Mapped[float | None]
     events: Mapped[float | None]

@@ -13,12 +13,14 @@ from .base import Base, HasMoreMetrics, HasPhrases, Label, Name
 SHOWN_AS = {"first_day": "from", "last_day": "to"}  # frames call these columns as users see them
 
 
-class _LineTask:
-    business_line: Mapped[Name] = mapped_column(primary_key=True, sort_order=-2)
-    task: Mapped[Label] = mapped_column(primary_key=True, sort_order=-1)
+class _LineTaskOutcome:
+    business_line: Mapped[Name] = mapped_column(primary_key=True, sort_order=-3)
+    task: Mapped[Label] = mapped_column(primary_key=True, sort_order=-2)
+    # What is measured online: an outcome's name, or the task's for its own rate.
+    outcome: Mapped[Label] = mapped_column(primary_key=True, sort_order=-1)
 
 
-class _Comparison(_LineTask):
+class _Comparison(_LineTaskOutcome):
     """`model` against `baseline`."""
 
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # from 1, oldest first
@@ -72,7 +74,7 @@ class Lift(_Comparison, HasMoreMetrics, HasPhrases, Base):
     reason: Mapped[str | None]  # why a result is null, or why it is not counted
 
 
-class Tracking(_LineTask, HasPhrases, Base):
+class Tracking(_LineTaskOutcome, HasPhrases, Base):
     """How an offline metric follows the online rate. Signs are aligned: better offline is positive."""
 
     __tablename__ = "tracking"

@@ -4,7 +4,7 @@
 ONLINE_RESULTS = """
 SELECT n.business_line, n.task, n.day, n.model, n.source, n.served,
        n.impressions, n.trials, n.events, n.rate, n.rate_se, n.rate_buckets,
-       n.reason, n.provisional, n.partial, n.earlier_settings, n.phrases
+       n.reason, n.provisional, n.partial, n.earlier_settings, n.phrases, n.is_amount
 FROM online_metrics n
 WHERE (NOT n.served AND n.rate IS NOT NULL) OR NOT EXISTS (
       SELECT 1 FROM online_metrics r

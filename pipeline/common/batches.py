@@ -24,8 +24,12 @@ class Batch:
     model:<task>     the same; takes the place of `model` for a task that maps its own
     slice:<name>     the same
     user             any integer type, string, or dictionary<string>; null if blank; may be absent
+    request          like `user`; the id of one ranked list, which need be unique only for its user
+    list             int32; where the input has a row per request and no `request`, that row's place in the
+                     batch. No such request is split between batches.
     weight           float64; may be absent
     label:<event>    int8: 1, 0, or null if blank; absent when the input lacks the event
+    amount:<outcome> float64, finite, 0 if blank; absent when the input lacks the outcome
     score:<column>   float32 or float64, as stored; null if blank; <column> as written in `scores`
 
     A dictionary may hold repeated and unused values, so renaming never has to touch the indices.

@@ -30,6 +30,7 @@ class Metric:
     is_alerted: bool = False
     depends_on_sampling: bool = False  # values at different rates of negative sampling cannot be compared
     rises_with_base_rate: bool = False  # even if the model is no better, so it follows its own rows' rate
+    outcome: str | None = None  # whose amounts it rests on: it is final only when they are
     has_pair_values: bool = False  # a pair also holds NAME, other_NAME and NAME_covariance
 
     # Gives the estimate, or the reason why there is none. Without one, only AUC tables can give the metric.

@@ -10,11 +10,15 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from ..common.errors import ConfigError
+from ..common.metric import Metric
+from ..common.metrics import METRICS, own_metric
+from ..common.metrics.auc import outcome_auc
 from .alerts import AlertSettings
 from .base import Section, Zone, suggest
 from .dashboard import DashboardSettings
 from .experiments import Experiment, PastExperiments
 from .notify import Channels
+from .outcomes import Outcome, OwnMetric, check_name
 from .sources import OfflineSource, OnlineSource, SourceConfig
 from .tasks import BUILT_IN_TASKS, Task, check_tasks
 from .variables import hide_variables
@@ -36,6 +40,8 @@ class Config(Section):
     spill_dir: str | None = None
     spark: dict[str, str | int | bool] = {}  # Spark's own settings, for sources with that engine
     tasks: dict[str, Task] = {}
+    outcomes: dict[str, Outcome] = {}
+    metrics: dict[str, OwnMetric] = {}
     offline: list[OfflineSource] = []
     online: list[OnlineSource] = []
     experiments: list[Experiment] = []
@@ -55,13 +61,14 @@ class Config(Section):
     @model_validator(mode="after")
     def _check_across_sections(self) -> Self:
         check_tasks(self.tasks)
+        self._check_outcomes_and_metrics()
         names = [source.name for source in self.sources]
         for source in self.sources:
             if names.count(source.name) > 1:
                 raise ValueError(f"two sources are called {source.name!r}; give each a `name` of its own")
             if taken := set(source.formerly) & set(names):
                 raise ValueError(f"source {source.name!r}: `formerly` names {min(taken)!r}, which is in use")
-            source.check_tasks(self.all_tasks)
+            source.check_names(self.all_tasks, list(self.outcomes), self.reported_fields)
         for experiment in self.experiments:
             if (task := experiment.task) is not None and task not in self.all_tasks:
                 raise ValueError(
@@ -75,9 +82,37 @@ class Config(Section):
                 )
         return self
 
+    def _check_outcomes_and_metrics(self) -> None:
+        taken = {*self.all_tasks, *(field for metric in METRICS.values() for field in metric.fields)}
+        for task in self.all_tasks.values():
+            taken |= {task.event, task.count_name, task.over or task.event}
+        for name in self.outcomes:
+            check_name("outcomes", name, taken)
+            if (auc := outcome_auc(name).name) in taken:
+                raise ValueError(f"outcomes.{name}: the name of its metric, {auc}, is taken")
+            taken |= {name, auc}
+        for name in self.metrics:
+            check_name("metrics", name, taken)
+
     @cached_property
     def all_tasks(self) -> dict[str, Task]:
         return BUILT_IN_TASKS | self.tasks
+
+    @cached_property
+    def all_metrics(self) -> dict[str, Metric]:
+        """The built-in offline metrics, then each outcome's AUC, then the team's own."""
+        own = (own_metric(name, each.better, each.step) for name, each in self.metrics.items())
+        return METRICS | {metric.name: metric for metric in (*map(outcome_auc, self.outcomes), *own)}
+
+    @cached_property
+    def compared_metrics(self) -> dict[str, Metric]:
+        return {name: metric for name, metric in self.all_metrics.items() if metric.is_compared}
+
+    @property
+    def reported_fields(self) -> list[str]:
+        """The numbers that an AUC table may give."""
+        fields = [field for metric in self.all_metrics.values() for field in metric.estimate_fields]
+        return [*fields, "rows", "positives"]
 
     def tasks_of(self, event: str) -> set[str]:
         """Those that count the event, or are counted over it."""
@@ -106,20 +141,27 @@ class Config(Section):
     def today(self) -> date:
         return datetime.now(ZoneInfo(self.timezone)).date()
 
-    def maturity_days(self, task_name: str) -> int:
-        """Day D of this task is final once the data of day D + this many days is in."""
-        task = self.all_tasks.get(task_name)
+    def maturity_days(self, name: str) -> int:
+        """Day D of this task or outcome is final once the data of day D + this many days is in."""
+        if outcome := self.outcomes.get(name):
+            if outcome.maturity_days is not None:
+                return outcome.maturity_days
+            # Without a label log of its own, it may come with any event, so it waits for the slowest.
+            return max(self._join_windows(name) or map(self.maturity_days, self.all_tasks))
+        task = self.all_tasks.get(name)
         if task is None:
             return 0
         if task.maturity_days is not None:
             return task.maturity_days
         if task.event == "conversion" and self.conversion_days is not None:
             return self.conversion_days
-        windows = [
-            source.join[task.event].window_days for source in self.sources if task.event in source.join
-        ]
-        return max(windows, default=3 if task.event == "conversion" else 0)
+        return max(self._join_windows(task.event), default=3 if task.event == "conversion" else 0)
+
+    def _join_windows(self, name: str) -> list[int]:
+        return [source.join[name].window_days for source in self.sources if name in source.join]
 
     def first_provisional_days(self, today: date) -> dict[str, date]:
-        """By task. Yesterday's data is the newest that a run takes in."""
-        return {task: today - timedelta(self.maturity_days(task)) for task in self.all_tasks}
+        """By task and outcome. Yesterday's data is the newest that a run takes in."""
+        return {
+            name: today - timedelta(self.maturity_days(name)) for name in (*self.all_tasks, *self.outcomes)
+        }

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from ..common.metrics import METRICS
 from .base import Section, Zone, suggest
 from .tasks import Task
 from .time_format import checked_time_format
@@ -16,11 +15,6 @@ Scalar = str | int | float | bool | date
 
 _MAX_LABEL_LENGTH = 60  # what the store's key columns hold
 KEY_ROLES = ("time", "business_line", "model")
-REPORTED_METRICS = (
-    *(name for metric in METRICS.values() for name in metric.estimate_fields),
-    "rows",
-    "positives",
-)
 PLACEHOLDER = re.compile(r"\{([^{}:]*)(?::([^{}]*))?\}")
 
 
@@ -144,12 +138,12 @@ class SourceConfig(Input):
     overlap: Literal["latest", "add"] | None = None  # for reports that give one result twice
     repeats: Literal["count", "drop"] | None = None  # for rows or files that look like copies
 
-    def check_tasks(self, tasks: dict[str, Task]) -> None:
+    def check_names(self, tasks: dict[str, Task], outcomes: list[str], reported_fields: list[str]) -> None:
         """The checks that need the whole config."""
         events = list(dict.fromkeys(e for task in tasks.values() for e in (task.event, task.over) if e))
-        roles = [*KEY_ROLES, "user", "weight", *events]
+        roles = [*KEY_ROLES, "user", "request", "weight", *events, *outcomes]
         if isinstance(self, OfflineSource):
-            roles += ["task", *REPORTED_METRICS]
+            roles += ["task", *reported_fields]
             scores, slices = self.scores, self.slices
         else:
             roles += ["impressions", *(f"{event}s" for event in events), *tasks]
@@ -162,7 +156,7 @@ class SourceConfig(Input):
             ("rename", self.rename, ["business_line", "model", "task", *slices]),
             ("scores", scores, list(tasks)),
             ("negative_sampling", self.negative_sampling, list(tasks)),
-            ("join", self.join, events),
+            ("join", self.join, events + outcomes),
             ("positive", self.positive, events),
             ("blank_means_no", self.blank_means_no, events),
         ]:

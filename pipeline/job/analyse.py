@@ -25,8 +25,11 @@ def analyse(conn: Connection, config: Config, today: date, problems: Sequence[So
     """Catches up with all that is due, also from a run that was killed. Returns what failed."""
     _update_provisional(conn, config, today)
     due = writes.analysis_due(conn)
-    maturities = {task: config.maturity_days(task) for task in config.all_tasks}
-    settings = digest(version("aucwatch"), config.experiments, maturities, _source_order(config))
+    maturities = {name: config.maturity_days(name) for name in (*config.all_tasks, *config.outcomes)}
+    settings = digest(
+        *(version("aucwatch"), config.experiments, config.outcomes, config.metrics),
+        *(maturities, _source_order(config)),
+    )
 
     failures: list[str] = []
     changes: list[AlertChange] | None = None

@@ -10,10 +10,8 @@ import pandas as pd
 
 from ...models.results import DayResults, group_of
 from ..common.errors import InputError
-from ..common.metrics import METRICS
 from ..common.phrase import Phrase
 from ..config import Config, OfflineSource, SourceConfig, Task
-from ..config.sources import REPORTED_METRICS
 from ..stats.binomial import binomial_variance
 
 _KEY = ["day", "business_line", "model"]
@@ -67,7 +65,7 @@ def _offline(rows: pd.DataFrame, config: Config, source: SourceConfig) -> pd.Dat
             f" one of {', '.join(config.all_tasks)}; use `rename` or `exclude`, or define it in [tasks]",
             written[unknown].iloc[0],
         )
-    key, metrics = [*_KEY, "task"], [name for name in REPORTED_METRICS if name in rows]
+    key, metrics = [*_KEY, "task"], [name for name in config.reported_fields if name in rows]
     rows = rows.sort_values(["moment", "modified"], kind="stable").drop_duplicates(
         [*key, "moment", *metrics], keep="last"
     )
@@ -79,7 +77,7 @@ def _offline(rows: pd.DataFrame, config: Config, source: SourceConfig) -> pd.Dat
     twice = 'has several different AUCs; keep one with `exclude`, or the last with overlap = "latest"'
     too_high = [
         (rows[name] > metric.scale.high, f"has its {metric.label} above {metric.scale.high:g}")
-        for name, metric in METRICS.items()
+        for name, metric in config.all_metrics.items()
         if name in rows
     ]
     return results.assign(

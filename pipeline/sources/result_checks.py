@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 
 from ...models.results import DayResults
 from ..common.errors import InputError
-from ..common.metrics import METRICS
 from ..common.phrase import Phrase
 from ..config import Config, SourceConfig
 from .parsing.names import BLANK
@@ -50,11 +49,12 @@ def _with_matched_positives(
         reason = Phrase("inputs.positive_unmatched", event=event)
         for row in online:
             row.update(events=None, rate=None, rate_se=None, rate_buckets=None, reason=reason)
-        metrics = [field for metric in METRICS.values() for field in metric.fields]
+        metrics = [field for metric in config.all_metrics.values() for field in metric.fields]
         for row in offline:
             row.update({field: None for field in metrics if field in row}, reason=reason)
         for day in held:
-            day.pairs[:] = [row for row in day.pairs if row["task"] not in tasks]
+            for pairs in (day.pairs, day.slice_pairs):
+                pairs[:] = [row for row in pairs if row["task"] not in tasks]
     yield from held
     if failure:
         raise failure

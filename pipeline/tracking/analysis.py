@@ -100,7 +100,7 @@ def _lifts_frame(measured: list[Row], past: pd.DataFrame | None, tasks: Mapping[
     if measured:
         lifts = _with_per_impression_lift(lifts, tasks)
     if past is not None and len(past):
-        imported = imported_lifts(past, lifts)
+        imported = imported_lifts(past, lifts).assign(outcome=lambda rows: rows["task"])
         lifts = (
             pd.concat([imported, lifts], ignore_index=True)
             if measured

@@ -36,3 +36,17 @@ METRIC = Metric(
     hint="0.5 is chance",
     formula=auc,
 )
+
+
+def outcome_auc(outcome: str) -> Metric:
+    """AUC in which each positive weighs its amount of the outcome."""
+    return Metric(
+        f"{outcome}_auc",
+        f"{outcome} AUC",
+        "higher",
+        Scale(0, 1),
+        position=200,
+        has_error=True,
+        outcome=outcome,
+        hint=f"each positive weighs its {outcome}",
+    )

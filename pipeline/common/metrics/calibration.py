@@ -19,7 +19,7 @@ METRIC = Metric(
     None,
     Scale(),
     ".3f",
-    position=5,
+    position=7,
     is_compared=False,
     hint="predicted over observed",
     formula=calibration,

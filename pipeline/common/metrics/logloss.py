@@ -10,4 +10,4 @@ def logloss(sums: Sums) -> Estimate | Phrase:
     return Estimate(sums.totals["loss"] / sums.weight) if sums.has_probabilities else NOT_PROBABILITIES
 
 
-METRIC = Metric("logloss", "Log loss", "lower", Scale(), position=3, is_compared=False, formula=logloss)
+METRIC = Metric("logloss", "Log loss", "lower", Scale(), position=5, is_compared=False, formula=logloss)

@@ -39,7 +39,7 @@ METRIC = Metric(
     "NE",
     "lower",
     Scale(),
-    position=4,
+    position=6,
     has_error=True,
     hint="normalised entropy",
     formula=normalised_entropy,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Any
 
-from ....models.results import DayResults, group_of
+from ....models.results import RESULT_LISTS, DayResults, group_of
 from ...common.batches import Part
 from ...common.errors import DaysError, InputError
 from ...config import OfflineSource
@@ -139,7 +139,7 @@ class LogInput:
                 results.failed += [group_of(row) for row in headlines if row["task"] in tasks]
             elif attribution and labels.covers(logged_on) and attribution.reaches(logged_on):
                 continue
-            for rows in (results.offline, results.slices, results.pairs, results.curves, results.online):
+            for rows in (getattr(results, name) for name in RESULT_LISTS):
                 rows[:] = [row for row in rows if row["task"] not in tasks]
 
     def _check_left_out_rows(self, tallies: Tallies) -> None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ...config import Config, OfflineSource, SourceConfig
-from ...config.sources import REPORTED_METRICS
 from .columns import ColumnSpec, ColumnSpecs, Kind, listed, plain, unqualified
 
 AnySource = TypeVar("AnySource", bound=SourceConfig)
@@ -124,7 +123,7 @@ def report_specs(config: Config, source: SourceConfig, *, dated: bool) -> Column
     if isinstance(source, OfflineSource):
         specs += [
             _role(source, "task", "name"),
-            *(_role(source, name, "number") for name in REPORTED_METRICS),
+            *(_role(source, name, "number") for name in config.reported_fields),
         ]
         fix = 'no AUC was found. Name it with columns = { auc = "..." } or, for scored rows, give `scores`'
         return ColumnSpecs(tuple(specs), tuple(source.values), ((("auc", "gauc"), fix),))

@@ -107,7 +107,7 @@ def _evidence(context: PageContext, alert: Row) -> Child:
     strokes = line_task.strokes(shown)
     if model:
         strokes[model] = strokes[model]._replace(width=_BOLD_WIDTH)
-    lifts = context.cached(queries.lifts, line_task.rows(first, last))
+    lifts = context.cached(queries.lifts, context.config, line_task.rows(first, last))
     launches = [lift for lift in records(lifts) if lift["model"] in shown]
     there = {"line": line, "task": task, "source": source}
     links = [

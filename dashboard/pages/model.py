@@ -136,7 +136,7 @@ def _hint(metric: Metric) -> str:
 
 
 def _against_rival(context: PageContext, choice: ModelChoice, own: Row) -> Child:
-    for pair in records(context.cached(queries.pairs, choice.selection)):
+    for pair in records(context.cached(queries.pairs, context.config, choice.selection)):
         if {pair["model"], pair["other"]} == set(choice.models) and (gaps := _gaps(pair, choice.model)):
             rows = formats.count(pair["rows"])
             words = (
@@ -230,7 +230,9 @@ def _result_columns() -> list[Column]:
 
 
 def _slices(context: PageContext, choice: ModelChoice) -> pd.DataFrame:
-    return context.cached(queries.slices, choice.selection).sort_values(["slice", "value"], kind="stable")
+    return context.cached(queries.slices, context.config, choice.selection).sort_values(
+        ["slice", "value"], kind="stable"
+    )
 
 
 def _slices_card(context: PageContext, line_task: LineTaskSelection, choice: ModelChoice) -> Child:

@@ -59,7 +59,7 @@ def render(context: PageContext) -> list[Child]:
     labels = {name: metric.label for name, metric in COMPARED_METRICS.items()}
     metric = COMPARED_METRICS[context.choose("metric", list(labels), next(iter(labels)))]
     choice = _choose_daily(context, line_task, metric)
-    experiments = records(context.cached(queries.lifts, line_task.rows()))
+    experiments = records(context.cached(queries.lifts, context.config, line_task.rows()))
     # By model: its daily verdict. The verdict across experiments has no model.
     verdicts = {
         row["model"]: row

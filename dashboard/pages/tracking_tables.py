@@ -19,7 +19,9 @@ _VERDICTS_PAGE = 6  # rows: the two across experiments, and four models
 DOWNLOADS: Downloads = {
     "verdicts": lambda context: context.cached(queries.verdicts_beside_all_lines, _chosen_rows(context)),
     "forecasts": lambda context: context.cached(queries.forecasts, _chosen_rows(context)),
-    "experiments": lambda context: context.cached(queries.lifts, _chosen_rows(context)).iloc[::-1],
+    "experiments": lambda context: context.cached(queries.lifts, context.config, _chosen_rows(context)).iloc[
+        ::-1
+    ],
     "record": lambda context: context.cached(queries.forecast_record, _chosen_rows(context)).iloc[::-1],
 }
 
@@ -102,7 +104,7 @@ def experiments_card(context: PageContext, line_task: LineTaskSelection, metric:
         notes = [split if row["split_changed"] else None, row["reason"]]
         return Cell(text=origin, note="; ".join(filter(None, notes)))
 
-    lifts = context.cached(queries.lifts, line_task.rows())
+    lifts = context.cached(queries.lifts, context.config, line_task.rows())
     columns = [
         _model_column(context, line_task, "Challenger"),
         Column("from", "From", formats.day, "minor", _span),

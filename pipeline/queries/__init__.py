@@ -4,7 +4,6 @@ A query is a function of a connection and hashable arguments, so that the dashbo
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import pandas as pd
 from sqlalchemy import Connection
@@ -16,20 +15,11 @@ from ...models.reads import version
 from ...models.state import last_run
 from ..config import Config
 from .alert_lists import alerts, is_actionable, notes, open_alerts, resolved_alerts
+from .conclusions import forecast_record, forecasts, lifts, verdicts, verdicts_beside_all_lines
 from .line_history import History, LineContents, history, line_contents, rolling
+from .offline_results import curves, offline, pairs, slice_pairs, slices
+from .online_results import online
 from .records import Row, records
-from .results import (
-    curves,
-    forecast_record,
-    forecasts,
-    lifts,
-    offline,
-    online,
-    pairs,
-    slices,
-    verdicts,
-    verdicts_beside_all_lines,
-)
 from .run_records import day_problems, day_statuses, runs
 from .selection import Selection
 from .summaries import TREND_DAYS, LineSummaries, LineSummary, Trend, latest_experiments, line_summaries
@@ -72,6 +62,7 @@ __all__ = [
     "rolling",
     "run_days",
     "runs_without_a_day",
+    "slice_pairs",
     "slices",
     "verdicts_beside_all_lines",
     "version",
@@ -79,18 +70,25 @@ __all__ = [
 
 
 def named_table(
-    conn: Connection, config: Config, what: str, selection: Selection, *, with_notes: bool = False
+    conn: Connection,
+    config: Config,
+    what: str,
+    selection: Selection,
+    *,
+    by_slice: bool = False,
+    with_notes: bool = False,
+    brief: bool = False,
 ) -> pd.DataFrame:
-    """The table that `aucwatch show WHAT` prints."""
-    tables: dict[str, Callable[[Connection, Selection], pd.DataFrame]] = {
-        "offline": offline,
-        "online": partial(online, tasks=config.all_tasks),
-        "slices": slices,
-        "pairs": pairs,
-        "lifts": lifts,
-        "tracking": verdicts,
-        "forecasts": forecasts,
-        "alerts": partial(alerts, with_notes=with_notes),
-        "runs": runs,
+    """The table that `aucwatch show WHAT` prints. `brief` is for a reader rather than a program."""
+    tables: dict[str, Callable[[], pd.DataFrame]] = {
+        "offline": lambda: (slices if by_slice else offline)(conn, config, selection, brief),
+        "online": lambda: online(conn, config, selection),
+        "slices": lambda: slices(conn, config, selection, brief),
+        "pairs": lambda: (slice_pairs if by_slice else pairs)(conn, config, selection),
+        "lifts": lambda: lifts(conn, config, selection),
+        "tracking": lambda: verdicts(conn, selection),
+        "forecasts": lambda: forecasts(conn, selection),
+        "alerts": lambda: alerts(conn, selection, with_notes=with_notes),
+        "runs": lambda: runs(conn, selection),
     }
-    return tables[what](conn, selection)
+    return tables[what]()

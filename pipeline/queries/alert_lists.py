@@ -11,17 +11,18 @@ from sqlalchemy import Connection
 
 from ...models.alerts import read_alerts
 from ...models.tables.alerts import NOTE, OPEN_STATES
+from .conclusions import read_outcome
 from .records import Row
 from .selection import Selection
 
 
 def alerts(conn: Connection, selection: Selection, *, with_notes: bool = False) -> pd.DataFrame:
-    return read_alerts(conn, notes=with_notes, **asdict(selection))
+    return read_outcome(read_alerts, conn, notes=with_notes, **asdict(selection))
 
 
 def open_alerts(conn: Connection, selection: Selection) -> pd.DataFrame:
     """Worst first: those that fire before those that someone has handled, and then by severity."""
-    rows = read_alerts(conn, open_only=True, **asdict(selection))
+    rows = read_outcome(read_alerts, conn, open_only=True, **asdict(selection))
     return rows.iloc[np.lexsort((rows["severity"] != "critical", rows["state"] != "firing"))]
 
 

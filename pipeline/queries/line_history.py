@@ -1,7 +1,7 @@
 """What one business line holds, and its results day by day."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date
 
 import pandas as pd
@@ -13,7 +13,7 @@ from ..config import Config
 from ..tracking.rolling import rolling_correlation
 from .online_rates import read_online_rates
 from .records import records
-from .selection import Selection
+from .selection import DAILY_FILTERS, Selection
 
 _DAILY = ("day", "model", "provisional", "partial", "earlier_settings")
 
@@ -59,9 +59,10 @@ class History:
 
 
 def history(conn: Connection, selection: Selection) -> History:
+    filters = selection.only("history", *DAILY_FILTERS)
     metrics = [field for metric in COMPARED_METRICS.values() for field in metric.estimate_fields]
-    offline = reads.offline(conn, columns=[*_DAILY, "source", "basis", *metrics], **asdict(selection))
-    online = reads.online(conn, columns=[*_DAILY, "trials", "rate", "rate_se"], **asdict(selection))
+    offline = reads.offline(conn, columns=[*_DAILY, "source", "basis", *metrics], **filters)
+    online = reads.online(conn, columns=[*_DAILY, "trials", "rate", "rate_se"], **filters)
     models = list(dict.fromkeys([*_by_traffic(online), *sorted(offline["model"].unique())]))
     bases = dict(zip(offline["source"].tolist(), offline["basis"].tolist(), strict=True))
     return History(offline, online, bases, models)

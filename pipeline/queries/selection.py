@@ -6,6 +6,8 @@ from typing import Any
 
 from ..common.errors import ConfigError
 
+DAILY_FILTERS = ("business_line", "task", "first", "last", "model", "source")
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -17,6 +19,7 @@ class Selection:
     last: date | None = None
     model: str | tuple[str, ...] | None = None  # daily results can be selected for several
     source: str | None = None
+    outcome: str | None = None  # an outcome's name, or a task's for its own rate
 
     def only(self, what: str, *usable: str) -> dict[str, Any]:
         """The filters that are on. Refuses one that the table `what` would otherwise ignore."""

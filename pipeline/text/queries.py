@@ -15,5 +15,9 @@ def task_reason(task: str, reason: str) -> str:
     return _("{task}: {reason}").format(task=task, reason=reason)
 
 
+def amount_without_error() -> str:
+    return _("no error: a report gives only the day's sum")
+
+
 def several_reasons(reasons: Iterable[str]) -> str:
     return _("; ").join(filter(None, reasons))

@@ -3,8 +3,12 @@ import re
 
 import pandas as pd
 import pytest
+from aucwatch.cli.printing import as_table
+from aucwatch.models import writes
+from aucwatch.models.results import DayResults
 from aucwatch.pipeline.common.metrics import METRICS
 from aucwatch.pipeline.common.spreadsheet import to_csv
+from aucwatch.pipeline.stores import open_store
 
 from tests.site import LOG, REPORT, Site, day, log_rows, report_rows
 
@@ -106,4 +110,75 @@ def test_each_metric_of_the_list_has_its_fields_and_is_null_where_a_source_lacks
     for metric in METRICS.values():
         assert set(metric.fields) <= header("offline") & header("slices")
         assert set(metric.delta_fields) <= header("pairs") & header("lifts")
-    assert set(METRICS) <= set(site.command("show", "offline").stdout.splitlines()[0].split())
+    held = {name for row in site.show("offline") for name in METRICS if row[name] is not None}
+    assert held <= set(site.command("show", "offline").stdout.splitlines()[0].split())
+
+
+OUTCOMES = "[outcomes.revenue]\n[outcomes.watch_time]\n[metrics.recall]\n"
+KEY = {"business_line": "feed", "model": "dnn"}
+
+
+def store_days(site, *days, provisional=()):
+    with open_store(site.config) as store, store.write() as conn:
+        for results in days:
+            writes.replace_day(conn, "serving", results, provisional=provisional)
+
+
+def online_row(task, events, **more):
+    counts = {"impressions": 1000, "trials": 1000, "events": events, "rate": events / 1000}
+    return KEY | {"task": task, "served": True} | counts | more
+
+
+def test_an_outcome_has_its_sum_its_amount_per_impression_and_its_error_and_is_no_task(tmp_path):
+    site = Site(tmp_path, OUTCOMES + LOG)
+    rows = [online_row("ctr", 50), online_row("revenue", -2500.5, is_amount=True, rate_se=0.25)]
+    store_days(site, DayResults(day(1), 1000, online=rows), provisional=["revenue"])
+    [row] = site.show("online")
+    assert {name: value for name, value in row.items() if name.startswith("revenue")} == {
+        "revenue": -2500.5,
+        "revenue_per_impression": -2.5005,
+        "revenue_per_impression_se": 0.25,
+        "revenue_provisional": True,
+    }
+    assert (row["clicks"], row["watch_time"], row["watch_time_provisional"]) == (50, None, False)
+    assert site.show("online", "--task", "revenue") == site.show("online", "--outcome", "watch_time") == []
+    site.configure(LOG)
+    assert site.show("online", "--outcome", "revenue")[0]["revenue_per_impression"] == -2.5005
+
+
+def test_the_metrics_of_the_config_have_their_fields(tmp_path):
+    site = Site(tmp_path, OUTCOMES + '[[offline]]\npath = "auc.csv"')
+    values = {"auc": 0.7, "revenue_auc": 0.6, "recall": 12.5}
+    site.write("auc.csv", pd.DataFrame([KEY | {"time": day(1), "task": "ctr"} | values]))
+    site.run(today=9)
+    [row] = site.show("offline")
+    assert (values | {"watch_time_auc": None, "revenue_auc_provisional": False}).items() <= row.items()
+    header = site.command("show", "offline").stdout.splitlines()[0].split()
+    assert header[5:] == list(values)
+    for what in (["lifts"], ["pairs"], ["pairs", "--slices"]):
+        assert ",recall_delta,recall_delta_se" in site.command("show", *what, "--format", "csv").stdout
+
+
+def test_a_table_leaves_out_the_reason_that_a_log_has_no_requests(tmp_path):
+    site = Site(tmp_path, LOG)
+    site.write("logs/2026-03-01.csv", log_rows(1, models=["dnn"]).assign(conversion=0))
+    site.run(today=9)
+    clicks, conversions = (site.command("show", "offline", "--task", task).stdout for task in ("ctr", "cvr"))
+    assert "reason" not in clicks
+    assert "request" not in conversions
+    assert "no positives" in conversions
+
+
+def test_an_outcome_filter_is_refused_where_rows_have_none(site):
+    assert "by outcome" in site.command("show", "offline", "--outcome", "ctr", status=2).stderr
+    assert {row["outcome"] for row in site.show("lifts", "--outcome", "cvr")} == {"cvr"}
+
+
+def test_a_table_too_wide_for_the_terminal_continues_in_blocks_that_repeat_its_keys():
+    rows = pd.DataFrame({"line": "feed", "model": ["dnn", "din"], "first": [1, 2], "second": [3, 4]})
+    assert as_table(rows, [], ["line", "model"], 26).splitlines()[0] == "line  model  first  second"
+    assert as_table(rows, [], ["line", "model"], 15).split("\n\n") == [
+        "line feed",
+        "model  first\ndnn        1\ndin        2",
+        "model  second\ndnn         3\ndin         4\n",
+    ]

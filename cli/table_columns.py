@@ -1,0 +1,48 @@
+"""The columns of `show`'s tables. JSON and CSV have every field."""
+
+import pandas as pd
+
+from ..pipeline.config import Config
+
+# Of the metrics' standard errors, only AUC's is shown. A column that a table lacks is passed over.
+_LEVELS = (
+    "day source business_line model task slice value rows positives auc auc_se {metrics} "
+    "provisional {metric_flags} partial reason"
+)
+_MAIN = {
+    "offline": _LEVELS,
+    "slices": _LEVELS,
+    "pairs": "day source business_line model other task slice value rows auc_delta auc_delta_se {deltas}",
+    "lifts": "business_line task outcome model baseline from to basis online_lift online_lift_se "
+    "auc_delta auc_delta_se {deltas} reason",
+    "tracking": "business_line task outcome metric view model basis n r r_low r_high verdict",
+    "forecasts": "business_line task outcome model baseline auc_delta lift lift_low lift_high "
+    "chance_positive reason",
+    "alerts": "id kind severity business_line model task outcome fired resolved state summary",
+    "runs": "source day status started finished rows match_rate error",
+}
+# Those that tell one row from another.
+_KEYS = "day source business_line task outcome metric view model other baseline from slice value"
+
+
+def main_columns(rows: pd.DataFrame, what: str, config: Config) -> pd.DataFrame:
+    """Less those that say nothing: empty ones, flags that are never set, and an outcome that is the task."""
+    chosen = _MAIN.get(what, "").format(
+        metrics=" ".join(config.all_metrics),
+        metric_flags=" ".join(
+            f"{name}_provisional" for name in config.all_metrics if _has_values(rows, name)
+        ),
+        deltas=" ".join(f"{name}_delta" for name in config.compared_metrics),
+    )
+    names = [name for name in dict.fromkeys(chosen.split() or rows.columns) if _has_values(rows, name)]
+    if "outcome" in names and (rows["outcome"].isna() | (rows["outcome"] == rows["task"])).all():
+        names.remove("outcome")
+    return rows[names]
+
+
+def key_columns(rows: pd.DataFrame) -> list[str]:
+    return ["id"] if "id" in rows else [name for name in rows.columns if name in _KEYS.split()]
+
+
+def _has_values(rows: pd.DataFrame, name: str) -> bool:
+    return name in rows and bool((rows[name] if rows[name].dtype == bool else rows[name].notna()).any())

@@ -1,0 +1,68 @@
+"""Daily offline results, under the names that users see.
+
+Every metric of the config has its fields here, null where the store holds none. With `brief`, a reason that
+is no fault of its row is left out.
+"""
+
+import pandas as pd
+from sqlalchemy import Connection
+
+from ...models import reads
+from ...models.tables.metrics import OfflineMetric, OfflinePair, OfflineSlice, OfflineSlicePair
+from ..config import Config
+from .fields import delta_fields, in_key_order, metric_fields, readable
+from .reasons import with_earlier_settings, without_ordinary_reasons
+from .selection import DAILY_FILTERS, Selection
+
+_KEY = ["day", "source", "business_line", "model", "task"]
+_PAIR_KEY = ["day", "source", "business_line", "model", "other", "task"]
+
+
+def offline(conn: Connection, config: Config, selection: Selection, brief: bool = False) -> pd.DataFrame:
+    fields = readable([*OfflineMetric.__table__.columns.keys(), *metric_fields(config)])
+    rows = reads.offline(
+        conn, columns=fields + ["phrases"] * brief, **selection.only("offline", *DAILY_FILTERS)
+    )
+    rows = with_earlier_settings(without_ordinary_reasons(rows) if brief else rows)
+    return in_key_order(_with_outcome_flags(rows[fields], config), _KEY)
+
+
+def slices(conn: Connection, config: Config, selection: Selection, brief: bool = False) -> pd.DataFrame:
+    """Each with the basis and the flags of its day."""
+    filters = selection.only("slices", *DAILY_FILTERS)
+    flags = ["basis", "provisional", "partial", "earlier_settings"]
+    days = _with_outcome_flags(reads.offline(conn, columns=[*_KEY, *flags], **filters), config)
+    fields = readable([*OfflineSlice.__table__.columns.keys(), *metric_fields(config)])
+    rows = reads.slices(conn, columns=fields + ["phrases"] * brief, **filters)
+    rows = without_ordinary_reasons(rows) if brief else rows
+    return in_key_order(rows[fields].merge(days, on=_KEY), [*_KEY, "slice", "value"])
+
+
+def pairs(conn: Connection, config: Config, selection: Selection) -> pd.DataFrame:
+    fields = readable([*OfflinePair.__table__.columns.keys(), *delta_fields(config)])
+    return in_key_order(
+        reads.pairs(conn, columns=fields, **selection.only("pairs", *DAILY_FILTERS)), _PAIR_KEY
+    )
+
+
+def slice_pairs(conn: Connection, config: Config, selection: Selection) -> pd.DataFrame:
+    fields = readable([*OfflineSlicePair.__table__.columns.keys(), *delta_fields(config)])
+    rows = reads.slice_pairs(conn, columns=fields, **selection.only("pairs", *DAILY_FILTERS))
+    return in_key_order(rows.drop(columns="number"), [*_PAIR_KEY, "slice", "value"])
+
+
+def curves(conn: Connection, selection: Selection) -> pd.DataFrame:
+    return reads.curves(conn, **selection.only("curves", *DAILY_FILTERS))
+
+
+def _with_outcome_flags(rows: pd.DataFrame, config: Config) -> pd.DataFrame:
+    """`provisional` is the task's. A metric that rests on amounts may wait longer, so it has its own flag."""
+    first_days = config.first_provisional_days(config.today())
+    return rows.assign(
+        **{
+            f"{name}_provisional": rows["provisional"]
+            | (rows["day"] >= pd.Timestamp(first_days[metric.outcome]))
+            for name, metric in config.all_metrics.items()
+            if metric.outcome
+        }
+    )

@@ -1,0 +1,81 @@
+"""Daily online results side by side, as a report lays them out."""
+
+from dataclasses import replace
+
+import pandas as pd
+from sqlalchemy import Connection
+
+from ...models import reads
+from ..config import Config, Task
+from ..text import queries as text
+from .reasons import with_earlier_settings
+from .selection import DAILY_FILTERS, Selection
+
+_KEY = ["day", "business_line", "model"]
+_NUMBERS = ["impressions", "trials", "events", "rate", "rate_se"]
+_REMARKS = ["reason", "provisional", "partial", "earlier_settings"]
+
+Columns = dict[str, pd.Series]
+
+
+def online(conn: Connection, config: Config, selection: Selection) -> pd.DataFrame:
+    """A row per day, line and model, with each event's count, each task's rate and each outcome's amounts."""
+    rows = reads.online(
+        conn,
+        columns=[*_KEY, "task", "served", "is_amount", *_NUMBERS, *_REMARKS],
+        every_source=selection.source is not None,
+        **replace(selection, task=None, outcome=None).only("online", *DAILY_FILTERS),
+    )
+    rows["is_amount"] = rows["is_amount"].eq(True)
+    if selection.task is not None:
+        rows = rows.merge(rows.loc[(rows["task"] == selection.task) & ~rows["is_amount"], _KEY])
+    if selection.outcome is not None:
+        rows = rows.merge(rows.loc[rows["task"] == selection.outcome, _KEY])
+    # Several tasks may hold one count. It is taken from the first that has it, so reports go first.
+    rows = rows.sort_values("served", kind="stable")
+
+    rates, rate_flags = _task_columns(rows[~rows["is_amount"]], config.all_tasks)
+    amounts, amount_flags = _outcome_columns(rows[rows["is_amount"]], list(config.outcomes))
+    keys = [rows[name] for name in _KEY]
+    numbers = pd.DataFrame({"impressions": rows["impressions"]} | rates | amounts, rows.index)
+    flags = pd.DataFrame(rate_flags | amount_flags | {"partial": rows["partial"]}, rows.index).eq(True)
+    table = numbers.groupby(keys).first().join(flags.groupby(keys).any()).join(_reasons(rows))
+    table["earlier_settings"] = rows["earlier_settings"].groupby(keys).first()
+    return with_earlier_settings(table.reset_index())
+
+
+def _of(rows: pd.DataFrame, column: str, names: list[str]) -> pd.Series:
+    return rows[column].where(rows["task"].isin(names))
+
+
+def _task_columns(rows: pd.DataFrame, tasks: dict[str, Task]) -> tuple[Columns, Columns]:
+    """Counts and rates, and which counts are provisional."""
+    numbers, flags = {}, {}
+    for count, event in {task.count_name: task.event for task in tasks.values()}.items():
+        own = [name for name, task in tasks.items() if task.event == event]
+        following = [name for name, task in tasks.items() if task.over == event]
+        numbers[count] = _of(rows, "events", own).fillna(_of(rows, "trials", following))
+        if event != "click":
+            flags[f"{count}_provisional"] = _of(rows, "provisional", own)
+    numbers |= {name: _of(rows, "rate", [name]) for name in [*tasks, *sorted(set(rows["task"]) - set(tasks))]}
+    return numbers, flags
+
+
+def _outcome_columns(rows: pd.DataFrame, outcomes: list[str]) -> tuple[Columns, Columns]:
+    """Sums and amounts per impression, and which are provisional."""
+    numbers, flags = {}, {}
+    for name in [*outcomes, *sorted(set(rows["task"]) - set(outcomes))]:
+        numbers[name] = _of(rows, "events", [name])
+        numbers[f"{name}_per_impression"] = _of(rows, "rate", [name])
+        numbers[f"{name}_per_impression_se"] = _of(rows, "rate_se", [name])
+        flags[f"{name}_provisional"] = _of(rows, "provisional", [name])
+    return numbers, flags
+
+
+def _reasons(rows: pd.DataFrame) -> pd.Series:
+    lacks_error = rows["is_amount"] & rows["rate"].notna() & rows["rate_se"].isna()
+    reasons = rows["reason"].where(rows["rate"].isna() | lacks_error)
+    reasons = reasons.mask(lacks_error & reasons.isna(), text.amount_without_error())
+    undefined = rows.assign(reason=reasons).dropna(subset="reason").sort_values("task")
+    named = undefined.assign(reason=list(map(text.task_reason, undefined["task"], undefined["reason"])))
+    return named.groupby(_KEY)["reason"].agg(text.several_reasons)

@@ -48,6 +48,20 @@ def upgrade() -> None:
     steps.add_column("alerts", sa.Column("outcome", LABEL))
     op.execute("UPDATE alerts SET outcome = task")
     _create_slice_pairs()
+    _add_tracking_columns()
+
+
+def _add_tracking_columns() -> None:
+    steps.add_column("lifts", sa.Column("share", sa.Double()))
+    text = sa.Text().with_variant(sa.Text(1_000_000, collation="utf8mb4_bin"), "mysql", "mariadb")
+    kinds = {"exchange_step": sa.Double(), "metric_rank": INTEGER, "calls": INTEGER, "calls_right": INTEGER}
+    kinds |= {"call_skill": sa.Double(), "within_chance": sa.Boolean(), "ranking": text}
+    for name, kind in kinds.items():
+        steps.add_column("tracking", sa.Column(name, kind))
+    op.execute(
+        "UPDATE tracking SET exchange_step = CASE metric WHEN 'ne' THEN -0.001 ELSE 0.001 END "
+        "WHERE exchange_rate IS NOT NULL"
+    )
 
 
 def _create_slice_pairs() -> None:

@@ -59,7 +59,8 @@ class Lift(_Comparison, HasMoreMetrics, HasPhrases, Base):
     # For a task such as CVR, the lift in the same event per impression.
     per_impression_lift: Mapped[float | None]
     per_impression_lift_se: Mapped[float | None]
-    # The model's share of the pair's traffic.
+    # The model's share of the pair's traffic: over all days, on the first and on the last.
+    share: Mapped[float | None]
     first_share: Mapped[float | None]
     last_share: Mapped[float | None]
     split_changed: Mapped[bool | None]
@@ -96,11 +97,19 @@ class Tracking(_LineTaskOutcome, HasPhrases, Base):
     agreement: Mapped[float | None]
     agreement_low: Mapped[float | None]
     agreement_high: Mapped[float | None]
-    exchange_rate: Mapped[float | None]  # online lift per step of offline gain (Scale.step)
+    exchange_step: Mapped[float | None]  # a change for the better in the metric, such as +0.001 or -0.001
+    exchange_rate: Mapped[float | None]  # the online lift, as measured, that one such step has been worth
     exchange_low: Mapped[float | None]
     exchange_high: Mapped[float | None]
     exchange_intercept: Mapped[float | None]  # the fitted lift at no offline gain
     exchange_reason: Mapped[str | None]
+    # How well the metric called past experiments, each predicted from the others. Null if it is not ranked.
+    metric_rank: Mapped[int | None]  # 1 for the best metric of this line, task and outcome
+    calls: Mapped[int | None]  # experiments, the same ones for every ranked metric
+    calls_right: Mapped[int | None]  # those whose lift had the sign predicted
+    call_skill: Mapped[float | None]  # the share of squared error that it saves, against using no metric
+    within_chance: Mapped[bool | None]  # its gap to the best metric is; for the best, its gap to some other
+    ranking: Mapped[str | None]  # on the best metric's row, the ranking in a sentence
 
 
 class _Prediction(_Comparison):

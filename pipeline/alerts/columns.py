@@ -10,7 +10,7 @@ _FOR_CHANCE = ["rows", "positives", "auc", "auc_se", "min_score", "max_score"]
 _FOR_DIAGNOSIS = ["gauc", "gauc_se", "sampling_rate", "calibration", "mean_score"]
 
 ONLINE_COLUMNS = [
-    *(*_KEY, *_COMPLETENESS, "served"),
+    *(*_KEY, *_COMPLETENESS, "served", "is_amount"),
     *("impressions", "trials", "events", "rate", "rate_se", "rate_buckets"),
 ]
 

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from ...models import ledger, state, writes
+from ...models import ledger, maturity, state, writes
 from ..alerts.changes import AlertChange, SourceProblem
 from ..common.digests import digest
 from ..config import Config
@@ -85,6 +85,8 @@ def _update_provisional(conn: Connection, config: Config, today: date) -> None:
     if _has_changed(conn, "provisional_from", digest(due)):  # saves a scan of all results
         for task, first, stale in due:
             writes.set_provisional(conn, task, first, stale)
+        amounts = {name: maturity.ImmatureDays(*days) for name, *days in due if name in config.outcomes}
+        maturity.set_immature_days(conn, amounts)
 
 
 def _has_changed(conn: Connection, name: str, value: str) -> bool:

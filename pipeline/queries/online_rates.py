@@ -15,6 +15,7 @@ _KEY = ["business_line", "task", "day", "model"]
 _COLUMNS = [
     *_KEY,
     "source",
+    "is_amount",
     "impressions",
     "trials",
     "rate",

@@ -83,6 +83,34 @@ class RateRatio:
         )
 
 
+def amount_differences(model: ArrayFrame, baseline: ArrayFrame) -> DailyDifferences:
+    """Each day's part in the relative change of an amount per impression, which is free of its unit.
+
+    value = L + (a - R b) / |B|, where a and b are the day's two amounts, A and B their means, R = A / B and
+    L = (A - B) / |B|. The means weigh days by `size`, so the weighted mean of the values is L. Sizes come from
+    impressions alone: any weight that fell on a day with a large order would bias a heavy-tailed sum.
+    Both hold the same days, and B must not be 0.
+    """
+    size = amount_sizes(model, baseline)
+    mean, base_mean = (np.average(arm["rate"], weights=size) for arm in (model, baseline))
+    ratio, unit = mean / base_mean, abs(base_mean)
+    variance = (model["rate_se"] / unit) ** 2 + (ratio * baseline["rate_se"] / unit) ** 2
+    by_bucket, base_by_bucket = _buckets_of_both(model, baseline, "rate")
+    return DailyDifferences(
+        day=model["day"],
+        value=(mean - base_mean + model["rate"] - ratio * baseline["rate"]) / unit,
+        variance=_fill_variances(variance, size),
+        size=size,
+        buckets=(by_bucket - ratio * base_by_bucket) / unit,
+    )
+
+
+def amount_sizes(model: ArrayFrame, baseline: ArrayFrame) -> Floats:
+    """n1 n2 / (n1 + n2) for each day's impressions, to which a difference's precision is in proportion."""
+    own, other = (np.where(arm["impressions"] > 0, arm["impressions"], np.nan) for arm in (model, baseline))
+    return _fill_sizes(own * other / (own + other))
+
+
 def _rate_variance(rows: ArrayFrame) -> Floats:
     se = rows["rate_se"]
     return np.where(np.isnan(se), rate_variance(rows["rate"], rows["trials"]), se**2)

@@ -95,15 +95,21 @@ class SourceHistory(ModelRows):
         )
 
 
+@dataclass(kw_only=True)
+class OnlineHistory:
+    """A task's rates, or an outcome's amounts per impression."""
+
+    online: ModelRows = field(default_factory=ModelRows)  # each day from the source that wins it
+    served: ModelRows = field(default_factory=ModelRows)  # those of the served rows, even where a report wins
+
+
 @dataclass
-class TaskHistory:
+class TaskHistory(OnlineHistory):
     """One task of one business line."""
 
     business_line: str
     task: str
     offline: list[SourceHistory] = field(default_factory=list)
-    online: ModelRows = field(default_factory=ModelRows)  # each day from the source that wins it
-    served: ModelRows = field(default_factory=ModelRows)  # the served rows' rates, even where a report wins
 
     @property
     def key(self) -> dict[str, str]:
@@ -115,6 +121,7 @@ class LineHistory(Axes):
     name: str
     tasks: list[TaskHistory]
     delivered: dict[str, Flags]  # the days that each source holds in full, for any line
+    outcomes: dict[str, OnlineHistory] = field(default_factory=dict)  # no task holds their rows
 
     @cached_property
     def offline(self) -> list[SourceHistory]:
@@ -122,13 +129,19 @@ class LineHistory(Axes):
 
     @cached_property
     def online(self) -> list[SourceHistory]:
+        return self._by_source({task.task: task for task in self.tasks})
+
+    @cached_property
+    def amounts(self) -> list[SourceHistory]:
+        """As `online`, for the outcomes. The `task` of each is the outcome's name."""
+        return self._by_source(self.outcomes)
+
+    def _by_source(self, histories: Mapping[str, OnlineHistory]) -> list[SourceHistory]:
         axes = Axes(self.models, self.start, self.days)
         return [
-            SourceHistory(
-                rows, task=task.task, source=name, basis="served" if served else "report", axes=axes
-            )
-            for task in self.tasks
-            for (name, served), rows in task.online.rows.groups("source", "served")
+            SourceHistory(rows, task=name, source=source, basis="served" if served else "report", axes=axes)
+            for name, history in histories.items()
+            for (source, served), rows in history.online.rows.groups("source", "served")
         ]
 
 
@@ -150,10 +163,13 @@ def line_histories(
     for name in sorted(tables[0].keys() | tables[1].keys()):
         own_offline, own_online, own_pairs, own_served = (table[name] for table in tables)
         axes = _axes([rows for rows in (own_offline, own_online) if len(rows)], last)
-        tasks = _tasks(name, axes, own_offline, own_online, own_pairs, own_served)
+        (rates, amounts), (served_rates, served_amounts) = map(_rates_and_amounts, (own_online, own_served))
+        tasks = _tasks(name, axes, own_offline, rates, own_pairs, served_rates)
         calendar = np.datetime64(axes.start) + np.arange(axes.days)
         held = {source: np.isin(calendar, days) for source, days in whole_days.items()}
-        yield LineHistory(axes.models, axes.start, axes.days, name, tasks, held)
+        yield LineHistory(
+            axes.models, axes.start, axes.days, name, tasks, held, _outcomes(amounts, served_amounts)
+        )
 
 
 def _by_line(frame: pd.DataFrame | None) -> defaultdict[str, ArrayFrame]:
@@ -166,6 +182,19 @@ def _axes(tables: list[ArrayFrame], last: date | None) -> Axes:
     last = last or as_date(max(rows.last("day") for rows in tables))
     models = sorted({model for rows in tables for model in rows.distinct("model")})
     return Axes(models, start, (last - start).days + 1)
+
+
+def _rates_and_amounts(online: ArrayFrame) -> tuple[ArrayFrame, ArrayFrame]:
+    is_amount = online["is_amount"] == 1
+    return online.take(~is_amount), online.take(is_amount)
+
+
+def _outcomes(online: ArrayFrame, served: ArrayFrame) -> dict[str, OnlineHistory]:
+    from_logs = dict(served.groups("task"))
+    return {
+        key[0]: OnlineHistory(online=ModelRows(rows), served=ModelRows(from_logs.get(key, NO_ROWS)))
+        for key, rows in online.groups("task")
+    }
 
 
 def _tasks(

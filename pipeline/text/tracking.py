@@ -5,11 +5,17 @@ from typing import Any
 
 import pandas as pd
 
-from ..common.metrics import METRICS
+from ..common.metrics import label_of
 from ..config.tasks import rate_name
 from .language import _, ngettext
 
 TrackingRow = Mapping[str, Any] | Mapping[Hashable, Any] | pd.Series
+
+
+def outcome_label(task: str, outcome: str) -> str:
+    """What is measured online: the task's own rate, or an outcome."""
+    return rate_name(task) if outcome == task else outcome
+
 
 # A row of the table `tracking` is itself a code (`view` and `verdict`) with its parameters.
 
@@ -34,7 +40,10 @@ def verdict_sentence(row: TrackingRow) -> str:
         },
     }
     return templates[row["view"]][row["verdict"]].format(
-        metric=_label(row["metric"]), rate=rate_name(row["task"]), n=int(row["n"]), reason=row["reason"]
+        metric=label_of(row["metric"]),
+        rate=outcome_label(row["task"], row["outcome"]),
+        n=int(row["n"]),
+        reason=row["reason"],
     )
 
 
@@ -42,13 +51,12 @@ def exchange_sentence(row: TrackingRow) -> str:
     """For a row of the lift view."""
     if pd.isna(row["exchange_rate"]):
         return _("No exchange rate yet: {reason}.").format(reason=row["exchange_reason"])
-    metric = METRICS[row["metric"]]
     lift, low, high = _percentages(row["exchange_rate"], row["exchange_low"], row["exchange_high"])
     return _("{step:+g} {metric} has been worth {lift} {rate} ({low} to {high}).").format(
-        step=metric.sign * metric.scale.step,
-        metric=metric.label,
+        step=row["exchange_step"],
+        metric=label_of(row["metric"]),
         lift=lift,
-        rate=rate_name(row["task"]),
+        rate=outcome_label(row["task"], row["outcome"]),
         low=low,
         high=high,
     )
@@ -106,11 +114,11 @@ def delta_outliers(metric: str, days: int) -> str:
         "the {metric} difference leaves out {days:,} day far from the rest",
         "the {metric} difference leaves out {days:,} days far from the rest",
         days,
-    ).format(metric=_label(metric), days=days)
+    ).format(metric=label_of(metric), days=days)
 
 
 def no_common_day(metric: str) -> str:
-    return _("no source has a final {metric} for both models on the same day").format(metric=_label(metric))
+    return _("no source has a final {metric} for both models on the same day").format(metric=label_of(metric))
 
 
 def no_relaimpr() -> str:
@@ -180,7 +188,7 @@ def too_few_experiments(experiments: int, needed: int) -> str:
 
 
 def no_offline_results(metric: str) -> str:
-    return _("there is no offline {metric}").format(metric=_label(metric))
+    return _("there is no offline {metric}").format(metric=label_of(metric))
 
 
 def no_online_rates() -> str:
@@ -196,7 +204,7 @@ def lifts_within_noise() -> str:
 
 
 def model_has_no_metric(metric: str) -> str:
-    return _("the model has no offline {metric}").format(metric=_label(metric))
+    return _("the model has no offline {metric}").format(metric=label_of(metric))
 
 
 def model_has_no_rates() -> str:
@@ -207,7 +215,7 @@ def rises_with_base_rate(metric: str) -> str:
     return _(
         "{metric} rises with the rate even when a model is no better, so it can only be judged between "
         "models scored on the same rows"
-    ).format(metric=_label(metric))
+    ).format(metric=label_of(metric))
 
 
 def too_few_days(days: int, needed: int) -> str:
@@ -223,7 +231,9 @@ def too_few_days_left() -> str:
 
 
 def metric_is_flat(metric: str) -> str:
-    return _("{metric} does not move from day to day, beyond weekday and trend").format(metric=_label(metric))
+    return _("{metric} does not move from day to day, beyond weekday and trend").format(
+        metric=label_of(metric)
+    )
 
 
 def rate_is_flat() -> str:
@@ -239,7 +249,7 @@ def series_are_flat() -> str:
 
 def candidate_no_common_day(metric: str, baseline: str) -> str:
     return _("no source has a final {metric} for it and {baseline} on the same day").format(
-        metric=_label(metric), baseline=baseline
+        metric=label_of(metric), baseline=baseline
     )
 
 
@@ -258,15 +268,11 @@ def short_history_in_source(experiments: int, needed: int, metric: str, source: 
         "too little history: {experiments} experiments with {basis} {metric} from {source} in this line, "
         "of the {needed} needed",
         experiments,
-    ).format(experiments=experiments, needed=needed, metric=_label(metric), source=source, basis=basis)
+    ).format(experiments=experiments, needed=needed, metric=label_of(metric), source=source, basis=basis)
 
 
 def extrapolated(metric: str) -> str:
-    return _("its {metric} difference is far outside those tested so far").format(metric=_label(metric))
-
-
-def _label(metric: str) -> str:
-    return METRICS[metric].label
+    return _("its {metric} difference is far outside those tested so far").format(metric=label_of(metric))
 
 
 def _percentages(*values: float) -> list[str]:

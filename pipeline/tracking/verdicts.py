@@ -65,6 +65,7 @@ def _exchange_fields(points: ExperimentPoints, metric: Metric) -> Row:
         return {"exchange_reason": GAINS_WITHIN_NOISE}
     half_width, step = fit.slope_half_width, metric.scale.step
     return {
+        "exchange_step": metric.sign * step,
         "exchange_rate": fit.slope * step,
         "exchange_low": (fit.slope - half_width) * step,
         "exchange_high": (fit.slope + half_width) * step,

@@ -151,7 +151,8 @@ def paths_of(records: Iterable[Record], spellings: Collection[str]) -> dict[str,
         is_vector = path[-1] == "values" and (*path[:-1], "type") in paths and plain(outer) in spellings
         return outer if is_vector else ".".join(path)
 
-    return {name(path): path for path in paths}
+    objects = {path[:length] for path in paths for length in range(1, len(path))}  # null in some records
+    return {name(path): path for path in paths if path not in objects}
 
 
 def field_names(records: list[Record]) -> list[str]:

@@ -104,7 +104,9 @@ def _readable(load: Load, block: Block, read_spec: ReadSpec, origin: str) -> pa.
     if block.may_be_garbled:
         table = pa.table(rows)
         specs = read_spec.specs.lenient()
-        texts = tuple(spec for spec in specs.specs if spec.role != "time" and spec.kind != "number")
+        texts = tuple(
+            spec for spec in specs.specs if spec.role not in ("time", "request") and spec.kind != "number"
+        )
         for name in replace(specs, specs=texts).pick(table.column_names, origin):
             if not all(map(_is_ascii, table[name].chunks)):
                 raise unknown_encoding(f"{origin}, column {name!r}")

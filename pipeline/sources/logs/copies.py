@@ -172,7 +172,8 @@ def _seconds(batch: Batch, places: np.ndarray | slice) -> np.ndarray:
 
 
 def _hashes(batch: Batch, places: np.ndarray) -> dict[str, np.ndarray]:
-    hashes = {name: _hashed(batch.rows[name].take(places)) for name in sorted(batch.rows.schema.names)}
+    names = sorted(set(batch.rows.schema.names) - {"list"})  # a copy lies at another place in its batch
+    hashes = {name: _hashed(batch.rows[name].take(places)) for name in names}
     return hashes | {"time": _seconds(batch, places).astype(np.uint64)}
 
 

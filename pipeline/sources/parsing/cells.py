@@ -42,7 +42,10 @@ def is_text(column: Column) -> bool:
 
 
 def is_list(column: Column) -> bool:
-    return isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    return isinstance(
+        column.type,
+        pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType | pa.LargeListViewType,
+    )
 
 
 def decoded(column: Column) -> Column:

@@ -38,6 +38,7 @@ class ColumnSpec:
     names: tuple[str, ...]  # the first that the input has is used
     kind: Kind = "other"
     fix: str | None = None  # what to say if it has none; None when the role is optional
+    fix_unless_lists: str | None = None  # for a role that an item's place in its list can fill
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Label spellings -> 1, 0 or null."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from .decimals import as_text, without_padding
 from .matching import NO, YES, matching
 
 _NO = (*NO, "-1")
+_AMOUNT = re.compile(r"[^\d\[]{0,4}\d[\d.,' e+-]*\D{0,4}")  # a number, perhaps with a currency
 
 
 def read_labels(
@@ -55,9 +57,14 @@ def _usual_meanings(text: Column, column: Column, event: str) -> Column:
         if unknown := [value for value in used if value not in (*YES, *_NO, None)]:
             if unknown[0].startswith("["):
                 fix = "lists are read only from Parquet, ORC and JSON"
-            counts = f"; if these are counts, the role is `{event}s`" if unknown[0].isdigit() else ""
+            if unknown[0].isdigit():
+                fix += f"; if these are counts, the role is `{event}s`"
+            if _AMOUNT.fullmatch(unknown[0]):
+                fix += (
+                    "; if they are amounts, such as revenue or watch time, name the column under [outcomes]"
+                )
             raise BadValueError(
-                f"holds a value that is not a label such as 0 or 1; {fix}{counts}", example=used[unknown[0]]
+                f"holds a value that is not a label such as 0 or 1; {fix}", example=used[unknown[0]]
             )
         if "-1" in used and "0" in used:
             raise BadValueError(f"holds both -1 and 0; `exclude` the one that means unknown, or {fix}")

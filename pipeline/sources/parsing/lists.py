@@ -38,33 +38,57 @@ def _fields(name: str, column: Column, spellings: Collection[str]) -> Iterator[t
         yield name, column
 
 
-def by_item(rows: pa.RecordBatch, headers: Mapping[str, str], origin: str) -> pa.RecordBatch:
-    """Rows are requests if their labels or keys are lists; a list beside one label is a probability vector.
+def item_counts(rows: pa.RecordBatch, headers: Mapping[str, str]) -> np.ndarray | None:
+    """Each request's number of items, or None if the rows are not requests.
 
-    `headers` gives each role's column. A list that is null is blank for each of its request's items.
+    They are if their labels or keys are lists: a list beside one label is a probability vector.
+    `headers` gives each role's column.
     """
-    lists: dict[str, Column] = {
-        name: rows[name] for name in headers.values() if name in rows.schema.names and is_list(rows[name])
-    }
+    lists = _lists(rows, headers)
     if not _with_role(lists, headers, "label", "key"):
+        return None
+    return np.maximum.reduce([_lengths(column) for column in lists.values()])
+
+
+def by_item(
+    rows: pa.RecordBatch, headers: Mapping[str, str], origin: str, excused: np.ndarray | None = None
+) -> pa.RecordBatch:
+    """A row for each item, if the rows are requests. A list that is null is blank for each item.
+
+    So is a list that is too short, in the requests that are `excused` because they will be left out.
+    """
+    if (items := item_counts(rows, headers)) is None:
         return rows
+    lists = _lists(rows, headers)
     _refuse_one_hot(lists, headers, origin)
+    _refuse_shared_amounts(rows, headers, origin)
     lengths = {name: _lengths(column) for name, column in lists.items()}
-    items = np.maximum.reduce(list(lengths.values()))
-    requests: Column = pa.array(np.repeat(np.arange(rows.num_rows, dtype=np.int32), items))
+    requests = request_numbers(items)
     columns = {}
     for name in (name for name in rows.schema.names if name in headers.values()):
         if name not in lists:
             columns[name] = rows[name].take(requests)
-            continue
-        given = flags(lists[name].is_valid())
-        if (uneven := np.flatnonzero(given & (lengths[name] != items))).size:
-            raise _uneven(lists, lengths, name, int(uneven[0]), origin)
-        columns[name] = lists[name].flatten()
-        if not given.all():
-            filled = np.repeat(given, items)
-            columns[name] = columns[name].take(pa.array(np.cumsum(filled) - 1, mask=~filled))
+        elif (is_whole := lengths[name] == items).all():
+            columns[name] = lists[name].flatten()
+        else:
+            is_uneven = ~is_whole & flags(lists[name].is_valid())
+            if (uneven := np.flatnonzero(is_uneven if excused is None else is_uneven & ~excused)).size:
+                raise _uneven(lists, lengths, name, int(uneven[0]), origin)
+            filled = np.repeat(is_whole, items)
+            whole = lists[name].filter(is_whole).flatten()
+            columns[name] = whole.take(pa.array(np.cumsum(filled) - 1, mask=~filled))
     return pa.record_batch(columns)
+
+
+def request_numbers(items: np.ndarray) -> Column:
+    """For each item, its request's row."""
+    return pa.array(np.repeat(np.arange(len(items), dtype=np.int32), items))
+
+
+def places_in_lists(items: np.ndarray) -> Column:
+    """From 1."""
+    starts = np.repeat((np.cumsum(items) - items).astype(np.int32), items)
+    return pa.array(np.arange(1, len(starts) + 1, dtype=np.int32) - starts)
 
 
 def in_slices(rows: pa.RecordBatch, most_items: int) -> Iterator[tuple[int, pa.RecordBatch]]:
@@ -82,6 +106,12 @@ def _lengths(lists: Column) -> np.ndarray:
     return pc.list_value_length(lists).fill_null(0).to_numpy()
 
 
+def _lists(rows: pa.RecordBatch, headers: Mapping[str, str]) -> dict[str, Column]:
+    return {
+        name: rows[name] for name in headers.values() if name in rows.schema.names and is_list(rows[name])
+    }
+
+
 def _with_role(names: Collection[str], headers: Mapping[str, str], *kinds: str) -> list[str]:
     return [name for role, name in headers.items() if role.partition(":")[0] in kinds and name in names]
 
@@ -95,6 +125,16 @@ def _uneven(
         " a request's lists must have an entry for each item"
     )
     return CellError(origin, name, cause, lists[name][row].as_py(), row=row)
+
+
+def _refuse_shared_amounts(rows: pa.RecordBatch, headers: Mapping[str, str], origin: str) -> None:
+    """Repeated like the request's other columns, its revenue would count once for each item."""
+    for name in _with_role(rows.schema.names, headers, "amount"):
+        if not is_list(rows[name]) and rows[name].null_count < rows.num_rows:
+            raise InputError(
+                f"{origin}: {name!r} holds one amount for a whole request, which does not say what each item"
+                " brought; export a list with an amount for each item"
+            )
 
 
 def _refuse_one_hot(lists: Mapping[str, Column], headers: Mapping[str, str], origin: str) -> None:

@@ -1,10 +1,10 @@
 """A raw batch -> a checked `Batch`. No files are touched, so executors and `evaluate` use this too."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,20 +14,19 @@ from ...common.batches import Batch
 from ...common.limits import MAX_GROUPS_PER_DAY, MAX_SLICE_VALUES
 from ...config import Config, SourceConfig
 from ...config.sources import Input, Scalar
-from .cells import BadValueError, Column, constant, dictionary
+from .amounts import read_amounts
+from .cells import Column, dictionary
 from .columns import ColumnSpecs
 from .ids import read_ids
 from .labels import read_labels
-from .lists import by_item, unnested
 from .matching import matching, warn_of_misspelling
 from .names import read_names, renamed, within_limits
 from .numbers import read_numbers
-from .positions import CellError
+from .positions import CellError, naming
+from .roles import columns_by_role
 from .source_columns import log_specs
 from .time_values import Times
 from .times import TimeParser
-
-_QUOTED = re.compile(r"'(.*)'")
 
 
 @dataclass(frozen=True)
@@ -63,19 +62,6 @@ class Rows:
         )
 
 
-@contextmanager
-def naming(origin: str, column: str) -> Iterator[None]:
-    try:
-        yield
-    except BadValueError as error:
-        raise CellError(origin, column, str(error), error.example, setting=error.setting) from None
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
-        # Arrow's own words may quote the value.
-        quoted = _QUOTED.search(str(error))
-        cause = "holds a value of a kind that cannot be read in this role"
-        raise CellError(origin, column, cause, quoted[1] if quoted else str(error)) from None
-
-
 def time_parser_of(config: Config, source: SourceConfig, place: Input | None = None) -> TimeParser:
     """`place` is the source's label log, which may be written differently."""
     zone, place = source.timezone or config.timezone, place or source
@@ -96,14 +82,8 @@ def dated_rows(
     on_excluded: Callable[[Rows], None] | None = None,
 ) -> Rows:
     """`day` is the path's or query's. Rows with no time are refused, unless `on_timeless` counts them."""
-    raw = unnested(raw, specs.spellings)
-    headers = specs.find(raw.schema.names, origin)
-    raw = by_item(raw, headers, origin)
-    columns = {
-        role: raw[name] if name in raw.schema.names else constant(values[name], raw.num_rows)
-        for role, name in headers.items()
-    }
-    rows = Rows(columns, headers, origin, np.zeros(raw.num_rows, np.int8), [day or date.min], None, None)
+    columns, headers, length = columns_by_role(raw, specs, origin, exclude, values)
+    rows = Rows(columns, headers, origin, np.zeros(length, np.int8), [day or date.min], None, None)
     if exclude:
         unwanted = [rows.read(f"exclude:{name}", matching, listed) for name, listed in exclude.items()]
         for name, found in zip(exclude, unwanted, strict=True):
@@ -172,6 +152,8 @@ class BatchNormaliser:
                 out[role] = column
             elif kind == "user":
                 out[role] = rows.read(role, read_ids)
+            elif kind == "amount":
+                out[role] = rows.read(role, read_amounts, source.decimal)
             elif kind == "score":
                 out[role] = rows.read(role, read_numbers, source.decimal)
             elif kind == "weight":
@@ -179,6 +161,7 @@ class BatchNormaliser:
             elif kind == "label" and event not in self.joins:
                 blank_means_no = event in source.blank_means_no
                 out[role] = rows.read(role, read_labels, event, source.positive.get(event), blank_means_no)
+        out |= self._requests(rows)
         for event, label in self.joins.items():
             out[f"label:{event}"] = label(rows)
         batch = Batch(pa.RecordBatch.from_pydict(out), self.origin)
@@ -187,6 +170,19 @@ class BatchNormaliser:
             if rows.times
             else batch
         )
+
+    def _requests(self, rows: Rows) -> dict[str, Column]:
+        found = {}
+        if "request" in rows.columns:
+            try:
+                found["request"] = rows.read("request", read_ids)
+            except CellError:
+                if "request" in self.source.columns:
+                    raise
+                _warn_of_unreadable_requests(self.source.name, rows.headers["request"])
+        if "list" in rows.columns and (not found or found["request"].null_count):
+            found["list"] = rows.columns["list"]
+        return found
 
     def rows(self, raw: pa.RecordBatch) -> Rows:
         """The rows of wanted days that are not excluded."""
@@ -214,6 +210,13 @@ class BatchNormaliser:
 
     def stored_days(self, rows: Rows) -> list[date]:
         return [day + timedelta(self.source.day_offset) for day in rows.days]
+
+
+@lru_cache
+def _warn_of_unreadable_requests(source: str, column: str) -> None:
+    """The column was taken for its name alone, and may mean something else."""
+    message = "%s: column %r cannot be read as request ids, so it is not used; set columns.request"
+    logging.getLogger("aucwatch").warning(message, source, column)
 
 
 def normaliser(

@@ -8,6 +8,7 @@ from .cells import BadValueError, Column, decoded, flags, is_text, pc, trimmed
 from .vectors import holds_vectors, parse_positive_probabilities, positive_probabilities, spells_vectors
 
 _GROUPED_BY_THREE = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # the one form that both conventions can claim
+_POINTS_JUDGED = 1000  # decimals are rarely all three digits long for more
 _OTHER = {".": ",", ",": "."}
 
 
@@ -43,8 +44,14 @@ def read_numbers(column: Column, decimal: str | None, may_be_grouped: bool = Fal
         except pa.ArrowInvalid:
             pass
     return parse_numbers(
-        text, decimal or decimal_mark({"weight": text}, never_grouped=[] if may_be_grouped else ["weight"])
+        text, decimal or decimal_mark({"": text}, never_grouped=[] if may_be_grouped else [""])
     )
+
+
+def has_doubtful_points(text: Column) -> bool:
+    """Whether every point in it may mark thousands, as in prices of 15.000 and 2.500."""
+    pointed = text.filter(pc.match_substring(text, "."))[:_POINTS_JUDGED]
+    return bool(pc.all(pc.match_substring_regex(pointed, _GROUPED_BY_THREE)).as_py())
 
 
 def parse_numbers(text: Column, decimal: str) -> Column:
@@ -93,8 +100,9 @@ def decimal_mark(
             return example[-4]  # this file does not group its thousands with it
     elif example[-4] == "," and name in whole:
         return "."  # nobody counts impressions to three decimal commas
+    numbers = f"the numbers of column {name!r}" if name else "its numbers"
     raise BadValueError(
-        f"the {example[-4]!r} in the numbers of column {name!r} could be a decimal mark or mark thousands;"
+        f"the {example[-4]!r} in {numbers} could be a decimal mark or mark thousands;"
         ' set decimal = "." or decimal = ","',
         example=example,
         setting="decimal",

@@ -1,14 +1,17 @@
 """Where in its input a bad cell lies. Nothing here does any work until a cell has proved bad."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from ...common.errors import InputError
-from .cells import Column, is_list, pc
+from .cells import BadValueError, Column, is_list, pc
+
+_QUOTED = re.compile(r"'(.*)'")
 
 
 class Cell(NamedTuple):
@@ -51,6 +54,19 @@ class CellError(InputError):
         return InputError(
             f"{self.origin}, {where}, column {self.column!r}: {self.cause}", self.example, self.setting
         )
+
+
+@contextmanager
+def naming(origin: str, column: str) -> Iterator[None]:
+    try:
+        yield
+    except BadValueError as error:
+        raise CellError(origin, column, str(error), error.example, setting=error.setting) from None
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+        # Arrow's own words may quote the value.
+        quoted = _QUOTED.search(str(error))
+        cause = "holds a value of a kind that cannot be read in this role"
+        raise CellError(origin, column, cause, quoted[1] if quoted else str(error)) from None
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,27 @@ def _filters(source: SourceConfig) -> list[ColumnSpec]:
     ]
 
 
+def amount_column(config: Config, outcome: str) -> str:
+    """Its name wherever a source does not map it."""
+    return config.outcomes[outcome].column or outcome
+
+
+def _amounts(config: Config, source: SourceConfig) -> list[ColumnSpec]:
+    return [
+        _role(source, name, "number", key=f"amount:{name}")
+        if name in source.columns or name in source.values
+        else ColumnSpec(f"amount:{name}", (amount_column(config, name),), "number")
+        for name in config.outcomes
+        if name not in source.join
+    ]
+
+
+def _or_place_in_list(spec: ColumnSpec) -> ColumnSpec:
+    """`position` needs no column where a row is a request, which only reading the rows will show."""
+    is_position = spec.role.startswith(("slice:", "exclude:")) and plain(spec.names[-1]) == "position"
+    return replace(spec, fix=None, fix_unless_lists=spec.fix) if is_position else spec
+
+
 def log_specs(config: Config, source: SourceConfig, *, dated: bool) -> ColumnSpecs:
     offline = source if isinstance(source, OfflineSource) else None
     scores = offline.scores if offline else {}
@@ -68,7 +89,10 @@ def log_specs(config: Config, source: SourceConfig, *, dated: bool) -> ColumnSpe
         _role(source, "user", "other"),
         _role(source, "weight", "number"),
         *_filters(source),
+        *_amounts(config, source),
     ]
+    if offline and "request" not in events_of(config):
+        specs.append(_role(source, "request", "other"))
     per_task = models if isinstance(models := source.columns.get("model"), dict) else {}
     specs += [
         ColumnSpec(f"model:{task}", (name,), "name", "Correct columns.model.")
@@ -100,7 +124,7 @@ def log_specs(config: Config, source: SourceConfig, *, dated: bool) -> ColumnSpe
             specs.append(ColumnSpec(f"score:{given}", (given,), "number", f"Correct scores.{task}."))
     for name in offline.slices if offline else ():
         specs.append(ColumnSpec(f"slice:{name}", (name,), "name", "Correct `slices`."))
-    return ColumnSpecs(tuple(specs), tuple(source.values), tuple(one_of))
+    return ColumnSpecs(tuple(map(_or_place_in_list, specs)), tuple(source.values), tuple(one_of))
 
 
 _ONLINE_FIX = (

@@ -74,6 +74,13 @@ def read(folder, toml, first=None, last=None):
     ]
 
 
+def batched(folder, toml):
+    """The rows that the engine would be given."""
+    logs = [read_input(reading, lambda _day: True) for reading in readings_of(source_of(folder, toml))]
+    batches = [batch for log in logs for part in log.parts() for batch in part()]
+    return pd.concat([batch.rows.to_pandas() for batch in batches], ignore_index=True)
+
+
 def cells(days, table, *fields, task="ctr"):
     assert not [problem for day in days for problem in day.problems]
     return {

@@ -24,19 +24,19 @@ def results_from_report(rows: pd.DataFrame, config: Config, source: SourceConfig
     days = {day: DayResults(day, count) for day, count in sorted(Counter(rows["day"]).items())}
     for row in _records(rows.dropna(subset="problem").drop_duplicates(_KEY)[[*_KEY, "problem"]]):
         days[row["day"]].problems.append(row["problem"])
-        days[row["day"]].failed += [group_of(row | {"task": task}) for task in config.all_tasks]
+        names = (*config.all_tasks, *config.outcomes)
+        days[row["day"]].failed += [group_of(row | {"task": name}) for name in names]
     if rows["problem"].notna().any():
         rows = rows[rows.groupby(_KEY)["problem"].transform("count") == 0]
-    if len(rows):
-        _add_results(days, rows, config, source)
+    if len(rows) and isinstance(source, OfflineSource):
+        _add_results(days, _offline(rows, config, source), offline=True)
+    elif len(rows):
+        for results in _online(rows, config, source.max_excluded):
+            _add_results(days, results, offline=False)
     yield from days.values()
 
 
-def _add_results(
-    days: dict[date, DayResults], rows: pd.DataFrame, config: Config, source: SourceConfig
-) -> None:
-    offline = isinstance(source, OfflineSource)
-    results = _offline(rows, config, source) if offline else _online(rows, config, source.max_excluded)
+def _add_results(days: dict[date, DayResults], results: pd.DataFrame, *, offline: bool) -> None:
     faulty = results.pop("problem")
     for row, problem in zip(_records(results[faulty.notna()]), faulty.dropna(), strict=True):
         where = f"{row['origin']}: {row['business_line']}, {row['model']}, {row['task']} on {row['day']}"
@@ -67,10 +67,12 @@ def _offline(rows: pd.DataFrame, config: Config, source: SourceConfig) -> pd.Dat
         )
     key, metrics = [*_KEY, "task"], [name for name in config.reported_fields if name in rows]
     rows = rows.sort_values(["moment", "modified"], kind="stable").drop_duplicates(
-        [*key, "moment", *metrics], keep="last"
+        [*key, "topic", "moment", *metrics], keep="last"
     )
-    disputed = rows.duplicated([*key, "moment"], keep=False) & (source.overlap != "latest")
-    rows = rows.assign(disputed=disputed).drop_duplicates(key, keep="last")
+    disputed = rows.duplicated([*key, "topic", "moment"], keep=False) & (source.overlap != "latest")
+    rows = rows.assign(disputed=disputed).drop_duplicates([*key, "topic"], keep="last")
+    merged = dict.fromkeys(["origin", *metrics], "last") | {"disputed": "any"}
+    rows = rows.groupby(key, sort=False).agg(merged).reset_index()  # each metric from the table that has it
     results = rows.reindex(columns=[*key, "origin", *dict.fromkeys(["auc", *metrics])])
     for name in {"rows", "positives"} & set(metrics):
         results[name] = results[name].round().astype("Int64")
@@ -87,9 +89,23 @@ def _offline(rows: pd.DataFrame, config: Config, source: SourceConfig) -> pd.Dat
     )
 
 
-def _online(rows: pd.DataFrame, config: Config, max_excluded: float) -> pd.DataFrame:
-    """A row for each day, line, model and task that the report can speak of."""
-    tasks = config.all_tasks
+def _online(report: pd.DataFrame, config: Config, max_excluded: float) -> Iterator[pd.DataFrame]:
+    """For each task and outcome that the report can speak of, a row for each day, line and model."""
+    for _, rows in report.groupby("topic"):
+        groups = rows.groupby(_KEY, sort=False).ngroup().to_numpy()
+        keys = rows.drop_duplicates(_KEY)[[*_KEY, "origin"]].reset_index(drop=True).assign(served=False)
+        if rows["gives_rates"].any():
+            yield from _task_rows(rows, keys, groups, config.all_tasks, max_excluded)
+        for name in config.outcomes:
+            if name in rows:
+                results = keys.assign(task=name, is_amount=True, **_amount(rows, name, groups, max_excluded))
+                # A file that lacks the amount must not displace another source's.
+                yield results[rows[name].notna().groupby(groups).any()]
+
+
+def _task_rows(
+    rows: pd.DataFrame, keys: pd.DataFrame, groups: np.ndarray, tasks: dict[str, Task], max_excluded: float
+) -> list[pd.DataFrame]:
     nothing = pd.Series(np.nan, rows.index)
     # By event, where None stands for impressions, as in `Task.over`.
     counts: dict[str | None, pd.Series] = {None: rows.get("impressions", nothing)}
@@ -107,12 +123,10 @@ def _online(rows: pd.DataFrame, config: Config, max_excluded: float) -> pd.DataF
     for name, rate in [*rates.items()] * 2:
         event, over = tasks[name].event, tasks[name].over
         counts[event] = counts[event].fillna(rate * counts[over])
-    groups = rows.groupby(_KEY, sort=False).ngroup().to_numpy()
-    keys = rows.drop_duplicates(_KEY)[[*_KEY, "origin"]].reset_index(drop=True)
     # Rows that have other counts, but no impressions, make the sum unknown.
     others = pd.concat([count for event, count in counts.items() if event], axis=1).max(axis=1)
     known_sum = _share(others, counts[None].isna(), groups) <= max_excluded
-    keys["impressions"] = _sum(counts[None], groups).where(known_sum)
+    keys = keys.assign(impressions=_sum(counts[None], groups).where(known_sum))
 
     def has_count(event: str | None) -> bool:
         return (f"{event}s" if event else "impressions") in rows or bool(counts[event].notna().any())
@@ -123,10 +137,9 @@ def _online(rows: pd.DataFrame, config: Config, max_excluded: float) -> pd.DataF
         for name, task in tasks.items()
         if name in rates or (has_count(task.event) and has_count(task.over))
     ]
-    frames = [
+    return [
         keys.assign(
             task=name,
-            served=False,
             **_rate(
                 counts[task.event], counts[task.over], rates.get(name, nothing), groups, name, max_excluded
             ),
@@ -134,7 +147,38 @@ def _online(rows: pd.DataFrame, config: Config, max_excluded: float) -> pd.DataF
         for name, task in tasks.items()
         if name in known or (not known and has_count(task.event))
     ]
-    return pd.concat(frames, ignore_index=True)
+
+
+def _amount(rows: pd.DataFrame, name: str, groups: np.ndarray, max_excluded: float) -> dict[str, Any]:
+    """A sum says nothing of its spread, so the error is left to be learnt from day-to-day noise."""
+    amounts, impressions = rows[name], rows.get("impressions", pd.Series(np.nan, rows.index))
+    total, trials = _sum(amounts, groups), _sum(impressions, groups)
+    # From a file that lacks the column. A row that lacks impressions too may be of any size.
+    lacking = (_share(impressions, amounts.isna(), groups) > max_excluded) | (
+        (amounts.isna() & impressions.isna()).groupby(groups).any()
+    )
+    total = total.where(~lacking)
+    trials = trials.where(_share(amounts.abs(), impressions.isna(), groups) <= max_excluded)
+    rate = total / _sum(impressions.where(amounts.notna()), groups).where(trials > 0)
+    currencies = rows.get(f"currency_{name}", pd.Series(None, rows.index))
+    of_line = currencies.groupby([rows["day"], rows["business_line"]]).transform("nunique")
+    return {
+        "impressions": trials,
+        "trials": trials,
+        "events": total,
+        "rate": rate,
+        "reason": _first_true(
+            (lacking, Phrase("inputs.amount_in_some_files")),
+            (trials.isna(), Phrase("inputs.amount_without_impressions")),
+            (trials == 0, Phrase("metrics.report_without_trials")),
+        ),
+        "problem": _first_true(
+            (
+                of_line.groupby(groups).max() > 1,
+                "is in several currencies within the line; convert them to one",
+            )
+        ),
+    }
 
 
 def _sum(counts: pd.Series, groups: np.ndarray) -> pd.Series:

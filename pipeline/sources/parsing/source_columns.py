@@ -149,11 +149,20 @@ def report_specs(config: Config, source: SourceConfig, *, dated: bool) -> Column
             _role(source, "task", "name"),
             *(_role(source, name, "number") for name in config.reported_fields),
         ]
-        fix = 'no AUC was found. Name it with columns = { auc = "..." } or, for scored rows, give `scores`'
-        return ColumnSpecs(tuple(specs), tuple(source.values), ((("auc", "gauc"), fix),))
+        fix = (
+            'no AUC was found. Name it with columns = { auc = "..." }, define a metric of your own in'
+            " [metrics] or, for scored rows, give `scores`"
+        )
+        return ColumnSpecs(tuple(specs), tuple(source.values), ((tuple(config.compared_metrics), fix),))
     measures = (*(f"{event}s" for event in events_of(config)), *config.all_tasks)
     specs += [_role(source, name, "number") for name in ("impressions", *measures)]
-    return ColumnSpecs(tuple(specs), tuple(source.values), ((measures, _ONLINE_FIX),))
+    # Even a mapped amount is optional, as older exports may lack it.
+    specs += [
+        ColumnSpec(name, (str(source.columns.get(name, outcome.column or name)),), "number")
+        for name, outcome in config.outcomes.items()
+    ]
+    fix = f"{_ONLINE_FIX}. An amount such as revenue is defined in [outcomes]"
+    return ColumnSpecs(tuple(specs), tuple(source.values), (((*measures, *config.outcomes), fix),))
 
 
 def label_specs(event: str, source: SourceConfig) -> ColumnSpecs:

@@ -1,6 +1,5 @@
 """One exported table -> a frame of days, names, labels and numbers, less its notes."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,18 +13,17 @@ import pyarrow as pa
 from ...common.errors import InputError
 from ...config import Config, OfflineSource, SourceConfig
 from ..formats.streams import Chunk
-from ..parsing.cells import TOTAL, BadValueError, Column, constant, decoded, flags, is_text, pc, trimmed
+from ..parsing.cells import TOTAL, BadValueError, Column, constant, decoded, flags, pc, trimmed
 from ..parsing.columns import ColumnSpecs, plain
 from ..parsing.matching import matching
 from ..parsing.names import read_names
 from ..parsing.normalise import Rows, dated_rows, naming, time_parser_of, with_names
-from ..parsing.numbers import decimal_mark, parse_numbers, read_numbers
 from ..parsing.positions import CellError
 from ..parsing.times import TimeParser
 from .labels import LABEL, TIME_OF_DAY
+from .number_columns import WHOLE, NumberKinds, has, number_columns
 
 NAME_ROLES = ("business_line", "model", "task")
-_WHOLE = ("impressions", "clicks", "rows", "positives")
 _PERCENTAGE = r"^\s*[\d.,]+\s*%\s*$"
 _DIGIT = r"\p{Nd}"
 _NO_DATE = r"^\s*(?:0000-00-00|1969-12-31|1899-12-3)"  # a missing date, as MySQL, Java and Excel write it
@@ -36,7 +34,7 @@ def export_frame(chunk: Chunk, specs: ColumnSpecs, config: Config, source: Sourc
 
     - `row`, its number in the table, and `excluded`: such rows stay for now, as a total counts them too;
     - `day`, null if it has none, with `moment` and `hour`; `bad_time` holds a time that cannot be read;
-    - `written_<role>`, a name before `rename`, and `bare_<role>`, a number that had no % sign;
+    - `written_<role>`, a name before `rename`, and what `number_columns` adds;
     - `label:<header>`, the text of each column that has no role.
     """
     table = _Table(chunk, specs, config, source)
@@ -57,7 +55,8 @@ class _Table:
         self.headers = specs.find(chunk.rows.schema.names, chunk.origin)
         self.time_parser = time_parser_of(config, source).for_column(self.headers.get("time", ""))
         self.numbers = [n.role for n in specs.specs if n.kind == "number" and n.role in self.headers]
-        self.counts = {*_WHOLE, *(task.count_name for task in config.all_tasks.values())}
+        counts = {*WHOLE, *(task.count_name for task in config.all_tasks.values())}
+        self.kinds = NumberKinds(counts, config.outcomes, config.metrics)
         # Times are read here, as rows without one are ordinary in a report.
         undated = replace(specs, specs=tuple(spec for spec in specs.specs if spec.role != "time"))
         self.rows = dated_rows(
@@ -90,12 +89,14 @@ class _Table:
             if name not in used
         }
         frame |= {name: text.to_pandas() for name, text in labels.items()}
-        percentages = [text for text in labels.values() if _has(text[:50], _PERCENTAGE).any()]
-        frame |= number_columns(rows, self.numbers, self.source.decimal, self.counts, percentages)
+        percentages = [text for text in labels.values() if has(text[:50], _PERCENTAGE).any()]
+        frame |= number_columns(rows, self.numbers, self.source.decimal, self.kinds, percentages)
         for role in self.numbers:
-            if (wrong := np.isinf(frame[role]) | (frame[role] < 0)).any():
+            has_sign = role in self.kinds.amounts or role in self.kinds.own_metrics
+            if (wrong := np.isinf(frame[role]) | ((frame[role] < 0) & (not has_sign))).any():
                 cell = rows.columns[role][int(wrong.argmax())].as_py()
-                raise CellError(origin, self.headers[role], f"{role} cannot be negative or infinite", cell)
+                cause = f"{role} cannot be {'' if has_sign else 'negative or '}infinite"
+                raise CellError(origin, self.headers[role], cause, cell)
         return pd.DataFrame(frame).fillna({f"{event}s": 0 for event in self.source.blank_means_no})
 
     def _dated(self, wanted: np.ndarray) -> tuple[Rows, dict[str, Any]]:
@@ -122,8 +123,8 @@ def _with_days(
     """Also which rows have a day, and the frame's columns of times."""
     column = decoded(column)
     text = _as_text(column)
-    worded = flags(text.is_valid()) & ~_has(text, _DIGIT)
-    absent, unreadable = worded | _has(text, _NO_DATE), np.zeros(len(rows), bool)
+    worded = flags(text.is_valid()) & ~has(text, _DIGIT)
+    absent, unreadable = worded | has(text, _NO_DATE), np.zeros(len(rows), bool)
 
     def read(skipped: np.ndarray) -> Any:
         return time_parser.read(pc.if_else(skipped, pa.scalar(None, column.type), column), near)
@@ -146,7 +147,7 @@ def _with_days(
         "bad_time": pc.if_else(unreadable, text, pa.scalar(None, text.type)).to_pandas(),
     }
     if hours is not None:
-        timed = _has(text, ":")  # a date among times stands for its whole day
+        timed = has(text, ":")  # a date among times stands for its whole day
         of_day = pa.array(time_parser.local(times) // times.per_second % 86400, mask=~timed & timed.any())
         found |= {"hour": hours, TIME_OF_DAY: of_day.cast(pa.string()).to_pandas()}
     return replace(rows, day_indices=indices, days=days), dated, found
@@ -166,58 +167,12 @@ def _names(rows: Rows, source: SourceConfig) -> dict[str, Any]:
     return found
 
 
-def number_columns(
-    rows: Rows, roles: Sequence[str], decimal: str | None, counts: set[str], clues: Sequence[Column] = ()
-) -> dict[str, np.ndarray]:
-    """`clues` are other columns, which may show the file's decimal mark."""
-    headers = rows.headers
-    columns = {role: rows.read(role, decoded) for role in roles}
-    texts = {role: trimmed(column) for role, column in columns.items() if is_text(column)}
-    evidence = {headers[role]: text for role, text in texts.items()}
-    evidence |= {str(index): trimmed(column) for index, column in enumerate(clues)}
-    never_grouped = evidence.keys() - {headers[role] for role in roles if role in counts}
-    whole = [headers[role] for role in roles if role in _WHOLE]
-    try:
-        mark = decimal or decimal_mark(evidence, whole=whole, never_grouped=never_grouped)
-    except BadValueError as error:
-        example = None if error.example is None else str(error.example)
-        raise InputError(f"{rows.origin}: {error}", example, error.setting) from None
-    found = {}
-    for role, column in columns.items():
-        with naming(rows.origin, headers[role]):
-            numbers = parse_numbers(texts[role], mark) if role in texts else read_numbers(column, None)
-        found[role] = values = numbers.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        signed = flags(pc.ends_with(texts[role], "%")) if role in texts else np.zeros(len(rows), bool)
-        if role in _WHOLE and role in texts and not decimal and _may_be_grouped(texts[role], mark):
-            raise InputError(
-                f"{rows.origin}, column {headers[role]!r}: {mark!r} could group thousands here, but marks"
-                ' decimals elsewhere; write all numbers one way, or set decimal = "." or decimal = ","',
-                setting="decimal",
-            )
-        if role in counts:
-            if signed.any():
-                raise InputError(
-                    f"{rows.origin}, column {headers[role]!r} holds percentages, but {role} is a count"
-                )
-        elif re.search("[%％]", headers[role]):
-            found[role], found[f"bare_{role}"] = np.where(signed, values, values / 100), values * np.nan
-        else:
-            found[f"bare_{role}"] = np.where(signed, np.nan, values)
-    return found
-
-
-def _may_be_grouped(counts: Column, mark: str) -> bool:
-    """Whether counts have fractions, and all of them look like thousands, as 12.450 does."""
-    fractional = _has(counts, rf"[{mark}]0*[1-9]")
-    return bool(fractional.any() and _has(counts, rf"^[1-9]\d?\d?[{mark}]\d{{3}}$")[fractional].all())
-
-
 def data_rows(raw: pa.RecordBatch, headers: dict[str, str], numbers: Sequence[str]) -> np.ndarray:
     """Which rows are not notes, a row of units, or totals that say so in place of a day or a name."""
 
     def each(pattern: str, *roles: str) -> list[np.ndarray]:
         names = [headers[role] for role in roles if headers.get(role) in raw.schema.names]
-        return [_has(_as_text(raw[name]), pattern) for name in names]
+        return [has(_as_text(raw[name]), pattern) for name in names]
 
     def some(masks: list[np.ndarray]) -> np.ndarray:
         return np.logical_or.reduce([np.zeros(raw.num_rows, bool), *masks])
@@ -234,7 +189,7 @@ def data_rows(raw: pa.RecordBatch, headers: dict[str, str], numbers: Sequence[st
         for name, column in zip(raw.schema.names, raw.columns, strict=True)
         if name not in headers.values()
     ]
-    beside_blank = some([_has(_as_text(column), total) for column in others])
+    beside_blank = some([has(_as_text(column), total) for column in others])
     return keep & ~in_place & ~(beside_blank & some([~filled for filled in (*times, *names)]))
 
 
@@ -243,7 +198,3 @@ def _as_text(column: Column) -> Column:
         return trimmed(column.cast(pa.string()))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists and bytes
         return pa.array([str(value) for value in column.to_pylist()], pa.string())
-
-
-def _has(text: Column, pattern: str) -> np.ndarray:
-    return flags(pc.match_substring_regex(text, pattern))

@@ -18,7 +18,9 @@ _MOST_REVISED = 0.5  # a count that falls below this share may be late rows, to 
 _NO_COINCIDENCE = 100  # impressions; different traffic can agree on fewer
 
 
-def from_latest_exports(rows: pd.DataFrame, source: SourceConfig, numbers: list[str]) -> pd.DataFrame:
+def from_latest_exports(
+    rows: pd.DataFrame, source: SourceConfig, numbers: list[str], amounts: list[str]
+) -> pd.DataFrame:
     """Each export's claim to a fact is compared with the next export's. Rivals get a `problem`."""
     if rows["export"].nunique() < 2:
         return rows
@@ -27,7 +29,7 @@ def from_latest_exports(rows: pd.DataFrame, source: SourceConfig, numbers: list[
     traffic = [name for name in ("impressions", "clicks") if name in numbers] or numbers
     grouped = rows.assign(period=_periods(rows, names)).groupby([*fact, "export"])
     claim = grouped.ngroup()
-    claims = grouped[traffic].sum(min_count=1).join(grouped["origin"].first())
+    claims = grouped[list(dict.fromkeys(traffic + amounts))].sum(min_count=1).join(grouped["origin"].first())
     claims = claims.reset_index().join(exports, on="export").sort_values("rank")
     # Under "add", each series, such as one platform's rolling exports, still restates itself.
     facts = claims.groupby(fact + ["series"] * (source.overlap == "add")).ngroup()
@@ -35,12 +37,14 @@ def from_latest_exports(rows: pd.DataFrame, source: SourceConfig, numbers: list[
     successor = claims.index.to_series().groupby(facts).shift(-1)[old.index]
     new = claims.loc[successor].set_axis(old.index)
     covered = ~old.index.isin(_claims_with_own_labels(rows, claim, successor))
-    signs = _signs(old, new, covered, traffic, is_count=f"bare_{traffic[0]}" not in rows)
+    is_count = f"bare_{traffic[0]}" not in rows and traffic[0] not in amounts
+    signs = _signs(old, new, covered, traffic, amounts, is_count=is_count)
 
     if source.overlap == "add":
         restated = signs["reissued"] & signs["same_traffic"] & covered & (exports["series"].nunique() > 1)
         return rows[~claim.isin(old.index[restated])]
     restated = covered & (signs["copied"] | ((signs["reissued"] | signs["same_traffic"]) & signs["revised"]))
+    restated &= ~signs["other_amounts"]
     rivals = old.join(new["origin"].rename("later"))[~restated & (source.overlap is None)]
     adding = (
         "" if isinstance(source, OfflineSource) else ', or overlap = "add" if they count different traffic'
@@ -56,7 +60,13 @@ def from_latest_exports(rows: pd.DataFrame, source: SourceConfig, numbers: list[
 
 
 def _signs(
-    old: pd.DataFrame, new: pd.DataFrame, covered: np.ndarray, traffic: list[str], *, is_count: bool
+    old: pd.DataFrame,
+    new: pd.DataFrame,
+    covered: np.ndarray,
+    traffic: list[str],
+    amounts: list[str],
+    *,
+    is_count: bool,
 ) -> dict[str, pd.Series]:
     """What shows, for each pair of claims, that their exports describe the same traffic."""
     pair, before, after = [old["export"], new["export"]], old[traffic[0]], new[traffic[0]]
@@ -69,13 +79,18 @@ def _signs(
     # A file that holds days after its date is named for a partition, and not for the day of its export.
     reissued = same_series & (old["stamp"].str[:8] < new["stamp"].str[:8]) & old["stamped_after"]
     is_later = reissued | (old["reaches"] < new["reaches"])
+    amounts_differ = (~np.isclose(old[amounts], new[amounts].fillna(old[amounts]))) & old[amounts].notna()
     return {
         "copied": equal
         & (same_series | (not is_count) | (before == 0))
         & day_agrees.groupby(pair).transform("all"),
         "same_traffic": evidence.groupby(pair).transform("sum") >= _NO_COINCIDENCE
         if is_count
-        else day_agrees.groupby(pair).transform("any"),
+        else (day_agrees & (before != 0)).groupby(pair).transform("any"),
+        # The same impressions may bring ad revenue in one file and sales in another.
+        "other_amounts": amounts_differ.any(axis=1)
+        & equal.groupby(pair).transform("all")
+        & ~(same_series | is_later),
         "reissued": reissued,
         # A file's own time is too easily reset to show which is later, but traffic only grows.
         "revised": equal

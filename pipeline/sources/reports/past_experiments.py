@@ -15,7 +15,8 @@ from ..parsing.columns import ColumnSpec, ColumnSpecs
 from ..parsing.names import BLANK, read_names, within_limits
 from ..parsing.normalise import dated_rows
 from ..parsing.times import TimeParser
-from .exports import data_rows, number_columns, numbered
+from .exports import data_rows, numbered
+from .number_columns import NumberKinds, number_columns
 from .past_files import past_locations
 from .percent import FRACTION, PERCENT, ambiguous, scaled
 
@@ -66,7 +67,7 @@ def _frame(chunk: Chunk, place: Input, config: Config) -> pd.DataFrame:
     data = data_rows(chunk.rows, headers, numbers)
     raw = chunk.rows.filter(data)
     rows = dated_rows(raw, _SPECS, chunk.origin, time_parser, day=None, exclude={}, values={})
-    columns: dict[str, Any] = number_columns(rows, numbers, place.decimal, set())
+    columns: dict[str, Any] = number_columns(rows, numbers, place.decimal, NumberKinds())
     for name in headers.keys() & _NAMES:
         names = rows.read(name, lambda column: within_limits(read_names(column), len(column) + 1)).to_pylist()
         columns[name] = [None if value == BLANK else value for value in names]

@@ -4,19 +4,18 @@ import numpy as np
 import pandas as pd
 
 from ...common.errors import InputError
-from ...common.metrics import METRICS
-from ...config import OfflineSource, SourceConfig, Task
+from ...config import Config, OfflineSource, SourceConfig, Task
 
 FRACTION, PERCENT = 1, 100  # what a bare number is divided by
 _AGREES = 3  # the factor within which rounded numbers agree; the wrong reading is out by 100
 _FLOAT32 = 2e-7  # relative precision
 
 
-def with_fractions(rows: pd.DataFrame, source: SourceConfig, tasks: dict[str, Task]) -> pd.DataFrame:
+def with_fractions(rows: pd.DataFrame, source: SourceConfig, config: Config) -> pd.DataFrame:
     bare = [name.removeprefix("bare_") for name in rows.columns if name.startswith("bare_")]
     if isinstance(source, OfflineSource):
-        return _with_scales(rows, _auc_scales(rows, source))
-    rates = {name: tasks[name] for name in bare}
+        return _with_scales(rows, _auc_scales(rows, source, config))
+    rates = {name: config.all_tasks[name] for name in bare}
     if source.percent is not None or not any(_needs_scale(rows, *rate).any() for rate in rates.items()):
         return _with_scales(rows, dict.fromkeys(bare, PERCENT if source.percent else FRACTION))
     # Each export must show its own scale, as the next may have been written in another way.
@@ -46,10 +45,12 @@ def _refusal(rows: pd.DataFrame, name: str, source: SourceConfig) -> InputError:
     return ambiguous(row["origin"], str(source.columns.get(name, name)), row[f"bare_{name}"])
 
 
-def _auc_scales(rows: pd.DataFrame, source: OfflineSource) -> dict[str, int]:
+def _auc_scales(rows: pd.DataFrame, source: OfflineSource, config: Config) -> dict[str, int]:
     """For metrics that cannot exceed 1. Each one's error is written as the metric is."""
     scales = {}
-    for name in (name for name, metric in METRICS.items() if metric.scale.high == 1 and name in rows):
+    for name in (
+        name for name, metric in config.all_metrics.items() if metric.scale.high == 1 and name in rows
+    ):
         in_percent = rows[f"bare_{name}"].min() > 1 if source.percent is None else source.percent
         scales[name] = PERCENT if in_percent else FRACTION
         if (error := f"{name}_se") in rows:

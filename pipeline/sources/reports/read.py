@@ -23,6 +23,7 @@ from .exports import export_frame, numbered
 from .overlap import from_latest_exports
 from .percent import with_fractions
 from .repeats import original_name, without_repeats
+from .topics import RATES, by_topic, subjects_of
 from .totals import without_totals
 
 Failures = dict[date, InputError]
@@ -49,13 +50,40 @@ class ReportInput:
 
 
 def read_report(reading: Reading) -> tuple[pd.DataFrame, Failures]:
-    """Each fact once, and the days whose files could not be read. A row in doubt has a `problem`."""
+    """Each fact once, and the days whose files could not be read. A row in doubt has a `problem`.
+
+    Only rows of one `topic` may be added up, and only one topic `gives_rates`.
+    """
     config, source, location = reading.source.config, reading.source.source, reading.source.location
     specs = report_specs(config, source, dated=location.is_dated)
     frames, failures = _read_exports(reading, specs)
-    if not frames:
-        return pd.DataFrame(), failures
-    rows = without_totals(pd.concat(frames, ignore_index=True).assign(problem=None), source)
+    _require_mapped_amounts(reading, frames)
+    topics = [
+        _facts(pd.concat(tables, ignore_index=True), reading, specs, failures).assign(
+            topic=number, gives_rates=RATES in subjects
+        )
+        for number, (subjects, tables) in enumerate(by_topic(frames, subjects_of(config, source)).items())
+    ]
+    topics = [rows for rows in topics if len(rows)]
+    return pd.concat(topics, ignore_index=True) if topics else pd.DataFrame(), failures
+
+
+def _require_mapped_amounts(reading: Reading, frames: list[pd.DataFrame]) -> None:
+    """Older files may lack an amount. If all do, with the newest, its column is probably misspelled."""
+    config, source, location = reading.source.config, reading.source.source, reading.source.location
+    if not frames or (reading.day and location.is_listed and reading.day < max(location.available_days)):
+        return
+    for name in config.outcomes:
+        if name in source.columns and not any(name in frame for frame in frames):
+            origin = frames[-1]["origin"].iloc[0]
+            raise InputError(f"{origin}: no column {source.columns[name]!r}. Correct columns.{name}.")
+
+
+def _facts(rows: pd.DataFrame, reading: Reading, specs: ColumnSpecs, failures: Failures) -> pd.DataFrame:
+    """Of the tables of one topic."""
+    config, source, location = reading.source.config, reading.source.source, reading.source.location
+    amounts = [name for name in config.outcomes if name in rows]
+    rows = without_totals(rows.assign(problem=None), source, amounts)
     for _, row in rows[rows["day"].isna()].drop_duplicates("origin").iterrows():
         error = InputError(
             f"{row['origin']}, {numbered([row['row']])}, has no time that can be read, and is not a total of"
@@ -64,7 +92,7 @@ def read_report(reading: Reading) -> tuple[pd.DataFrame, Failures]:
         )
         _fail(failures, row["exported"], source, error)
     if (rows := rows.dropna(subset="day")).empty:
-        return pd.DataFrame(), failures
+        return rows
     if (
         rows.drop_duplicates(["day", "business_line", "model"])["day"].value_counts().max()
         > MAX_GROUPS_PER_DAY
@@ -73,10 +101,10 @@ def read_report(reading: Reading) -> tuple[pd.DataFrame, Failures]:
             f"{location.description} has over {MAX_GROUPS_PER_DAY:,} models on one day; is `model` an id?"
         )
     numbers = [spec.role for spec in specs.specs if spec.kind == "number" and spec.role in rows]
-    rows = with_fractions(rows, source, config.all_tasks)
+    rows = with_fractions(rows, source, config)
     if not isinstance(source, OfflineSource):  # AUCs are not added up
         rows = without_repeats(rows, source, numbers)
-    return from_latest_exports(rows, source, numbers), failures
+    return from_latest_exports(rows, source, numbers, amounts)
 
 
 def _read_exports(reading: Reading, specs: ColumnSpecs) -> tuple[list[pd.DataFrame], Failures]:

@@ -39,7 +39,7 @@ def without_repeats(rows: pd.DataFrame, source: SourceConfig, numbers: list[str]
     split = (alike.duplicated(keep=False).groupby(by_file).transform("mean") > 0.5) & (
         (count < _MOST_REVISED * count.groupby(alike).cummax()).groupby(by_file).transform("any")
     )
-    kind = alike.where(~split, -1 - same)[(rows[counts] > 0).any(axis=1)]
+    kind = alike.where(~split, -1 - same)[(rows[counts].abs() > 0).any(axis=1)]
     earlier = kind.index[kind.duplicated(keep="last")]
     if source.repeats == "drop":
         return rows.drop(earlier)

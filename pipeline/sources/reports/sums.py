@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 _ROUNDING = 0.001  # the share by which a platform's total can differ from the sum of its rows
+_MOST_DECIMALS = 4  # as in SQL's type for money; further digits may be floating point's own
 
 
 def combined(first: np.ndarray, *more: np.ndarray) -> np.ndarray:
@@ -28,6 +29,17 @@ def is_round(counts: np.ndarray | pd.Series) -> np.ndarray:
     return np.asarray(counts % 10 == 0)
 
 
+def in_last_digits(amounts: np.ndarray) -> np.ndarray:
+    """Each row of the array in units of its last digit, such as cents. Rounding moved each by at most ½."""
+    finest = np.round(amounts * 10.0**_MOST_DECIMALS)
+    for each in finest:
+        for _ in range(_MOST_DECIMALS):
+            if (np.nan_to_num(each) % 10).any():
+                break
+            each /= 10
+    return finest
+
+
 @dataclass(frozen=True)
 class Sums:
     """The rows of a group that have one value are a cell. Each row gets the answer for its cell."""
@@ -37,6 +49,7 @@ class Sums:
     counts: np.ndarray  # one array for each kind of count, impressions first; NaN is a blank
     wanted: np.ndarray  # not excluded
     is_open: np.ndarray  # the value is blank or says "all"
+    are_rounded: bool = False  # the counts are amounts, as `in_last_digits` gives them
 
     @cached_property
     def cells(self) -> np.ndarray:
@@ -55,11 +68,16 @@ class Sums:
         """Over the rest of the group. Open rows may give the sum once for each of several breakdowns."""
         rest = sum_by(self.groups, np.nan_to_num(self.counts)) - self.own
         times = (self.own[0] / np.maximum(rest[0], 1)).clip(1, self.rows).round()
-        return self.own - np.where(self.is_open, times, 1) * rest
+        excess = self.own - np.where(self.is_open, times, 1) * rest
+        if not self.are_rounded:
+            return excess
+        rows = np.bincount(self.groups)[self.groups]
+        # A total of one part is rounded as that part is.
+        return np.where((rows > 2) & (np.abs(excess) <= rows / 2), 0, excess)
 
     @cached_property
     def near(self) -> np.ndarray:
-        return np.abs(self.excess) <= _ROUNDING * self.own
+        return np.abs(self.excess) <= _ROUNDING * np.abs(self.own)
 
     @cached_property
     def exact(self) -> np.ndarray:
@@ -68,7 +86,7 @@ class Sums:
     @cached_property
     def parts(self) -> np.ndarray:
         """How many other rows of the group have traffic."""
-        has_traffic = np.nansum(self.counts, axis=0) > 0
+        has_traffic = np.nansum(np.abs(self.counts), axis=0) > 0
         return sum_by(self.groups, has_traffic) - sum_by(self.cells, has_traffic)
 
     @cached_property
@@ -83,7 +101,7 @@ class Sums:
         blank = np.isnan(self.counts)
         possible = self.near | (sum_by(self.cells, blank) > 0)
         possible |= (sum_by(self.groups, blank) > 0) & (self.excess > 0)
-        return self.has_parts & possible.all(axis=0) & (self.near & (self.own > 0)).any(axis=0)
+        return self.has_parts & possible.all(axis=0) & (self.near & (self.own != 0)).any(axis=0)
 
     @cached_property
     def has_equal_parts(self) -> np.ndarray:

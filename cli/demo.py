@@ -21,6 +21,7 @@ def demo(
     ] = None,
 ) -> None:
     """Simulate 90 days of logs, run the pipeline on them and serve the dashboard."""
+    from ..pipeline.demo import story
     from ..pipeline.demo.folder import write_demo
     from ..pipeline.run import run
 
@@ -33,6 +34,9 @@ def demo(
         result = run(load(config), today=today, progress=progress)
     if result.failures:
         raise typer.Exit(Status.FAILED)
-    log.info("The other commands work on it too: aucwatch show alerts --config %s", shlex.quote(str(config)))
+    log.info("\nTwo questions to ask of the simulated data, here or on the dashboard:")
+    for question in story.QUESTIONS:
+        command = f"aucwatch show {question.page} {question.filters} --config {shlex.quote(str(config))}"
+        log.info("  %s\n    %s", question.text, command)
     if not no_serve:
         serve(port=port, config=config)

@@ -1,66 +1,59 @@
-"""Users, items and models, row by row.
+"""Plays the story in a simulated world, a day at a time, and logs it as a ranking system would."""
 
-A click's true log-odds are the user's mood plus how well the item matches their taste, less a position
-effect. A model sees a noisy view of each, shows the best-looking of several items, and logs what it
-predicted. A purchase depends on the user's intent, which models see well, and on prices and stock, which
-they do not see at all.
-"""
-
-from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from . import story
-from .story import Line, Model
+from . import story, world
+from .story import Line
+from .world import POSITIONS, USERS, BaseRates, Causes, Indices, PerCause, Requests, World
 
-Floats = NDArray[np.floating]
-Indices = NDArray[np.intp]
-
-USERS, ITEMS, TASTES, CANDIDATES, POSITIONS = 60_000, 2_000, 32, 6, 3
-PLATFORMS = ("android", "ios", "web")
-MOOD_SD, MATCH_SD, INTENT_SD = 1.1, 1.0, 2.6
-HABIT_SHARE = 0.1  # of the variance in mood, that a user keeps from day to day
-POSITION_EFFECT = 0.2
-REPLAY_SHARE = 0.5  # traffic with items shown at random, as a share of the served traffic
-REPLAY_NEGATIVES_KEPT = 0.2
+PLATFORMS = {"android": 0.6, "ios": 0.3, "web": 0.1}  # with their shares of the users
+REPLAY_SHARE = 0.25  # requests that are shown random items, as a share of the served ones
 CONVERSION_DAYS = 3
+MEAN_DELAY_DAYS = 0.7  # from an impression to its order
+MIXED_UP_SHARE = 0.5  # of the requests on the broken platform
+LEAKED_CLICK = 0.45  # what a click adds to the leaking model's view of relevance
 
+_DAY_SECONDS = 86_400
+_IDS_A_DAY = 10**6  # more than a line's requests
 # By the simulation's day, not the calendar's, so that the results are the same whenever the demo is run.
 _WEEKLY_LOGIT = (-0.03, -0.04, -0.02, 0.0, 0.02, 0.07, 0.05)
 _HOURLY = 1.2 - np.cos((np.arange(24) - 4) * np.pi / 12)
 _HOUR_OF_DRAW = np.repeat(np.arange(24), (_HOURLY * 40).astype(int))
 
 
-@dataclass(frozen=True)
-class Conditions:
+class DayLogs(NamedTuple):
+    served: pa.Table  # a row per impression
+    orders: pa.Table  # all that those impressions will bring, also on later days
+    replay: pa.Table  # a row per request
+
+
+class Conditions(NamedTuple):
     """What a day is like for every model of a line."""
 
-    impressions: int
-    click_logit: float
-    purchase_logit: float
+    requests: int
+    rates: BaseRates
     freshness: float  # of the features that all models share: scales their skills
 
 
 class Market:
-    """One business line's users and items. Any day can be simulated alone, and always gives the same rows."""
+    """One business line. Any day can be simulated alone, and always gives the same rows."""
 
     def __init__(self, line: Line, seed: int) -> None:
         self.line = line
         self.seed = (seed, story.LINES.index(line))
         rng = np.random.default_rng(self.seed)
-        self.habit = _normal(rng, USERS)
-        self.taste = rng.integers(TASTES, size=USERS)
-        self.platform = rng.choice(len(PLATFORMS), USERS, p=[0.6, 0.3, 0.1]).astype(np.int8)
-        self.match = _normal(rng, TASTES * ITEMS)  # of each item with each taste
+        self.world = World(rng)
+        self.platform = rng.choice(len(PLATFORMS), USERS, p=list(PLATFORMS.values())).astype(np.int8)
 
-    def logs(self, day: int, calendar_day: date, days_since: int) -> tuple[pa.Table, pa.Table]:
-        """The served and the replay log, with the purchases made up to `days_since` days later."""
-        rng = np.random.default_rng((*self.seed, 1, day))
-        today = _Day(self, day, self._conditions(day), rng)
-        return today.served(calendar_day, days_since), today.replay(days_since)
+    def logs(self, day: int, calendar_day: date, days_since: int) -> DayLogs:
+        """The replay log has the purchases made up to `days_since` days later."""
+        today = _Day(self, day, self._conditions(day))
+        return DayLogs(*today.served(calendar_day), today.replay(days_since))
 
     def _conditions(self, day: int) -> Conditions:
         # Recent days' shocks linger, so each series has memory.
@@ -69,147 +62,119 @@ class Market:
         demand, prices, freshness = memory @ shocks / np.linalg.norm(memory)
         sale = day in story.SALES_EVENT
         sold_out = self.line.name == story.STOCK_OUT_LINE and day in story.STOCK_OUT
-        weekly = _WEEKLY_LOGIT[day % 7]
+        weekly, usual = _WEEKLY_LOGIT[day % 7], self.line.rates
         return Conditions(
-            impressions=int(self.line.impressions * (1 + weekly) * (1.3 if sale else 1)),
-            click_logit=float(self.line.click_logit + weekly + 0.012 * demand + 0.33 * sale),
-            purchase_logit=float(
-                self.line.purchase_logit + weekly + 0.04 * prices + 0.35 * sale - 0.7 * sold_out
+            requests=int(self.line.requests * (1 + weekly) * (1.3 if sale else 1)),
+            rates=BaseRates(
+                click=float(usual.click + weekly + 0.012 * demand + 0.33 * sale),
+                purchase=float(usual.purchase + weekly + 0.04 * prices + 0.35 * sale - 0.9 * sold_out),
             ),
             freshness=float(1 + 0.2 * np.tanh(0.4 * freshness)),
         )
 
 
 class _Day:
-    """Causes are standard normal until they are scaled into log-odds."""
+    def __init__(self, market: Market, day: int, conditions: Conditions) -> None:
+        self.market, self.world, self.day, self.conditions = market, market.world, day, conditions
+        self.rng = np.random.default_rng((*market.seed, 1, day))
+        self.shares = story.traffic(market.line.name, day)
 
-    def __init__(self, market: Market, day: int, conditions: Conditions, rng: np.random.Generator) -> None:
-        self.market, self.day, self.conditions, self.rng = market, day, conditions, rng
-        self.shares = story.traffic(market.line, day)
-        self.visitors = rng.choice(USERS, conditions.impressions // 4, replace=False)
-        passing = _normal(rng, len(self.visitors))
-        self.mood = HABIT_SHARE**0.5 * market.habit[self.visitors] + (1 - HABIT_SHARE) ** 0.5 * passing
-        self.mood_error = _normal(rng, len(self.visitors))
+    def served(self, calendar_day: date) -> tuple[pa.Table, pa.Table]:
+        """The impressions, and their orders."""
+        rng, count = self.rng, self.conditions.requests
+        requests = self.world.requests(rng, count)
+        arms = [self._serve(model, requests.subset(own)) for model, own in self._arms(requests.users).items()]
+        served = pa.concat_tables(arms)
+        first_id = (self.day * len(story.LINES) + story.LINES.index(self.market.line)) * _IDS_A_DAY
+        impressions = first_id * POSITIONS + np.arange(len(served))
+        seconds = rng.choice(_HOUR_OF_DRAW, count) * 3600 + rng.integers(3600, size=count)
+        times = np.datetime64(calendar_day, "s") + seconds.repeat(POSITIONS)
 
-    def served(self, calendar_day: date, days_since: int) -> pa.Table:
-        visits = self._visits(self.conditions.impressions)
-        # Users stay with their model until the set of models changes.
-        line_up = sum(
-            1 << story.MODEL_NAMES.index(model.name) for model, share in self.shares.items() if share
-        )
-        lot = np.random.default_rng((*self.market.seed, 3, line_up)).random(USERS)[self.visitors]
-        arm = np.searchsorted(np.cumsum(list(self.shares.values()))[:-1], lot, side="right")[visits]
-        arms = [
-            self._serve(model, visits[arm == index], days_since)
-            for index, (model, share) in enumerate(self.shares.items())
-            if share
-        ]
-        table = pa.concat_tables(arms)
-        minutes = self.rng.choice(_HOUR_OF_DRAW, len(table)) * 60 + self.rng.integers(60, size=len(table))
-        times = np.datetime64(calendar_day, "s") + minutes * 60
-        return table.add_column(0, "time", pa.array(times))
+        amounts = served["revenue"].to_numpy()
+        bought = amounts.nonzero()[0]
+        delays = (self._delays(len(bought)) * _DAY_SECONDS).astype(np.int64)
+        orders = {
+            "impression_id": impressions[bought],
+            "paid_at": times[bought] + delays,
+            "amount": amounts[bought],
+        }
+        keys = {"time": times, "request_id": impressions // POSITIONS, "impression_id": impressions}
+        logged = {name: served[name] for name in served.column_names if name != "revenue"}
+        return pa.Table.from_pydict(keys | logged), pa.Table.from_pydict(orders)
 
-    def _serve(self, model: Model, visits: Indices, days_since: int) -> pa.Table:
-        rng, users, rows = self.rng, self.visitors[visits], np.arange(len(visits))
-        items = rng.integers(ITEMS, size=(len(visits), CANDIDATES), dtype=np.int32)
-        match = self.market.match[self.market.taste[users, None] * ITEMS + items]
-        seen = _view(match, _normal(rng, match.shape), model.match * self.conditions.freshness)
-        read_as = visits.copy()
+    def _arms(self, users: Indices) -> dict[str, Indices]:
+        """Each model's requests. Users stay with their model until the set of models changes."""
+        shares = {model: share for model, share in self.shares.items() if share}
+        line_up = sum(1 << story.MODEL_NAMES.index(model) for model in shares)
+        lot = np.random.default_rng((*self.market.seed, 3, line_up)).random(USERS)[users]
+        arm = np.searchsorted(np.cumsum(list(shares.values()))[:-1], lot, side="right")
+        return {model: np.flatnonzero(arm == index) for index, model in enumerate(shares)}
+
+    def _serve(self, model: str, requests: Requests) -> pa.Table:
+        skills, platform = self._skills(model), self.market.platform[requests.users]
+        seen = requests.seen_with(skills)
         if self._is(model, story.BROKEN_LINE, story.BROKEN, story.SERVING_FAULT):
             # The feature service often returns another user's history, and the model trusts it as ever.
-            on_platform = self.market.platform[users] == PLATFORMS.index(story.BROKEN_PLATFORM)
-            hit = on_platform & (rng.random(len(visits)) < 0.4)
-            seen[hit], read_as[hit] = rng.permutation(seen[hit]), rng.permutation(visits[hit])
-        shown = seen.argmax(axis=1)
-        position = rng.integers(POSITIONS, size=len(visits), dtype=np.int8)
-        intent = _normal(rng, len(visits))
-        click = self._clicks(visits, match[rows, shown], position)
+            on_platform = platform == list(PLATFORMS).index(story.BROKEN_PLATFORM)
+            hit = np.flatnonzero(on_platform & (self.rng.random(len(platform)) < MIXED_UP_SHARE))
+            other = self.rng.permutation(hit)
+            for cause in (seen.mood, seen.context, seen.relevance):
+                cause[hit] = cause[other]
+        chosen = world.rank(seen)
+        shown = requests.truth.of_items(chosen)
+        click, revenue = self.world.respond(self.rng, self.conditions.rates, requests.users, shown)
+        pctr, pcvr = self._scores(seen.of_items(chosen), skills)
         return pa.Table.from_pydict(
             {
-                "model": _named(np.zeros(len(visits), np.int8), (model.name,)),
-                "user": users.astype(np.int32),
-                "platform": _named(self.market.platform[users], PLATFORMS),
-                "position": position + 1,
-                "pctr": self._click_score(model, read_as, seen[rows, shown], position),
-                "pcvr": self._purchase_score(model, intent, _normal(rng, len(visits))),
-                "click": click,
-                "conversion": click & self._purchases(intent, model.bargains, days_since),
+                "model": _named(np.zeros(click.size, np.int8), [model]),
+                "user": requests.users.astype(np.int32).repeat(POSITIONS),
+                "platform": _named(platform.repeat(POSITIONS), list(PLATFORMS)),
+                "position": np.tile(np.arange(1, POSITIONS + 1, dtype=np.int8), len(click)),
+                "pctr": pctr.ravel(),
+                "pcvr": pcvr.ravel(),
+                "click": click.ravel(),
+                "revenue": revenue.ravel(),
             }
         )
 
     def replay(self, days_since: int) -> pa.Table:
         """Items shown at random, so that the rows favour no model, then scored by every model."""
-        rng = self.rng
-        visits = self._visits(int(self.conditions.impressions * REPLAY_SHARE))
-        items = rng.integers(ITEMS, size=len(visits))
-        match = self.market.match[self.market.taste[self.visitors[visits]] * ITEMS + items]
-        position = rng.integers(POSITIONS, size=len(visits), dtype=np.int8)
-        click = self._clicks(visits, match, position)
-        kept = click | (rng.random(len(visits)) < REPLAY_NEGATIVES_KEPT)
-        visits, match, position, click = visits[kept], match[kept], position[kept], click[kept]
-        intent = _normal(rng, len(visits))
-        columns = {
-            "user": self.visitors[visits].astype(np.int32),
-            "click": click,
-            "conversion": click & self._purchases(intent, 0.0, days_since),
-        }
-        common_error = _normal(rng, (2, len(visits)))  # models share most of their features
+        rng, count = self.rng, int(self.conditions.requests * REPLAY_SHARE)
+        requests = self.world.requests(rng, count, candidates=POSITIONS)
+        click, revenue = self.world.respond(rng, self.conditions.rates, requests.users, requests.truth)
+        revenue[self._delays(revenue.shape) > days_since + 0.5] = 0  # on average, half its own day was left
+        lists = {"click": click, "conversion": revenue > 0, "amount": revenue}
         for model in self.shares:
-            match_error, intent_error = 0.96 * common_error + 0.28 * _normal(rng, common_error.shape)
-            seen = _view(match, match_error, model.match * self.conditions.freshness)
+            skills = self._skills(model)
+            seen = requests.with_own_errors(rng).seen_with(skills)
             if self._is(model, story.LEAK_LINE, story.LEAKING, story.LEAK):
-                seen += 0.45 * click  # a counter, joined after the fact, that includes this very click
-            columns[f"pctr_{model.name}"] = self._click_score(model, visits, seen, position)
-            columns[f"pcvr_{model.name}"] = self._purchase_score(model, intent, intent_error)
-        return pa.table(columns)
+                # A counter, joined after the fact, that includes this very click.
+                seen.relevance[click] += LEAKED_CLICK
+            lists[f"pctr_{model}"], lists[f"pcvr_{model}"] = self._scores(seen, skills)
+        offsets = pa.array(np.arange(count + 1) * POSITIONS, pa.int32())
+        columns = {
+            name: pa.ListArray.from_arrays(offsets, pa.array(rows.ravel())) for name, rows in lists.items()
+        }
+        return pa.Table.from_pydict({"user": requests.users.astype(np.int32)} | columns)
 
-    def _visits(self, count: int) -> Indices:
-        """Whose each impression is, as an index into the day's visitors. Some browse far more than others."""
-        return (self.rng.random(count) ** 1.3 * len(self.visitors)).astype(np.intp)
-
-    def _is(self, model: Model, line: str, name: str, days: range) -> bool:
-        return (self.market.line.name, model.name) == (line, name) and self.day in days
-
-    def _click_logit(self, mood: Floats, match: Floats, position: NDArray[np.int8]) -> Floats:
-        logit = self.conditions.click_logit + MOOD_SD * mood + MATCH_SD * match
-        return logit - POSITION_EFFECT * (position - 1).astype(np.float32)
-
-    def _clicks(self, visits: Indices, match: Floats, position: NDArray[np.int8]) -> NDArray[np.bool_]:
-        return self.rng.random(len(visits)) < _chance(self._click_logit(self.mood[visits], match, position))
-
-    def _click_score(
-        self, model: Model, visits: Indices, match: Floats, position: NDArray[np.int8]
-    ) -> Floats:
-        freshness = self.conditions.freshness
-        mood = _view(self.mood[visits], self.mood_error[visits], model.mood * freshness)
-        unseen = MOOD_SD**2 * (1 - model.mood * freshness) + MATCH_SD**2 * (1 - model.match * freshness)
-        return _chance(self._click_logit(mood, match, position), unseen)
-
-    def _purchases(self, intent: Floats, bargains: float, days_since: int) -> NDArray[np.bool_]:
-        wants = self.rng.random(len(intent)) < _chance(
-            self.conditions.purchase_logit + bargains + INTENT_SD * intent
+    def _skills(self, model: str) -> PerCause:
+        usual, fresh = story.skills(self.market.line.name, model), self.conditions.freshness
+        return usual._replace(
+            mood=usual.mood * fresh, context=usual.context * fresh, relevance=usual.relevance * fresh
         )
-        delay = np.minimum(self.rng.exponential(0.7, len(intent)), CONVERSION_DAYS)
-        return wants & (delay <= days_since + 0.5)
 
-    def _purchase_score(self, model: Model, intent: Floats, error: Floats) -> Floats:
-        seen = _view(intent, error, model.intent)
-        return _chance(self.market.line.purchase_logit + INTENT_SD * seen, INTENT_SD**2 * (1 - model.intent))
+    def _scores(self, seen: Causes, skills: PerCause) -> tuple[world.Floats, world.Floats]:
+        """Click models follow the day's level. Purchase models know nothing of its prices and stock."""
+        rates = self.conditions.rates._replace(purchase=self.market.line.rates.purchase)
+        return world.click_score(rates, seen, skills), world.purchase_score(rates, seen, skills)
 
+    def _delays(self, size: int | tuple[int, ...]) -> world.Floats:
+        """In days. Wrapped, so that every order comes within the window."""
+        return self.rng.exponential(MEAN_DELAY_DAYS, size) % CONVERSION_DAYS
 
-def _normal(rng: np.random.Generator, size: int | tuple[int, ...]) -> Floats:
-    return rng.standard_normal(size, dtype=np.float32)
-
-
-def _view(truth: Floats, error: Floats, skill: float) -> Floats:
-    """The best guess at `truth` from a measurement that explains `skill` of its variance."""
-    return skill * truth + (skill * (1 - skill)) ** 0.5 * error
+    def _is(self, model: str, line: str, name: str, days: range) -> bool:
+        return (self.market.line.name, model) == (line, name) and self.day in days
 
 
-def _chance(logit: Floats, unseen_variance: float = 0.0) -> Floats:
-    """The logistic function, averaged over what is unseen (the probit approximation)."""
-    return 1 / (1 + np.exp(-logit / (1 + 0.346 * unseen_variance) ** 0.5))
-
-
-def _named(codes: NDArray[np.int8], names: tuple[str, ...]) -> pa.Array:
+def _named(codes: NDArray[np.int8], names: list[str]) -> pa.Array:
     return pa.DictionaryArray.from_arrays(codes, pa.array(names))

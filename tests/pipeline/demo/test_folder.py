@@ -1,5 +1,6 @@
 from datetime import date, timedelta
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from aucwatch.pipeline.demo import story
@@ -15,8 +16,8 @@ def _short_history(monkeypatch):
     monkeypatch.setattr(story, "DAYS", 2)
 
 
-def served(folder, day):
-    return pq.read_table(folder / "logs" / "served" / str(day) / "feed.parquet").to_pandas()
+def logs(folder):
+    return {str(path.relative_to(folder)): pq.read_table(path) for path in folder.glob("logs/**/*.parquet")}
 
 
 @pytest.mark.parametrize("name", ["aucwatch.toml", "aucwatch.db", "logs"])
@@ -42,14 +43,51 @@ def test_a_second_run_rewrites_nothing_and_keeps_an_edited_config(tmp_path):
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
 
 
-def test_a_later_run_adds_the_new_days_and_the_late_purchases(tmp_path):
+def test_a_later_run_adds_the_new_days_and_the_late_orders(tmp_path):
     yesterday = TODAY - timedelta(1)
     write_demo(tmp_path / "aucwatch.toml", TODAY)
-    early = served(tmp_path, yesterday)
+    early = logs(tmp_path)
     write_demo(tmp_path / "aucwatch.toml", TODAY + timedelta(2))
-    late = served(tmp_path, yesterday)
+    late = logs(tmp_path)
 
     assert max(path.name for path in (tmp_path / "logs" / "served").iterdir()) == str(TODAY + timedelta(1))
-    assert early.drop(columns="conversion").equals(late.drop(columns="conversion"))
-    assert (late.conversion >= early.conversion).all()
-    assert late.conversion.sum() > 1.3 * early.conversion.sum()
+    assert all(rows.equals(late[name]) for name, rows in early.items() if "replay" not in name)
+    shown = set(early[f"logs/served/{yesterday}/feed.parquet"]["impression_id"].to_pylist())
+    on_time, next_day = (
+        len(shown.intersection(late[f"logs/orders/{day}.parquet"]["impression_id"].to_pylist()))
+        for day in (yesterday, TODAY)
+    )
+    assert next_day > 0.5 * on_time > 0
+
+    before, after = (each[f"logs/replay/{yesterday}/feed.parquet"] for each in (early, late))
+    assert before.drop(["conversion", "amount"]).equals(after.drop(["conversion", "amount"]))
+    bought, bought_since = (np.array(each["conversion"].to_pylist()) for each in (before, after))
+    assert (bought_since >= bought).all()
+    assert bought_since.sum() > 1.3 * bought.sum()
+
+
+def test_logs_written_in_two_goes_are_those_written_in_one(tmp_path, monkeypatch):
+    write_demo(tmp_path / "twice" / "aucwatch.toml", TODAY)
+    write_demo(tmp_path / "twice" / "aucwatch.toml", TODAY + timedelta(3))
+    write_demo(tmp_path / "twice" / "aucwatch.toml", TODAY + timedelta(4))
+    monkeypatch.setattr(story, "DAYS", story.DAYS + 4)
+    write_demo(tmp_path / "once" / "aucwatch.toml", TODAY + timedelta(4))
+    assert logs(tmp_path / "twice") == logs(tmp_path / "once")
+
+
+def test_an_earlier_releases_demo_is_moved_aside_whole(tmp_path):
+    earlier = {
+        ".aucwatch-demo.json": '{"first": "2025-12-01", "written_on": "2026-03-01"}',
+        "aucwatch.toml": "# edited",
+        "aucwatch.db": "results",
+        "logs/served/2025-12-01/feed.parquet": "rows",
+    }
+    for name, content in earlier.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+
+    said = aucwatch("demo", "--dir", tmp_path, "--no-serve").stderr
+    (aside,) = tmp_path.glob("earlier-demo-*")
+    assert str(aside) in said
+    assert {name: (aside / name).read_text() for name in earlier} == earlier
+    assert len({row["day"] for row in show("offline", config=tmp_path / "aucwatch.toml")}) == story.DAYS

@@ -132,6 +132,7 @@ class SourceConfig(Input):
     join: dict[str, Join] = {}
     positive: dict[str, Scalars] = {}  # event -> the values that mean it happened
     blank_means_no: Strings = []  # events whose blank label means that it did not happen
+    not_amounts: Strings = []  # events that a report does count, though their numbers look like amounts
     max_excluded: float = Field(default=0.01, ge=0, le=1)
     max_shrink: float = Field(default=0, ge=0, le=1)  # the share that a stored day may lose without asking
     negative_sampling: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
@@ -159,6 +160,7 @@ class SourceConfig(Input):
             ("join", self.join, events + outcomes),
             ("positive", self.positive, events),
             ("blank_means_no", self.blank_means_no, events),
+            ("not_amounts", self.not_amounts, events),
         ]:
             for key in given:
                 if key not in known:

@@ -230,7 +230,10 @@ def _rate(
                 unweighted & (lowest < highest),
                 "has several rates, and no counts to weight them by; add the counts",
             ),
-            ((rate > 1) & (task == "ctr"), "has more clicks than impressions; are the columns swapped?"),
+            (
+                (rate > 1) & (task == "ctr"),
+                "has more clicks than impressions; are the columns swapped? An amount goes under [outcomes]",
+            ),
         ),
     }
 

@@ -158,8 +158,8 @@ def report_specs(config: Config, source: SourceConfig, *, dated: bool) -> Column
     specs += [_role(source, name, "number") for name in ("impressions", *measures)]
     # Even a mapped amount is optional, as older exports may lack it.
     specs += [
-        ColumnSpec(name, (str(source.columns.get(name, outcome.column or name)),), "number")
-        for name, outcome in config.outcomes.items()
+        ColumnSpec(name, (str(source.columns.get(name, amount_column(config, name))),), "number")
+        for name in config.outcomes
     ]
     fix = f"{_ONLINE_FIX}. An amount such as revenue is defined in [outcomes]"
     return ColumnSpecs(tuple(specs), tuple(source.values), (((*measures, *config.outcomes), fix),))

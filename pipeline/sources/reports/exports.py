@@ -21,6 +21,7 @@ from ..parsing.normalise import Rows, dated_rows, naming, time_parser_of, with_n
 from ..parsing.positions import CellError
 from ..parsing.times import TimeParser
 from .labels import LABEL, TIME_OF_DAY
+from .miscounted import refuse_named_amounts
 from .number_columns import WHOLE, NumberKinds, has, number_columns
 
 NAME_ROLES = ("business_line", "model", "task")
@@ -42,6 +43,7 @@ def export_frame(chunk: Chunk, specs: ColumnSpecs, config: Config, source: Sourc
     excluded = table.excluded(data)
     if not (data & ~excluded).any():
         return pd.DataFrame()
+    refuse_named_amounts(table.rows.where(data & ~excluded), config, source)
     frames = [table.frame(data & ~excluded)]
     if (data & excluded).any():
         with suppress(InputError):  # they may have been excluded because they cannot be read
@@ -96,6 +98,8 @@ class _Table:
             if (wrong := np.isinf(frame[role]) | ((frame[role] < 0) & (not has_sign))).any():
                 cell = rows.columns[role][int(wrong.argmax())].as_py()
                 cause = f"{role} cannot be {'' if has_sign else 'negative or '}infinite"
+                if not (has_sign or role in WHOLE or isinstance(self.source, OfflineSource)):
+                    cause += "; if it is an amount such as revenue, give it under [outcomes]"
                 raise CellError(origin, self.headers[role], cause, cell)
         return pd.DataFrame(frame).fillna({f"{event}s": 0 for event in self.source.blank_means_no})
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...common.errors import InputError
+from ..parsing.amounts import read_amounts
 from ..parsing.cells import BadValueError, Column, decoded, flags, is_text, pc, trimmed
 from ..parsing.money import currencies, without_currency
 from ..parsing.normalise import Rows, naming
@@ -43,7 +44,8 @@ def number_columns(
     for role, column in columns.items():
         where = f"{rows.origin}, column {rows.headers[role]!r}"
         with naming(rows.origin, rows.headers[role]):
-            numbers = parse_numbers(texts[role], mark) if role in texts else read_numbers(column, None)
+            read = read_amounts if role in kinds.amounts else read_numbers
+            numbers = parse_numbers(texts[role], mark) if role in texts else read(column, None)
         found[role] = values = numbers.cast(pa.float64()).to_numpy(zero_copy_only=False)
         signed = has(texts[role], "%$") if role in texts else np.zeros(len(rows), bool)
         if role in WHOLE and role in texts and not decimal and _may_be_grouped(texts[role], mark):

@@ -20,6 +20,7 @@ from ..parsing.columns import ColumnSpecs
 from ..parsing.source_columns import report_specs
 from ..reading import Reading, Wanted
 from .exports import export_frame, numbered
+from .miscounted import refuse_apparent_amounts
 from .overlap import from_latest_exports
 from .percent import with_fractions
 from .repeats import original_name, without_repeats
@@ -103,6 +104,7 @@ def _facts(rows: pd.DataFrame, reading: Reading, specs: ColumnSpecs, failures: F
     numbers = [spec.role for spec in specs.specs if spec.kind == "number" and spec.role in rows]
     rows = with_fractions(rows, source, config)
     if not isinstance(source, OfflineSource):  # AUCs are not added up
+        refuse_apparent_amounts(rows, config, source)
         rows = without_repeats(rows, source, numbers)
     return from_latest_exports(rows, source, numbers, amounts)
 

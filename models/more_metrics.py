@@ -14,7 +14,7 @@ COLUMN = "more_metrics"
 def packed(row: Row, fields: Collection[str]) -> dict[str, Any] | None:
     """Null and NaN are left out."""
     given = {name: value for name in fields if (value := row.get(name)) is not None and value == value}
-    return {name: value.hex() if is_binary(name) else float(value) for name, value in given.items()} or None
+    return {name: _as_json(name, value) for name, value in given.items()} or None
 
 
 def unpacked(stored: Sequence[dict[str, Any] | None], field: str) -> list[Any]:
@@ -24,3 +24,12 @@ def unpacked(stored: Sequence[dict[str, Any] | None], field: str) -> list[Any]:
 
 def is_binary(field: str) -> bool:
     return field.endswith("_buckets")
+
+
+def is_text(field: str) -> bool:
+    """In lifts, a metric may come from another source than the rest of its row."""
+    return field.endswith(("_delta_source", "_delta_basis"))
+
+
+def _as_json(field: str, value: Any) -> str | float:
+    return value.hex() if is_binary(field) else value if is_text(field) else float(value)

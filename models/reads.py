@@ -147,7 +147,13 @@ def frame(conn: Connection, rows: Select) -> pd.DataFrame:
     ]
     for name in fields:
         if name not in columns:
-            kind = LargeBinary() if more_metrics.is_binary(name) else Float()
+            kind = (
+                LargeBinary()
+                if more_metrics.is_binary(name)
+                else String()
+                if more_metrics.is_text(name)
+                else Float()
+            )
             columns[name] = _column(tuple(more_metrics.unpacked(more, name)), kind)
     return pd.DataFrame({name: columns[name] for name in fields}, copy=False)
 

@@ -22,19 +22,27 @@ def lifts(
     *,
     business_line: str | None = None,
     task: str | None = None,
+    outcome: str | None = None,
     model: str | None = None,
     first: date | None = None,
     last: date | None = None,
 ) -> pd.DataFrame:
-    """A row per experiment; with days given, those that overlap them."""
-    return _read(conn, Lift, first, last, business_line=business_line, task=task, model=model)
+    """A row per experiment and outcome; with days given, those that overlap them."""
+    return _read(
+        conn, Lift, first, last, business_line=business_line, task=task, outcome=outcome, model=model
+    )
 
 
 def tracking(
-    conn: Connection, *, business_line: str | None = None, task: str | None = None, model: str | None = None
+    conn: Connection,
+    *,
+    business_line: str | None = None,
+    task: str | None = None,
+    outcome: str | None = None,
+    model: str | None = None,
 ) -> pd.DataFrame:
     """Verdicts and exchange rates. `model` is null in the lift view, `business_line` over all lines."""
-    return _read(conn, Tracking, business_line=business_line, task=task, model=model)
+    return _read(conn, Tracking, business_line=business_line, task=task, outcome=outcome, model=model)
 
 
 def forecasts(

@@ -35,7 +35,7 @@ class _Comparison(_LineTaskOutcome):
 
 
 class Lift(_Comparison, HasMoreMetrics, HasPhrases, Base):
-    """One experiment."""
+    """One experiment's lift in one outcome. Its other outcomes have the same `number`."""
 
     __tablename__ = "lifts"
 
@@ -71,12 +71,12 @@ class Lift(_Comparison, HasMoreMetrics, HasPhrases, Base):
     gauc_error_correlation: Mapped[float | None]
     ne_error_correlation: Mapped[float | None]
     usable: Mapped[bool]  # it has both results, enough days, and repeats no other experiment
-    counted: Mapped[bool]  # it is behind its line's AUC verdict: usable, of that source, and no outlier
+    counted: Mapped[bool]  # it is behind the verdict of AUC or, lacking that, of its first metric
     reason: Mapped[str | None]  # why a result is null, or why it is not counted
 
 
 class Tracking(_LineTaskOutcome, HasPhrases, Base):
-    """How an offline metric follows the online rate. Signs are aligned: better offline is positive."""
+    """How an offline metric follows an online outcome. Signs are aligned: better offline is positive."""
 
     __tablename__ = "tracking"
 
@@ -106,7 +106,7 @@ class Tracking(_LineTaskOutcome, HasPhrases, Base):
     # How well the metric called past experiments, each predicted from the others. Null if it is not ranked.
     metric_rank: Mapped[int | None]  # 1 for the best metric of this line, task and outcome
     calls: Mapped[int | None]  # experiments, the same ones for every ranked metric
-    calls_right: Mapped[int | None]  # those whose lift had the sign predicted
+    calls_right: Mapped[int | None]  # those in which it and the outcome moved the same way
     call_skill: Mapped[float | None]  # the share of squared error that it saves, against using no metric
     within_chance: Mapped[bool | None]  # its gap to the best metric is; for the best, its gap to some other
     ranking: Mapped[str | None]  # on the best metric's row, the ranking in a sentence

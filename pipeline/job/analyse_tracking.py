@@ -14,6 +14,7 @@ from ...models.results import Row
 from ...models.tables.base import Base
 from ...models.tables.tracking import Forecast, ForecastRecord, Lift, Tracking
 from ..config import Config
+from ..queries.maturity import without_immature
 from ..queries.online_rates import read_online_rates
 from ..text import with_sentences
 from ..tracking.analysis import analyse, over_all_lines
@@ -26,23 +27,28 @@ def update_tracking(conn: Connection, config: Config, *, lines: set[str] | None)
     """`lines` are the business lines whose results changed; None means all."""
     past = _past_experiments(config)
     sizes = Counter(past["business_line"]) + stored.rows_by_line(conn)
+    metrics = config.compared_metrics
     stored.clear(conn, lines)
     for batch in _batches({line: size for line, size in sizes.items() if lines is None or line in lines}):
         online, served = read_online_rates(conn, config, business_line=batch)
+        offline = reads.offline(conn, business_line=batch, columns=offline_columns(metrics.values()))
+        pairs = reads.pairs(conn, business_line=batch, columns=pair_columns(metrics.values()))
         result = analyse(
-            reads.offline(conn, business_line=batch, columns=offline_columns()),
+            without_immature(conn, config, offline),
             online,
-            reads.pairs(conn, business_line=batch, columns=pair_columns()),
+            without_immature(conn, config, pairs),
             served=served,
             past=past[past["business_line"].isin(batch)],
             experiments=config.experiments,
             tasks=config.all_tasks,
+            metrics=metrics,
+            outcomes=config.outcomes,
         )
         _save(conn, Lift, result.lifts)
         _save(conn, Tracking, result.tracking)
         _save(conn, Forecast, result.forecasts)
         _save(conn, ForecastRecord, result.forecast_record)
-    _save(conn, Tracking, over_all_lines(stored.lifts(conn)))
+    _save(conn, Tracking, over_all_lines(stored.lifts(conn), metrics, config.outcomes))
 
 
 def _save(conn: Connection, table: type[Base], results: pd.DataFrame) -> None:

@@ -11,6 +11,7 @@ from ...models import catalog, reads
 from ..common.metrics import COMPARED_METRICS
 from ..config import Config
 from ..tracking.rolling import rolling_correlation
+from .maturity import without_immature
 from .online_rates import read_online_rates
 from .records import records
 from .selection import DAILY_FILTERS, Selection
@@ -68,13 +69,17 @@ def history(conn: Connection, selection: Selection) -> History:
     return History(offline, online, bases, models)
 
 
-def rolling(conn: Connection, config: Config, selection: Selection, metric: str) -> pd.DataFrame:
+def rolling(
+    conn: Connection, config: Config, selection: Selection, metric: str, outcome: str | None = None
+) -> pd.DataFrame:
     """The rolling correlation of a line's models on one task, from the same rows as their daily verdicts."""
     filters = selection.only("rolling", "business_line", "task", "model")
     about = ["business_line", "task", "source", "basis", "sampling_rate", *_DAILY]
     offline = reads.offline(conn, columns=[*about, metric, f"{metric}_buckets"], **filters)
-    online, _ = read_online_rates(conn, config, **filters)
-    return rolling_correlation(offline, online, metric)
+    online, _ = read_online_rates(conn, config, **filters | {"task": outcome or selection.task})
+    sign = config.outcomes[outcome].sign if outcome in config.outcomes else 1
+    final = without_immature(conn, config, offline)
+    return rolling_correlation(final, online, config.all_metrics[metric], outcome, sign)
 
 
 def _by_traffic(online: pd.DataFrame) -> list[str]:

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import reads
+from ..common import buckets
 from ..config import Config
 
 # A report and a log whose trials have a ratio within these bounds are taken to count the same traffic.
@@ -40,11 +42,22 @@ def read_online_rates(
 
 
 def with_user_errors(online: pd.DataFrame, served: pd.DataFrame) -> pd.DataFrame:
-    """A report knows nothing of users, so it borrows the errors of served rows of the same traffic."""
+    """A report knows nothing of users, so it borrows the errors of served rows of the same traffic.
+
+    It may count an amount in another unit than the logs do, so an amount's errors are scaled by the two
+    rates.
+    """
     served = online[_KEY].merge(served, how="left").set_axis(online.index)
     ratio = served["trials"] / online["trials"]
     same_traffic = ratio.between(*SAME_TRAFFIC_RATIO) | online["trials"].isna()
     borrows = online["rate_buckets"].isna() & served["rate_buckets"].notna() & same_traffic
+    is_amount = online["is_amount"].eq(True) & ~(online["rate"].eq(0) & served["rate"].eq(0))
+    scale = (online["rate"] / served["rate"]).where(is_amount, 1)
+    borrows &= (scale > 0) & np.isfinite(scale)
+    by_bucket = served["rate_buckets"].to_numpy(object, copy=True)
+    for row in np.flatnonzero(borrows & is_amount):
+        by_bucket[row] = buckets.pack(buckets.unpack(by_bucket[row]) * scale.iloc[row])
     return online.assign(
-        **{name: online[name].mask(borrows, served[name]) for name in ("rate_se", "rate_buckets")}
+        rate_se=online["rate_se"].mask(borrows, served["rate_se"] * scale),
+        rate_buckets=online["rate_buckets"].mask(borrows, by_bucket),
     )

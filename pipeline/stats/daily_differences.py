@@ -86,10 +86,10 @@ class RateRatio:
 def amount_differences(model: ArrayFrame, baseline: ArrayFrame) -> DailyDifferences:
     """Each day's part in the relative change of an amount per impression, which is free of its unit.
 
-    value = L + (a - R b) / |B|, where a and b are the day's two amounts, A and B their means, R = A / B and
-    L = (A - B) / |B|. The means weigh days by `size`, so the weighted mean of the values is L. Sizes come from
-    impressions alone: any weight that fell on a day with a large order would bias a heavy-tailed sum.
-    Both hold the same days, and B must not be 0.
+    value = L + (a - R b) / |B|, where a and b are the day's two amounts, A and B their means, R = A / B and L
+    = (A - B) / |B|. The means weigh days by `size`, so the weighted mean of the values is L. Sizes come from
+    impressions alone: any weight that fell on a day with a large order would bias a heavy-tailed sum. Both
+    hold the same days, and B must not be 0.
     """
     size = amount_sizes(model, baseline)
     mean, base_mean = (np.average(arm["rate"], weights=size) for arm in (model, baseline))

@@ -23,6 +23,24 @@ def fisher_interval(r: Any, degrees: Any) -> tuple[Any, Any]:
     return np.minimum(np.tanh(centre - half_width), r), np.maximum(np.tanh(centre + half_width), r)
 
 
+def correlation_tail(r: float, degrees: float) -> float:
+    """The chance of a correlation above r if there is none: t = r sqrt(v / (1 - r²)), with v = degrees - 1.
+
+    Far out in the tail, and on few pairs, Fisher's z would understate it.
+    """
+    from scipy.special import stdtr  # start-up time: slow to import
+
+    v = max(degrees - 1, 1e-3)
+    return float(stdtr(v, -r * math.sqrt(v / max(1 - r * r, 1e-12))))
+
+
+def t_allowance(degrees: int) -> float:
+    """How much wider an interval is by Student's t than by the normal."""
+    from scipy.special import stdtrit  # start-up time: slow to import
+
+    return float(stdtrit(degrees, 1 - TAIL)) / Z
+
+
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """The score interval of k in n: (k + Z²/2 ± Z sqrt(k (n - k) / n + Z²/4)) / (n + Z²) (Wilson 1927)."""
     centre = (successes + Z**2 / 2) / (trials + Z**2)

@@ -63,6 +63,17 @@ class MeanDifference:
         return bool(self.buckets.any())
 
 
+@dataclass(frozen=True)
+class RelativeLift:
+    """A model's online result against its baseline's: 0.02 is +2%."""
+
+    value: float
+    se: float
+    low: float
+    high: float
+    difference: MeanDifference  # the days and buckets behind it, on a scale of their own
+
+
 def random_effects_mean(
     daily: DailyDifferences, noise: AR1Estimator, *, learn: bool = True
 ) -> MeanDifference:
@@ -122,8 +133,8 @@ def sequential_mean(values: Floats, variances: Floats, by_bucket: Floats, prior:
     return np.array([mean, se, normal_score(mean / se, degrees)])
 
 
-def mean_log_ratio(model: ArrayFrame, baseline: ArrayFrame, noise: AR1Estimator) -> MeanDifference | None:
-    """The log of the `RateRatio`, with random-effects weights; None if either model has next to no events."""
+def rate_lift(model: ArrayFrame, baseline: ArrayFrame, noise: AR1Estimator) -> RelativeLift | None:
+    """From the log of the `RateRatio`, with random-effects weights; None if a model has next to no events."""
     if not (model["rate"].any() and baseline["rate"].any()):
         return None
     ratio = RateRatio(model, baseline)
@@ -131,7 +142,9 @@ def mean_log_ratio(model: ArrayFrame, baseline: ArrayFrame, noise: AR1Estimator)
     numerator, denominator = ratio.sums(mean.weights)
     if not (numerator and denominator) or mean.se > MAX_LOG_RATIO_SE:
         return None
-    return replace(mean, value=math.log(numerator / denominator))
+    log_ratio = math.log(numerator / denominator)
+    value, low, high = (math.expm1(log_ratio + side * Z * mean.se) for side in (0, -1, 1))
+    return RelativeLift(value, (1 + value) * mean.se, low, high, replace(mean, value=log_ratio))
 
 
 def error_correlation(first: MeanDifference, second: MeanDifference) -> float:

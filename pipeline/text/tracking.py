@@ -62,6 +62,48 @@ def exchange_sentence(row: TrackingRow) -> str:
     )
 
 
+# Which metric has called an outcome best.
+
+
+def best_metric(
+    *,
+    task: str,
+    outcome: str,
+    calls: int,
+    metric: str,
+    right: int,
+    other: str,
+    other_right: int,
+    rival: str | None,
+    is_linked: bool,
+) -> str:
+    if right > other_right:
+        record = _(
+            "{metric} has called {rate} best: {right} of {calls} experiments, "
+            "against {other}'s {other_right}."
+        )
+    else:
+        record = _(
+            "{metric} has called the size of {rate} lifts best, and their direction in {right} of {calls} "
+            "experiments, against {other}'s {other_right}."
+        )
+    labels = {"metric": label_of(metric), "other": label_of(other), "rate": outcome_label(task, outcome)}
+    record = record.format(**labels, right=right, calls=calls, other_right=other_right)
+    if not is_linked:
+        return _("{record} So far, that could be chance.").format(record=record)
+    if rival:
+        return _("{record} Its lead over {rival} is within chance.").format(
+            record=record, rival=label_of(rival)
+        )
+    return record
+
+
+def no_best_metric(task: str, outcome: str, calls: int) -> str:
+    return _(
+        "No metric has called {rate} better than the average lift would have, over {calls} experiments."
+    ).format(rate=outcome_label(task, outcome), calls=calls)
+
+
 # Why an experiment lacks a result, or is not counted.
 
 
@@ -79,6 +121,20 @@ def no_common_online_source() -> str:
 
 def events_still_arriving() -> str:
     return _("its events are still arriving")
+
+
+def amounts_still_arriving() -> str:
+    return _("its amounts are still arriving")
+
+
+def no_amount(model: str, outcome: str) -> str:
+    return _("{model} has had no {outcome}").format(model=model, outcome=outcome)
+
+
+def amount_near_zero(model: str, outcome: str) -> str:
+    return _("the {outcome} of {model} is too near 0 for a relative change to mean anything").format(
+        model=model, outcome=outcome
+    )
 
 
 def no_complete_day() -> str:
@@ -173,6 +229,13 @@ def wide_interval(low: float, high: float, more: int, view: str) -> str:
     return template.format(low=low, high=high, more=more)
 
 
+def many_pairs(r: float, pairs: int) -> str:
+    return _(
+        "a correlation of {r:+.2f} would count on its own, "
+        "but could be chance among the {pairs:,} that were tried"
+    ).format(r=r, pairs=pairs)
+
+
 def too_few_experiments(experiments: int, needed: int) -> str:
     none = _(
         "no experiment has an online lift and an offline difference from one source, and {needed} are needed"
@@ -216,6 +279,13 @@ def rises_with_base_rate(metric: str) -> str:
         "{metric} rises with the rate even when a model is no better, so it can only be judged between "
         "models scored on the same rows"
     ).format(metric=label_of(metric))
+
+
+def shares_amounts(metric: str, outcome: str) -> str:
+    return _(
+        "a few large amounts move {metric} and {outcome} together even when a model is no better, so only "
+        "experiments can judge it"
+    ).format(metric=label_of(metric), outcome=outcome)
 
 
 def too_few_days(days: int, needed: int) -> str:

@@ -1,32 +1,35 @@
 """The whole analysis: stored results in, the rows of four tables out. Each reason in them is a phrase."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from types import MappingProxyType
 
-import numpy as np
 import pandas as pd
 
 from ...models.results import Row
-from ...models.tables.tracking import Forecast, ForecastRecord, Lift, Tracking
-from ..common.metrics import COMPARED_METRICS
-from ..common.phrase import Phrase
+from ...models.tables.tracking import Forecast, ForecastRecord, Tracking
+from ..common.metric import Metric
+from ..common.metrics import METRICS
 from ..config.experiments import Experiment
+from ..config.outcomes import Outcome
 from ..config.tasks import BUILT_IN_TASKS, Task
 from ..stats.array_frame import ArrayFrame
-from ..stats.history import TaskHistory, line_histories
+from ..stats.history import LineHistory, TaskHistory, line_histories
 from .candidates import find_candidates, tested_models
-from .comparable import best_comparable, without_outliers
+from .comparable import best_comparable
 from .daily import daily_verdicts
 from .forecasts import forecast, forecast_record
 from .frames import table_frame
-from .imported import imported_lifts
-from .inputs import PRIMARY_METRIC
-from .lifts import measure_lifts, metric_fields
-from .task import TrackedTask
-from .verdicts import lift_verdict, lift_verdicts
+from .lift_table import for_judging, lift_table, with_counted
+from .lifts import measure_lifts
+from .many_pairs import Judgement, allowing_for_many_pairs
+from .ranking import with_ranking
+from .task import TrackedOutcome, TrackedTask
+from .verdicts import OutcomeLifts, lift_verdict, lift_verdicts
 
 _LINE_AND_TASK = ["business_line", "task"]
-_EXPERIMENT = ["business_line", "model", "baseline", "from", "to"]
+_NO_OUTCOMES: Mapping[str, Outcome] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -46,104 +49,108 @@ def analyse(
     past: pd.DataFrame | None = None,
     experiments: Sequence[Experiment] = (),
     tasks: Mapping[str, Task] = BUILT_IN_TASKS,
+    metrics: Mapping[str, Metric] = METRICS,
+    outcomes: Mapping[str, Outcome] = _NO_OUTCOMES,
 ) -> Analysis:
     """All that concerns one line at a time. The frames hold every row of the lines that they name.
 
-    `served` holds the served rows' rates where a report may have won over them in `online`.
+    `served` holds the served rows' rates where a report may have won over them in `online`. Rows of a metric
+    or an outcome that is not among those given are passed over.
     """
+    compared = _compared(metrics)
     tracked = {
-        (line.name, history.task): TrackedTask(history, experiments)
+        (line.name, history.task): TrackedTask(history, compared, _amounts(line, outcomes), experiments)
         for line in line_histories(offline, online, pairs, served=served)
         for history in line.tasks
     }
-    lifts = _lifts_frame([row for task in tracked.values() for row in measure_lifts(task)], past, tasks)
-
-    all_lifts = ArrayFrame.of(lifts)
+    lifts = lift_table(
+        [row for task in tracked.values() for row in measure_lifts(task)], past, compared, tasks
+    )
+    all_lifts = for_judging(lifts, compared)
     lifts_by_task = dict(all_lifts.groups(*_LINE_AND_TASK))
-    scored_lines = {line for (line, _), task in tracked.items() if task.history.offline}
-    tested = tested_models(tracked.values(), all_lifts)
+    tested, no_lifts = tested_models(tracked.values(), all_lifts), all_lifts.take(slice(0))
+
     verdicts, forecasts, record = [], [], []
-    for line, name in sorted(tracked.keys() | lifts_by_task.keys()):
-        task = tracked.get((line, name)) or TrackedTask(TaskHistory(line, name))
-        own = lifts_by_task.get((line, name), all_lifts.take(slice(0)))
-        # A task that nobody scores is no concern of a line that scores others.
-        if task.history.offline or (own["origin"] == "imported").any() or line not in scored_lines:
-            verdicts += lift_verdicts(task, own)
-        if task.history.offline:
-            verdicts += daily_verdicts(task)
-        forecasts += [forecast(task, *models, own) for models in find_candidates(task, tested[line])]
-        record += forecast_record(own)
+    for line, keys in groupby(sorted(tracked.keys() | lifts_by_task.keys()), lambda key: key[0]):
+        of_line = [
+            (tracked.get(key) or TrackedTask(TaskHistory(*key), compared), lifts_by_task.get(key, no_lifts))
+            for key in keys
+        ]
+        verdicts += _line_verdicts(of_line, compared, outcomes)
+        for task, own in of_line:
+            in_rate = own.take(own["outcome"] == task.history.task)
+            forecasts += [forecast(task, *models, in_rate) for models in find_candidates(task, tested[line])]
+            record += forecast_record(in_rate)
     return Analysis(
-        _with_counted(lifts, lifts_by_task.values()),
+        with_counted(lifts, (own for _, own in all_lifts.groups(*_LINE_AND_TASK, "outcome")), compared),
         table_frame(Tracking, verdicts),
         _numbered(table_frame(Forecast, forecasts)),
         _numbered(table_frame(ForecastRecord, record)),
     )
 
 
-def over_all_lines(lifts: pd.DataFrame) -> pd.DataFrame:
-    """The lift view of each task in which two or more lines have experiments."""
-    rows = []
-    if lifts["source"][lifts["origin"] != "imported"].nunique() > 1:
-        lifts = lifts.assign(source="")  # lines may each have their own; bases still stay apart
-    for (task,), own in ArrayFrame.of(_oldest_first(lifts)).groups("task"):
-        for metric in COMPARED_METRICS.values():
-            comparable = best_comparable(own, metric)
-            if comparable and len(comparable.lifts.distinct("business_line")) > 1:
-                rows.append({"business_line": None, "task": task} | lift_verdict(own, metric))
-    return table_frame(Tracking, rows)
+def over_all_lines(
+    lifts: pd.DataFrame,
+    metrics: Mapping[str, Metric] = METRICS,
+    outcomes: Mapping[str, Outcome] = _NO_OUTCOMES,
+) -> pd.DataFrame:
+    """The lift view of each task and outcome in which two or more lines have experiments."""
+    compared, judged = _compared(metrics), []
+    own_sources = lifts["source"][lifts["origin"] != "imported"].nunique() > 1  # each line may have its own
+    for (task, outcome), own in for_judging(lifts, compared, one_source=own_sources).groups(
+        "task", "outcome"
+    ):
+        group = OutcomeLifts(None, task, outcome, _sign(outcomes, outcome), own)
+        across = [metric for metric in compared if _spans_lines(own, metric)]
+        judged.append((group, [lift_verdict(group, metric) for metric in across]))
+    return table_frame(Tracking, _lift_view(judged))
 
 
-def _lifts_frame(measured: list[Row], past: pd.DataFrame | None, tasks: Mapping[str, Task]) -> pd.DataFrame:
-    fields = [field for metric in COMPARED_METRICS.values() for field in metric_fields(metric)]
-    lifts = table_frame(Lift, measured, fields)
-    if measured:
-        lifts = _with_per_impression_lift(lifts, tasks)
-    if past is not None and len(past):
-        imported = imported_lifts(past, lifts).assign(outcome=lambda rows: rows["task"])
-        lifts = (
-            pd.concat([imported, lifts], ignore_index=True)
-            if measured
-            else imported.reindex(columns=lifts.columns)
-        )
-    return _numbered(_oldest_first(lifts))
+def _line_verdicts(
+    tasks: list[tuple[TrackedTask, ArrayFrame]], metrics: Sequence[Metric], outcomes: Mapping[str, Outcome]
+) -> list[Row]:
+    judged, daily = [], []
+    scores_any = any(task.history.offline for task, _ in tasks)
+    for task, lifts in tasks:
+        history = task.history
+        # A task that nobody scores is no concern of a line that scores others.
+        if history.offline or (lifts["origin"] == "imported").any() or not scores_any:
+            for name in dict.fromkeys([*(outcome.name for outcome in task.outcomes), *lifts["outcome"]]):
+                own = lifts.take(lifts["outcome"] == name)
+                group = OutcomeLifts(history.business_line, history.task, name, _sign(outcomes, name), own)
+                judged.append((group, lift_verdicts(task, group, metrics)))
+        if history.offline:
+            daily += daily_verdicts(task)
+    return _lift_view(judged) + allowing_for_many_pairs(daily)
 
 
-def _oldest_first(lifts: pd.DataFrame) -> pd.DataFrame:
-    return lifts.sort_values("from", kind="stable", na_position="first", ignore_index=True)
-
-
-def _with_per_impression_lift(lifts: pd.DataFrame, tasks: Mapping[str, Task]) -> pd.DataFrame:
-    """CVR falls when a model wins extra clicks, so conversions per impression are shown beside it."""
-    by_event = {task.event: name for name, task in tasks.items() if task.over is None}
-    twin_of = {name: by_event.get(task.event) for name, task in tasks.items() if task.over is not None}
-    names = {"task": "twin", "online_lift": "per_impression_lift", "online_lift_se": "per_impression_lift_se"}
-    twins = lifts[[*_EXPERIMENT, *names]].rename(columns=names).drop_duplicates([*_EXPERIMENT, "twin"])
-    wanted = lifts.drop(columns=["per_impression_lift", "per_impression_lift_se"]).assign(
-        twin=[twin_of.get(task) or "" for task in lifts["task"]]
-    )
-    return wanted.merge(twins, how="left", on=[*_EXPERIMENT, "twin"]).drop(columns="twin")
-
-
-def _with_counted(lifts: pd.DataFrame, by_task: Iterable[ArrayFrame]) -> pd.DataFrame:
-    """Marks the experiments behind the primary metric's verdict, and makes each row's reasons one phrase."""
-    left_out = np.full(len(lifts), None, object)
-    for own in by_task:
-        if comparable := best_comparable(own, PRIMARY_METRIC):
-            left_out[own.index[own["usable"] == 1]] = Phrase("tracking.not_counted_other_source")
-            left_out[comparable.lifts.index] = Phrase("tracking.not_counted_outlier")
-            left_out[without_outliers(comparable.lifts, PRIMARY_METRIC).index] = None
-    reasons = [
-        _one_phrase([*earlier, last] if last else earlier)
-        for earlier, last in zip(lifts["reason"], left_out, strict=True)
+def _lift_view(judged: Collection[tuple[OutcomeLifts, list[Judgement]]]) -> list[Row]:
+    """All pairs share one allowance, and the ranking's headline depends on the verdicts that it leaves."""
+    rows = iter(allowing_for_many_pairs([one for _, own in judged for one in own]))
+    return [
+        row for group, own in judged for row in with_ranking(group, {one.metric: next(rows) for one in own})
     ]
-    return lifts.assign(counted=(lifts["usable"] == 1) & pd.isna(left_out), reason=np.array(reasons, object))
 
 
-def _one_phrase(reasons: list[Phrase]) -> Phrase | None:
-    if len(reasons) > 1:
-        return Phrase("tracking.several", reasons=reasons)
-    return reasons[0] if reasons else None
+def _compared(metrics: Mapping[str, Metric]) -> list[Metric]:
+    return [metric for metric in metrics.values() if metric.is_compared]
+
+
+def _amounts(line: LineHistory, outcomes: Mapping[str, Outcome]) -> list[TrackedOutcome]:
+    return [
+        TrackedOutcome(name, line.outcomes[name], is_amount=True, sign=outcome.sign)
+        for name, outcome in outcomes.items()
+        if name in line.outcomes
+    ]
+
+
+def _sign(outcomes: Mapping[str, Outcome], name: str) -> int:
+    return outcomes[name].sign if name in outcomes else 1
+
+
+def _spans_lines(lifts: ArrayFrame, metric: Metric) -> bool:
+    comparable = best_comparable(lifts, metric)
+    return comparable is not None and len(comparable.lifts.distinct("business_line")) > 1
 
 
 def _numbered(rows: pd.DataFrame) -> pd.DataFrame:

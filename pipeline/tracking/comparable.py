@@ -22,18 +22,26 @@ class ComparableExperiments:
     lifts: ArrayFrame  # oldest first
 
 
+def origin_fields(metric: Metric) -> tuple[str, str]:
+    """Where a row of lifts has the source and the basis of a metric that comes from another than its own."""
+    return f"{metric.name}_delta_source", f"{metric.name}_delta_basis"
+
+
 def usable(lifts: ArrayFrame, metric: Metric) -> ArrayFrame:
     return lifts.take((lifts["usable"] == 1) & np.isfinite(lifts[f"{metric.name}_delta"]))
 
 
-def comparable_with(lifts: ArrayFrame, source: str | None, basis: str) -> ComparableExperiments:
+def comparable_with(
+    lifts: ArrayFrame, metric: Metric, source: str | None, basis: str
+) -> ComparableExperiments:
     """A source's experiments, and the imported ones of its basis.
 
     An imported one that states no basis is taken to have compared its models on the same test rows.
     """
-    imported, same_basis = lifts["origin"] == "imported", lifts["basis"] == basis
-    unstated = (lifts.codes("basis") < 0) & (basis != "served")
-    chosen = np.where(imported, same_basis | unstated, same_basis & (lifts["source"] == source))
+    source_field, basis_field = origin_fields(metric)
+    imported, same_basis = lifts["origin"] == "imported", lifts[basis_field] == basis
+    unstated = (lifts.codes(basis_field) < 0) & (basis != "served")
+    chosen = np.where(imported, same_basis | unstated, same_basis & (lifts[source_field] == source))
     return ComparableExperiments(source, basis, lifts.take(chosen).take(slice(-MAX_EXPERIMENTS, None)))
 
 
@@ -42,9 +50,9 @@ def best_comparable(lifts: ArrayFrame, metric: Metric) -> ComparableExperiments 
     lifts = usable(lifts, metric)
     keys = dict.fromkeys(
         (None if origin == "imported" else source, basis or "reported")
-        for (origin, source, basis), _ in lifts.groups("origin", "source", "basis")
+        for (origin, source, basis), _ in lifts.groups("origin", *origin_fields(metric))
     )
-    options = [comparable_with(lifts, *key) for key in sorted(keys, key=lambda key: key[0] is None)]
+    options = [comparable_with(lifts, metric, *key) for key in sorted(keys, key=lambda key: key[0] is None)]
     if metric.depends_on_sampling:
         options = [
             ComparableExperiments(option.source, option.basis, at_one_rate)

@@ -1,12 +1,13 @@
 """A correlation with its interval, and the verdict that follows."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from ..common.phrase import Phrase
+from ..stats.intervals import correlation_tail
 from ..stats.source_choice import View
 
 NEGLIGIBLE_R = 0.3  # a weaker correlation explains under a tenth of the variance
@@ -19,6 +20,7 @@ class Correlation:
     r: float = math.nan
     low: float = math.nan
     high: float = math.nan
+    degrees: float = math.nan  # of freedom; n independent pairs have n - 1
     obstacle: Phrase | None = None  # why the data cannot tell, if more of the same would not help
 
     @property
@@ -26,6 +28,14 @@ class Correlation:
         if self.low >= -NEGLIGIBLE_R and self.high <= NEGLIGIBLE_R:
             return "unrelated"
         return "tracks" if self.low > 0 else "opposes" if self.high < 0 else "unclear"
+
+    @property
+    def chance(self) -> float:
+        """Of a correlation as strong and of the same sign, if there is no link."""
+        return correlation_tail(abs(self.r), self.degrees)
+
+    def times(self, sign: int) -> Self:
+        return self if sign > 0 else replace(self, r=-self.r, low=-self.high, high=-self.low)
 
     def fields(self, view: View) -> dict[str, Any]:
         reason = None

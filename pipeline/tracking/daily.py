@@ -5,12 +5,13 @@ So each is prewhitened first (Haugh 1976), and only what is left, its innovation
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...models.results import Row
 from ..common import buckets
 from ..common.metric import Metric
 from ..common.phrase import Phrase
@@ -24,7 +25,8 @@ from ..stats.robust import robust_sd
 from ..stats.source_choice import choose
 from .correlation import Correlation
 from .inputs import PRIMARY_METRIC
-from .task import TrackedTask
+from .many_pairs import Judgement, Sample
+from .task import TrackedOutcome, TrackedTask
 
 MIN_DAYS = 28  # four of each weekday
 MIN_DEGREES = MIN_DAYS / 2  # of freedom, left after the regression
@@ -70,36 +72,44 @@ class Innovations:
         return r, *fisher_interval(r, days * self.degrees_per_day)
 
 
-def daily_verdicts(task: TrackedTask) -> list[Row]:
-    """A row for each model, and each metric that it has."""
-    history, rows = task.history, []
-    for model in sorted(set(history.online.models).union(*(source.models for source in history.offline))):
-        for metric in dict.fromkeys([PRIMARY_METRIC, *task.metrics]):
-            row = history.key | {"metric": metric.name, "model": model}
-            if days := usable_days(history, model, metric):
-                origin = {"source": days.source.source, "basis": days.source.basis}
-                rows.append(row | origin | _correlation(history, model, metric, days).fields("daily"))
+def daily_verdicts(task: TrackedTask) -> Iterator[Judgement]:
+    """One for each outcome, each model, and each metric that the model has."""
+    history = task.history
+    scored = {model for source in history.offline for model in source.models}
+    metrics = dict.fromkeys([PRIMARY_METRIC, *task.metrics])
+    for outcome in task.outcomes:
+        for model, metric in product(sorted(scored.union(outcome.history.online.models)), metrics):
+            row = history.key | {"outcome": outcome.name, "view": "daily", "model": model}
+            if days := usable_days(history, outcome, model, metric):
+                row |= {"source": days.source.source, "basis": days.source.basis}
+                yield Judgement(row, metric, *_correlation(outcome, model, metric, days))
             elif metric is PRIMARY_METRIC:
                 reason = Phrase("tracking.model_has_no_metric", metric=metric.name)
-                rows.append(row | Correlation(0, obstacle=reason).fields("daily"))
-    return rows
+                yield Judgement(row, metric, Correlation(0, obstacle=reason))
 
 
-def _correlation(history: TaskHistory, model: str, metric: Metric, days: UsableDays) -> Correlation:
-    if model not in history.online.models:
-        return Correlation(0, obstacle=Phrase("tracking.model_has_no_rates"))
+def _correlation(
+    outcome: TrackedOutcome, model: str, metric: Metric, days: UsableDays
+) -> tuple[Correlation, Sample | None]:
+    if model not in outcome.history.online.models:
+        return Correlation(0, obstacle=Phrase("tracking.model_has_no_rates")), None
     try:
-        found = innovations(days, metric)
+        found = innovations(days, metric, outcome)
     except CannotTellError as error:
-        return Correlation(len(days.offline), obstacle=error.reason)
+        return Correlation(len(days.offline), obstacle=error.reason), None
     n = len(found.day)
-    return Correlation(len(days.offline), *found.correlation(found.offline @ found.online / n, n))
+    interval = found.correlation(found.offline @ found.online / n, n)
+    sample = Sample(found.day, found.offline, found.online)
+    return Correlation(len(days.offline), *interval, degrees=n * found.degrees_per_day), sample
 
 
-def usable_days(history: TaskHistory, model: str, metric: Metric) -> UsableDays | None:
+def usable_days(
+    history: TaskHistory, outcome: TrackedOutcome, model: str, metric: Metric
+) -> UsableDays | None:
     """From the preferred source; None if no source has this metric for the model."""
-    online = history.online.of(model).final("rate")
-    online = online.take(online["rate"] > 0)
+    online = outcome.history.online.of(model).final("rate")
+    if not outcome.is_amount:
+        online = online.take(online["rate"] > 0)
     options = [
         UsableDays(source, *on_same_days(source.of(model).final(metric.name), online))
         for source in history.offline
@@ -110,15 +120,17 @@ def usable_days(history: TaskHistory, model: str, metric: Metric) -> UsableDays 
     return options[choose([(option.source.basis, len(option.offline)) for option in options], "daily")]
 
 
-def innovations(days: UsableDays, metric: Metric) -> Innovations:
+def innovations(days: UsableDays, metric: Metric, outcome: TrackedOutcome) -> Innovations:
     """Of the metric and of the log rate. Raises `CannotTellError` if the days cannot show a link."""
     _, offline, online = days
     if metric.rises_with_base_rate:
         raise CannotTellError(Phrase("tracking.rises_with_base_rate", metric=metric.name))
+    if metric.outcome == outcome.name:
+        raise CannotTellError(Phrase("tracking.shares_amounts", metric=metric.name, outcome=outcome.name))
     if len(offline) < MIN_DAYS:
         raise CannotTellError(Phrase("tracking.too_few_days", days=len(offline), needed=MIN_DAYS))
-    rate = online["rate"]
-    series = [metric.sign * offline[metric.name], np.log(rate)]
+    logged, slope = _logged(online["rate"])
+    series = [metric.sign * offline[metric.name], outcome.sign * logged]
     kept, design = _design(days, metric, series)
     day = offline["day"][kept]
 
@@ -128,12 +140,23 @@ def innovations(days: UsableDays, metric: Metric) -> Innovations:
 
     from_sampling = 0.0
     if (rate_buckets := online.buckets("rate")).any():
-        by_bucket = [metric.sign * offline.buckets(metric.name)[kept], (rate_buckets / rate[:, None])[kept]]
+        by_bucket = [
+            metric.sign * offline.buckets(metric.name)[kept],
+            outcome.sign * (rate_buckets * slope[:, None])[kept],
+        ]
         from_sampling = _sampling_correlation(filters, by_bucket, inliers)
     inflation = RANK_VARIANCE * _variance_inflation(first, second) * (1 + from_sampling**2)
     return Innovations(
         day[inliers], first, second, (1 - design.shape[1] / len(day)) / inflation, from_sampling
     )
+
+
+def _logged(rate: Floats) -> tuple[Floats, Floats]:
+    """The log, and its derivative. Amounts that reach 0 or below get asinh(amount / mean size)."""
+    if (rate > 0).all():
+        return np.log(rate), 1 / rate
+    unit = np.abs(rate).mean() or 1
+    return np.arcsinh(rate / unit), 1 / np.hypot(rate, unit)
 
 
 def _design(days: UsableDays, metric: Metric, series: list[Floats]) -> tuple[Flags, Floats]:

@@ -26,11 +26,21 @@ _DELTA, _DELTA_SE = PRIMARY_METRIC.delta_fields
 
 
 def forecast(task: TrackedTask, model: str, baseline: str, lifts: ArrayFrame) -> Row:
-    """From the best source that has both the candidate and enough past experiments."""
-    row = task.history.key | {"model": model, "baseline": baseline, "experiments": 0}
+    """From the best source that has both the candidate and enough past experiments.
+
+    `lifts` are in the task's own rate, and so is the forecast.
+    """
+    row = task.history.key | {
+        "outcome": task.history.task,
+        "model": model,
+        "baseline": baseline,
+        "experiments": 0,
+    }
     options = [
         _from_source(task, comparison, usable(lifts, PRIMARY_METRIC))
-        for comparison in find_comparisons(task.history.offline, model, baseline, -math.inf, math.inf)
+        for comparison in find_comparisons(
+            task.history.offline, PRIMARY_METRIC, model, baseline, -math.inf, math.inf
+        )
     ]
     if not options:
         return row | {
@@ -42,11 +52,10 @@ def forecast(task: TrackedTask, model: str, baseline: str, lifts: ArrayFrame) ->
 
 
 def _from_source(task: TrackedTask, comparison: Comparison, lifts: ArrayFrame) -> Row:
-    last = comparison.days(PRIMARY_METRIC)[0].last("day")
-    daily = replace(comparison, first=last - RECENT_DAYS + 1, last=last).differences(PRIMARY_METRIC)
-    assert daily is not None
+    last = comparison.days[0].last("day")
+    daily = replace(comparison, first=last - RECENT_DAYS + 1, last=last).differences()
     delta = random_effects_mean(daily, task.offline_noise(comparison.history, PRIMARY_METRIC), learn=False)
-    past = without_outliers(comparable_with(lifts, **comparison.origin).lifts, PRIMARY_METRIC)
+    past = without_outliers(comparable_with(lifts, PRIMARY_METRIC, **comparison.origin).lifts, PRIMARY_METRIC)
     row = comparison.origin | {"from": as_date(daily.day[0]), "to": as_date(last)}
     row |= {_DELTA: delta.value, _DELTA_SE: delta.se, "experiments": len(past)}
 
@@ -95,7 +104,7 @@ def forecast_record(lifts: ArrayFrame) -> Iterator[Row]:
 
 def _scored_forecast(experiment: ArrayFrame, fit: LiftRegression, mean_only: LiftRegression) -> Row:
     measured = (_DELTA, _DELTA_SE, "online_lift", "online_lift_se")
-    names = ("business_line", "task", "model", "baseline", "source", "basis", *measured)
+    names = ("business_line", "task", "outcome", "model", "baseline", "source", "basis", *measured)
     row = {name: experiment.last(name) for name in names}
     row |= {name: as_date(day) for name in ("from", "to") if not math.isnan(day := experiment.last(name))}
     delta, delta_se, outcome, outcome_se = (row[name] for name in measured)

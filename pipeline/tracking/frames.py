@@ -20,7 +20,6 @@ def table_frame(table: type[Base], rows: list[Row], more_metrics: Sequence[str] 
         for name, column in table.__table__.c.items()
         if not isinstance(column.type, JSON)  # these are filled in when the rows are stored
     } | dict.fromkeys(more_metrics, float)
-    rows = [{"outcome": row["task"]} | row for row in rows]
     columns = {
         name: pd.Series([row.get(name) for row in rows], dtype=dtype) for name, dtype in dtypes.items()
     }

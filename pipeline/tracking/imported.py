@@ -1,22 +1,25 @@
 """Experiments that finished before aucwatch came, as rows of lifts."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from ..common.metrics import COMPARED_METRICS
+from ..common.metric import Metric
 from ..common.phrase import Phrase
 from ..stats.arrays import Flags
 from .inputs import PRIMARY_METRIC
 from .lifts import interval_fields
 
-_PAIR = ["business_line", "task", "model", "baseline"]
+_PAIR = ["business_line", "task", "outcome", "model", "baseline"]
 
 
-def imported_lifts(past: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
+def imported_lifts(past: pd.DataFrame, measured: pd.DataFrame, metrics: Sequence[Metric]) -> pd.DataFrame:
     """A row that two files hold is taken once, and one that the logs also hold is not usable."""
-    numbers = ["relaimpr", "online_lift", "online_lift_se"]
-    numbers += [field for metric in COMPARED_METRICS.values() for field in metric.delta_fields]
+    numbers = ["share", "relaimpr", "online_lift", "online_lift_se"]
+    numbers += [field for metric in metrics for field in metric.delta_fields]
     rows = past.reindex(columns=[*_PAIR, "from", "to", "source", "basis", *numbers])
+    rows["outcome"] = rows["outcome"].astype(object).fillna(rows["task"]).astype(str)
     rows = rows.drop_duplicates(ignore_index=True)
     rows = rows.astype(dict.fromkeys(numbers, float) | dict.fromkeys(["from", "to"], "datetime64[s]"))
     delta = f"{PRIMARY_METRIC.name}_delta"
@@ -24,7 +27,8 @@ def imported_lifts(past: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
         rows = rows.assign(**interval_fields(name, rows[name], rows[f"{name}_se"]))
     relaimpr_se = (rows["auc_delta_se"] * rows["relaimpr"] / rows["auc_delta"]).abs()
 
-    incomplete = rows[delta].isna() | rows["online_lift"].isna()
+    deltas = rows[[f"{metric.name}_delta" for metric in metrics]]
+    incomplete = deltas.isna().all(axis=1) | rows["online_lift"].isna()
     repeated = _also_measured(rows, measured[measured["usable"] == 1])
     reasons: list[list[Phrase]] = [[] for _ in range(len(rows))]
     for position in np.flatnonzero(incomplete):

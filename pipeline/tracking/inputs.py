@@ -1,24 +1,23 @@
 """The metrics and the stored columns that tracking works from."""
 
-from ..common.metric import Metric
-from ..common.metrics import COMPARED_METRICS
+from collections.abc import Iterable
 
-# An experiment needs this metric to count, and forecasts are made from it. It gets a verdict even where it is
-# missing, so that there is a row to say why.
-PRIMARY_METRIC = COMPARED_METRICS["auc"]
+from ..common.metric import Metric
+from ..common.metrics import METRICS
+
+# Forecasts are made from this metric. It gets a verdict even where it is missing, so that a row can say why.
+PRIMARY_METRIC = METRICS["auc"]
 
 _KEY = ["business_line", "task", "day", "model", "source"]
 
 
-def offline_columns() -> list[str]:
-    fields = [field for name, metric in COMPARED_METRICS.items() for field in _with_errors(name, metric)]
+def offline_columns(metrics: Iterable[Metric]) -> list[str]:
+    fields = [field for metric in metrics for field in _with_errors(metric.name, metric)]
     return [*_KEY, "basis", "provisional", "partial", "sampling_rate", "rows", "positives", *fields]
 
 
-def pair_columns() -> list[str]:
-    fields = [
-        field for name, metric in COMPARED_METRICS.items() for field in _with_errors(f"{name}_delta", metric)
-    ]
+def pair_columns(metrics: Iterable[Metric]) -> list[str]:
+    fields = [field for metric in metrics for field in _with_errors(f"{metric.name}_delta", metric)]
     return [*_KEY, "other", *fields]
 
 

@@ -9,6 +9,7 @@ from ..common.metric import Metric
 from ..stats.array_frame import ArrayFrame
 from ..stats.arrays import Flags, Floats, fill_nan
 from ..stats.robust import FOUR_FIFTHS, quantile, robust_sd
+from .comparable import origin_fields
 
 EVEN_SHARE = 0.5  # of a difference's variance is the baseline's, where both models have as many rows
 OWN_VARIANCE = 2  # of an experiment's true effect, where its line and its baseline each add 1
@@ -36,12 +37,12 @@ class ExperimentPoints:
             _fill_errors(lifts[f"{metric.name}_delta_se"]),
             _fill_errors(lifts["online_lift_se"]),
         )
-        weights = _weights(gain, gain_se) * _weights(lift, lift_se)
+        weights = precision_weights(gain, gain_se) * precision_weights(lift, lift_se)
         weights /= weights.sum()
 
         same_line = _same(lifts, "business_line")
         same_baseline = same_line & _same(lifts, "baseline")
-        offline, online = _error_correlations(lifts, same_baseline)
+        offline, online = _error_correlations(lifts, metric, same_baseline)
         within = metric.sign * fill_nan(lifts[f"{metric.name}_error_correlation"])
         cross = np.sqrt(offline * online) * (within[:, None] + within) / 2 * np.outer(gain_se, lift_se)
 
@@ -74,6 +75,10 @@ class ExperimentPoints:
         totals = precision.sum(axis=1)
         return replace(self, centring=precision - np.outer(totals, totals) / totals.sum())
 
+    def centred(self, values: Floats) -> Floats:
+        """Less their mean, and scaled so that two such vectors' product is their weighted covariance."""
+        return (values - self.weights @ values) * np.sqrt(self.weights)
+
     def expected(self, covariance: Floats) -> float:
         """The mean of `a @ centring @ b` for a and b with this covariance matrix."""
         return float((self.centring * covariance).sum())
@@ -101,26 +106,27 @@ def _same(lifts: ArrayFrame, column: str) -> Flags:
     return codes[:, None] == codes
 
 
-def _error_correlations(lifts: ArrayFrame, same_baseline: Flags) -> tuple[Floats, Floats]:
+def _error_correlations(lifts: ArrayFrame, metric: Metric, same_baseline: Flags) -> tuple[Floats, Floats]:
     """Between experiments, offline and online, as in many comparisons with one control (Dunnett 1955).
 
     A baseline's error enters every challenger that ran beside it: correlation = overlap sqrt(s1 s2), where
     s is a challenger's share of its pair's rows, and overlap = shared days / sqrt(days1 days2).
     """
-    share = fill_nan((lifts["first_share"] + lifts["last_share"]) / 2, EVEN_SHARE)
+    share = fill_nan(lifts["share"], EVEN_SHARE)
     by_traffic = np.sqrt(np.outer(share, share))
     start, stop = lifts["from"], lifts["to"] + 1
     shared_days = np.maximum(np.minimum.outer(stop, stop) - np.maximum.outer(start, start), 0)
     root_days = np.sqrt(np.maximum(stop - start, 1))
     overlap = same_baseline * fill_nan(shared_days / np.outer(root_days, root_days))
-    offline = overlap * (by_traffic if lifts.last("basis") == "served" else EVEN_SHARE)
+    _, basis_field = origin_fields(metric)
+    offline = overlap * (by_traffic if lifts.last(basis_field) == "served" else EVEN_SHARE)
     online = overlap * by_traffic
     for correlations in (offline, online):
         np.fill_diagonal(correlations, 1)
     return offline, online
 
 
-def _weights(values: Floats, se: Floats) -> Floats:
+def precision_weights(values: Floats, se: Floats) -> Floats:
     """1 / (1 + (se / spread)²): a point counts for less only once its error rivals the spread of all."""
     spread = max(robust_sd(values - quantile(values), FOUR_FIFTHS), quantile(se))
     return 1 / (1 + (se / spread) ** 2) if spread else np.ones(len(values))

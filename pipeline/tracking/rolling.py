@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..common.metrics import COMPARED_METRICS
-from ..stats.history import line_histories
+from ..common.metric import Metric
+from ..stats.history import OnlineHistory, line_histories
 from .daily import CannotTellError, Innovations, innovations, usable_days
 from .inputs import PRIMARY_METRIC
+from .task import TrackedOutcome
 
 WINDOW_DAYS = 42  # six weeks: the interval is then about ±0.3, and a change shows within a quarter
 
@@ -17,20 +18,29 @@ _COLUMNS = ["model", "day", "n", "r", "r_low", "r_high"]
 
 
 def rolling_correlation(
-    offline: pd.DataFrame, online: pd.DataFrame, metric: str = PRIMARY_METRIC.name, window: int = WINDOW_DAYS
+    offline: pd.DataFrame,
+    online: pd.DataFrame,
+    metric: Metric = PRIMARY_METRIC,
+    outcome: str | None = None,
+    sign: int = 1,
+    window: int = WINDOW_DAYS,
 ) -> pd.DataFrame:
     """Columns `model day n r r_low r_high`, for the stored rows of one business line and task.
 
-    A window ends on `day`. One with under half of its days gives NaN, so that a chart shows the gap.
+    They are against the task's own rate, or else against `outcome`, for which `sign` is -1 if lower is
+    better. A window ends on `day`. One with under half of its days gives NaN, so that a chart shows the gap.
     """
-    frames, chosen = [], COMPARED_METRICS[metric]
-    for task in (task for line in line_histories(offline, online) for task in line.tasks):
-        for model in task.online.models:
-            if days := usable_days(task, model, chosen):
+    frames = []
+    for line, task in [(one, task) for one in line_histories(offline, online) for task in one.tasks]:
+        against = TrackedOutcome(task.task, task)
+        if outcome and outcome != task.task:
+            amounts = line.outcomes.get(outcome, OnlineHistory())
+            against = TrackedOutcome(outcome, amounts, is_amount=True, sign=sign)
+        for model in against.history.online.models:
+            if days := usable_days(task, against, model, metric):
                 with suppress(CannotTellError):
-                    frames.append(
-                        pd.DataFrame({"model": model} | _windows(innovations(days, chosen), window))
-                    )
+                    found = innovations(days, metric, against)
+                    frames.append(pd.DataFrame({"model": model} | _windows(found, window)))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame({name: [] for name in _COLUMNS})
 
 

@@ -1,5 +1,6 @@
 """One task of one business line under analysis: its history, its traffic, and the noise learnt so far."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +9,34 @@ from typing import Self
 import numpy as np
 
 from ..common.metric import Metric
-from ..common.metrics import COMPARED_METRICS
 from ..config.experiments import Experiment
 from ..stats.array_frame import ArrayFrame, on_same_days
 from ..stats.arrays import Floats, fill_nan
-from ..stats.history import SourceHistory, TaskHistory
+from ..stats.experiments import Span
+from ..stats.history import OnlineHistory, SourceHistory, TaskHistory
 from ..stats.noise.ar1 import AR1Estimator
+from ..stats.noise.spenders import SpenderNoise
 from ..stats.source_choice import MIN_COVERAGE
+
+
+@dataclass(frozen=True)
+class TrackedOutcome:
+    """What a task is judged against online: its own rate, or an amount per impression."""
+
+    name: str
+    history: OnlineHistory
+    is_amount: bool = False
+    sign: int = 1  # multiplied by this, it is better when higher
+
+    def arms(self, model: str, baseline: str, first: float, last: float) -> tuple[ArrayFrame, ArrayFrame]:
+        """Both models' rates on days when one source has both: two sources never count quite alike."""
+        options = []
+        for rates in (self.history.online, self.history.served):
+            own, other = on_same_days(*(rates.of(name).between(first, last) for name in (model, baseline)))
+            same = own.codes("source") == other.codes("source")
+            options.append((own.take(same), other.take(same)))
+        preferred, served = options
+        return preferred if len(preferred[0]) >= MIN_COVERAGE * len(served[0]) else served
 
 
 @dataclass(frozen=True)
@@ -24,11 +46,12 @@ class Traffic:
     impressions: Floats  # days by models; 0 for none, 1 where only a rate is known
 
     @classmethod
-    def of(cls, history: TaskHistory) -> Self:
-        """Online counts; where there are none, the rows that each model served."""
+    def of(cls, history: TaskHistory, outcomes: Sequence[TrackedOutcome]) -> Self:
+        """The online counts of the first outcome that has rows; where there are none, the rows served."""
+        online = next((one.history.online for one in outcomes if one.history.online.models), history.online)
         counts = [
             (model, rows["day"], np.where(np.isnan(rows["impressions"]), rows["trials"], rows["impressions"]))
-            for model, rows in history.online.models.items()
+            for model, rows in online.models.items()
         ]
         if all(np.isnan(count).all() for _, _, count in counts):
             counts += [
@@ -45,30 +68,31 @@ class Traffic:
             impressions[days.astype(np.intp) - first, models.index(model)] = fill_nan(count, 1)
         return cls(first, models, impressions)
 
+    def first_and_last(self, span: Span) -> tuple[float, float]:
+        """An experiment's days, as day numbers."""
+        endless = not self.models and span.first == span.last  # declared, and no traffic tells of an end
+        return self.first + span.first, math.inf if endless else self.first + span.last
+
 
 class TrackedTask:
-    def __init__(self, history: TaskHistory, experiments: Sequence[Experiment] = ()) -> None:
+    def __init__(
+        self,
+        history: TaskHistory,
+        metrics: Sequence[Metric],
+        amounts: Sequence[TrackedOutcome] = (),
+        experiments: Sequence[Experiment] = (),
+    ) -> None:
         self.history = history
+        self.outcomes = [TrackedOutcome(history.task, history), *amounts]
         self.declared = [entry for entry in experiments if entry.covers(history.business_line, history.task)]
-        self.traffic = Traffic.of(history)
+        self.traffic = Traffic.of(history, self.outcomes)
         # Only those that have a value, so that the others cost nothing.
         self.metrics = [
-            metric
-            for metric in COMPARED_METRICS.values()
-            if any(source.rows.has(metric.name) for source in history.offline)
+            metric for metric in metrics if any(source.rows.has(metric.name) for source in history.offline)
         ]
         self.online_noise = AR1Estimator()
+        self.spenders: defaultdict[str, SpenderNoise] = defaultdict(SpenderNoise)  # by outcome
         self._offline_noise: defaultdict[tuple[str, str, str], AR1Estimator] = defaultdict(AR1Estimator)
 
     def offline_noise(self, source: SourceHistory, metric: Metric) -> AR1Estimator:
         return self._offline_noise[source.source, source.basis, metric.name]
-
-    def arms(self, model: str, baseline: str, first: float, last: float) -> tuple[ArrayFrame, ArrayFrame]:
-        """Both models' rates on days when one source has both: two sources never count quite alike."""
-        options = []
-        for rates in (self.history.online, self.history.served):
-            own, other = on_same_days(*(rates.of(name).between(first, last) for name in (model, baseline)))
-            same = own.codes("source") == other.codes("source")
-            options.append((own.take(same), other.take(same)))
-        preferred, served = options
-        return preferred if len(preferred[0]) >= MIN_COVERAGE * len(served[0]) else served

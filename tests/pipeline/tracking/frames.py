@@ -23,6 +23,10 @@ def online(model, days, rate, impressions=1e6, **columns):
     return daily(model, days, **{"rate": rate, "impressions": impressions, "trials": impressions} | columns)
 
 
+def amounts(model, days, rate, impressions=1e6, task="revenue", **columns):
+    return online(model, days, rate, impressions, task=task, is_amount=True, **columns)
+
+
 def offline(model, days, auc, source="replay", basis="shared", **columns):
     return daily(model, days, auc=auc, source=source, basis=basis, **columns)
 
@@ -40,7 +44,9 @@ def worded(rows):
     def in_words(cell):
         return sentence(cell) if isinstance(cell, Phrase) else cell
 
-    return rows.assign(**{name: rows[name].map(in_words) for name in rows if name.endswith("reason")})
+    return rows.assign(
+        **{name: rows[name].map(in_words) for name in rows if name.endswith(("reason", "ranking"))}
+    )
 
 
 def only(rows, query="index == index"):

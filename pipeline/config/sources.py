@@ -72,10 +72,6 @@ class Input(FileOptions):
                 raise ValueError(f"cannot read {{{name}:{form}}}; a date may use %Y, %y, %m, %d and %H")
         return self
 
-    def _require_place(self) -> None:
-        if not (self.path or (self.url and self.query)):
-            raise ValueError("say where the rows are: `path`, or `url` and `query`")
-
 
 class Join(Input):
     """Labels kept in a log of their own."""
@@ -91,11 +87,6 @@ class Join(Input):
     @property
     def keys(self) -> dict[str, str]:
         return self.on if isinstance(self.on, dict) else {column: column for column in self.on}
-
-    @model_validator(mode="after")
-    def _check_join(self) -> Self:
-        self._require_place()
-        return self
 
 
 class Renaming(Section):
@@ -177,8 +168,9 @@ class SourceConfig(Input):
                 raise ValueError("`url` and `query` go together")
         elif self.url or sum(map(bool, (self.path, self.table, self.query))) > 1:
             raise ValueError('engine = "spark" takes one of `path`, `table` and `query`, and no `url`')
-        elif self.join:
-            raise ValueError('with engine = "spark", join the labels in `query` instead of with `join`')
+        for name, join in self.join.items():
+            if not (join.path or (join.query and (join.url or self.engine == "spark"))):
+                raise ValueError(f"join.{name}: say where the rows are: `path`, or `url` and `query`")
         for role, column in self.columns.items():
             if isinstance(column, dict) and role != "model":
                 raise ValueError(f"columns.{role} must name one column; only `model` may differ by task")

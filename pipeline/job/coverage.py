@@ -90,12 +90,12 @@ def _is_thin(this: StoredDay, recent: Sequence[StoredDay | None]) -> bool:
 
 
 def missing_label_days(day: date, this: StoredDay, config: Config) -> dict[tuple[str, str], list[date]]:
-    """By event and task: the days that a label log lacks, and that the task needs in order to be final."""
+    """By label log, and task or outcome: the days that the log lacks, and that are needed to be final."""
     found = {}
     for event, account in (this.label_matches or {}).items():
         missing = account.get("missing", [])
         last_logged = max(set(range(len(account.get("rows", ())))) - set(missing), default=-1)
-        for task in sorted(config.tasks_of(event)):
+        for task in sorted({*config.tasks_of(event), *account.get("outcomes", ())}):
             needed = max(config.maturity_days(task), last_logged)
             if days := [day + timedelta(later) for later in missing if later <= needed]:
                 found[event, task] = days

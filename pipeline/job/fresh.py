@@ -92,8 +92,14 @@ def _is_settled(job: Job, reading: Reading, results: DayResults) -> bool:
     if not reading.has_query:
         return age > 0
     tasks = {row["task"] for row in (*results.offline, *results.online)}
-    days = max([reading.source.source.reread_days, *map(job.config.maturity_days, tasks)])
-    lacks_labels = any(account["missing"] for account in (results.label_matches or {}).values())
+    accounts = (results.label_matches or {}).values()
+    outcomes = {outcome for account in accounts for outcome in account.get("outcomes", ())} | {
+        metric.outcome
+        for name, metric in job.config.all_metrics.items()
+        if metric.outcome and any(row.get(name) is not None for row in results.offline)
+    }
+    days = max([reading.source.source.reread_days, *map(job.config.maturity_days, tasks | outcomes)])
+    lacks_labels = any(account["missing"] for account in accounts)
     return age > days + QUERY_LOOKBACK_DAYS * lacks_labels
 
 

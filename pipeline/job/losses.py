@@ -65,13 +65,16 @@ def has_lost_files(needed: Partitions, listed: Partitions) -> bool:
 
 
 def has_lost_labels(day: date, fresh: FreshDay, source: SourceState, max_shrink: float) -> bool:
-    """Whether events went because a label log lost rows, and not through a refund or a setting."""
+    """Whether events went because a label log lost rows or a column, not through a refund or a setting."""
     stored = source.stored[day]
     before = Manifest.of(stored)
     for event, now in fresh.label_matches.items():
         then = (stored.label_matches or {}).get(event, {"matched": {}})
-        lost = sum(max(count - now["matched"].get(logged, 0), 0) for logged, count in then["matched"].items())
-        if lost <= max_shrink * sum(then["matched"].values()):
+        if set(then.get("outcomes", ())) - set(now.get("outcomes", ())) and not before.changed(
+            source.settings
+        ):
+            return True
+        if not _has_fewer_events(then, now, max_shrink):
             continue
         if not any(then.get("rows", ())):  # stored by schema 0001, or the log has no times
             is_explained = before.selects_other_rows(source.settings) or before.changed(
@@ -93,6 +96,13 @@ def has_lost_labels(day: date, fresh: FreshDay, source: SourceState, max_shrink:
         if shrunk:
             return True
     return False
+
+
+def _has_fewer_events(then: Mapping[str, Any], now: Mapping[str, Any], max_shrink: float) -> bool:
+    """Where events bring amounts, an impression's second order counts too."""
+    lost = sum(max(count - now["matched"].get(logged, 0), 0) for logged, count in then["matched"].items())
+    lost_orders = "events" in now and now["events"] < (1 - max_shrink) * then.get("events", 0)
+    return lost_orders or lost > max_shrink * sum(then["matched"].values())
 
 
 def _sizes(before: Manifest, fresh: FreshDay) -> tuple[float, float]:

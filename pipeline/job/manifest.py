@@ -22,7 +22,8 @@ _SAME_MEANING = (
     *("rename", "values.model", "values.business_line"),  # stored days follow these; see naming.py
 )
 _SAME_LABELS = (".path", ".complete", ".variables")  # of a join
-_ADDITIVE = ("scores", "tasks")  # an entry that comes or goes leaves the others as they were
+# An entry that comes or goes leaves the other results as they were.
+_ADDITIVE = ("scores", "tasks", "outcomes", "columns.request")
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,10 @@ class Manifest:
         """The changed settings that give the day's results another meaning."""
         added_or_removed = self.changed(settings, _ADDITIVE) - (
             settings.keys() & (self.settings or {}).keys()
+        )
+        outcomes = [name.split(".")[1] for name in _among(added_or_removed, ["outcomes"])]
+        added_or_removed |= self.changed(
+            settings, [f"{setting}.{outcome}" for setting in ("columns", "join") for outcome in outcomes]
         )
         same_labels = {name for name in self.changed(settings, ["join"]) if name.endswith(_SAME_LABELS)}
         return self.changed(settings) - self.changed(settings, _SAME_MEANING) - added_or_removed - same_labels

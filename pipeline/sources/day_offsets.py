@@ -12,6 +12,7 @@ from .formats.file import File
 from .formats.loading import format_of, loads, reading
 from .formats.read_spec import ReadSpec
 from .locations.location import Location
+from .parsing.cells import is_list
 from .parsing.columns import ColumnSpecs
 from .parsing.times import EPOCH, TimeParser
 from .parsing.zones import DAY
@@ -81,7 +82,7 @@ def _sample(
         return set(), set(), set()
     if not (column := times.find(rows.schema.names, file.name).get("time")):
         return {0}, {0}, set()
-    head = time_parser.read(rows[column], file.day)
+    head = time_parser.read(rows[column].flatten() if is_list(rows[column]) else rows[column], file.day)
     origin = (file.day or date.min).toordinal() - EPOCH
     local, utc = (
         time_parser.local(head) // (DAY * head.per_second) - origin,

@@ -54,6 +54,12 @@ def unlabelled(event: str, days: str) -> str:
     ).format(event=event, days=days)
 
 
+def unknown_amounts(outcome: str, event: str) -> str:
+    return _("no {outcome} AUC: the log of join.{event} does not give this day's amounts").format(
+        outcome=outcome, event=event
+    )
+
+
 def label_day_missing(event: str) -> str:
     return _("the log of join.{event} does not cover it").format(event=event)
 

@@ -1,15 +1,16 @@
 """Parquet and ORC."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...common.errors import InputError
-from ..parsing.cells import Column, pc
+from ..parsing.cells import LISTS
 from ..parsing.columns import Kind
+from ..parsing.lists import in_slices, nested_field
 from ..parsing.vectors import as_lists, is_spark_vector, vector_name
 from .file import File
 from .orc_times import SparkTimes
@@ -22,7 +23,7 @@ _BUFFER_BYTES = 4 << 20  # so that a huge row group is not held whole
 class Leaf(NamedTuple):
     """A field that is read as one column."""
 
-    path: tuple[str, ...]
+    path: tuple[str, ...]  # through objects, and lists of objects
     field: "pa.Field[Any]"
 
 
@@ -52,6 +53,14 @@ class Parquet:
         columns = map(self.metadata.schema.column, range(self.metadata.num_columns))
         return [column.path for column in columns if column.physical_type == "INT96"]
 
+    def _stored_paths(self, leaf: Leaf) -> list[str]:
+        """Within a list, a path has further steps, which each writer names in its own way."""
+        if len(leaf.path) == 1 or not pa.types.is_list(leaf.field.type):
+            return [".".join(leaf.path)]
+        pattern = re.compile(r"(?:\..+)?\.".join(map(re.escape, leaf.path)) + r"(?:\..+)?")
+        columns = map(self.metadata.schema.column, range(self.metadata.num_columns))
+        return [column.path for column in columns if pattern.fullmatch(column.path)]
+
     def _rows_at_once(self, paths: Sequence[str]) -> int:
         """Fewer where a row is a request that holds a list of items."""
         group = self.metadata.row_group(0)
@@ -72,7 +81,7 @@ class Parquet:
                 pre_buffer=False,
                 page_checksum_verification=True,
             )
-            paths = [".".join(leaf.path) for leaf in self._leaves.values()]
+            paths = [path for leaf in self._leaves.values() for path in self._stored_paths(leaf)]
             for nested in reader.iter_batches(
                 self._rows_at_once(paths), [*row_groups], paths, use_threads=False
             ):
@@ -122,8 +131,8 @@ def orc_loads(file: File, read_spec: ReadSpec) -> Iterator[Load]:
         outer = list(dict.fromkeys(leaf.path[0] for leaf in leaves.values()))
         for index in range(reader.nstripes):
             stripe = times.restored(_flat(_stripe(reader, index, outer, file), leaves))
-            for start in range(0, stripe.num_rows, read_spec.batch_rows):
-                yield partial(stripe.slice, start, read_spec.batch_rows)
+            for _, rows in in_slices(stripe, read_spec.batch_rows):
+                yield lambda rows=rows: rows
 
 
 def _stripe(reader: Any, index: int, columns: list[str], file: File) -> pa.RecordBatch:
@@ -148,6 +157,11 @@ def _leaves(fields: Any, read_spec: ReadSpec, outer: tuple[str, ...] = ()) -> li
             leaves.append((vector_name(".".join(path), read_spec.specs.spellings), Leaf(path, field)))
         elif pa.types.is_struct(field.type):
             leaves += _leaves(field.type, read_spec, path)
+        elif isinstance(field.type, LISTS) and pa.types.is_struct(field.type.value_type):
+            within = _leaves([field.with_type(field.type.value_type)], read_spec, outer)
+            leaves += [
+                (name, Leaf(at, inner.with_type(pa.list_(inner.type)))) for name, (at, inner) in within
+            ]
         else:
             leaves.append((".".join(path), Leaf(path, field)))
     return leaves
@@ -156,8 +170,6 @@ def _leaves(fields: Any, read_spec: ReadSpec, outer: tuple[str, ...] = ()) -> li
 def _flat(rows: pa.RecordBatch, leaves: Mapping[str, Leaf]) -> pa.RecordBatch:
     columns = {}
     for name, leaf in leaves.items():
-        column: Column = rows[leaf.path[0]]
-        for inner in leaf.path[1:]:
-            column = pc.struct_field(column, [inner])
+        column = nested_field(rows[leaf.path[0]], leaf.path[1:])
         columns[name] = as_lists(column) if is_spark_vector(column.type) else column
     return pa.record_batch(columns) if columns else rows

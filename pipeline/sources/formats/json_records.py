@@ -1,37 +1,37 @@
-"""JSON records. A nested field is the column `outer.inner`."""
+"""JSON records. A nested field is the column `outer.inner`, and so is that of a list of objects."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import json as arrow_json
 
 from ...common.errors import InputError
-from ..parsing.cells import pc
-from ..parsing.columns import Kind, listed, plain
+from ..parsing.columns import listed, plain
 from ..parsing.positions import Cell, Position
 from .blocks import Block
 
 Path = tuple[str, ...]
 Record = dict[Path, Any]
 
+EACH_ITEM = "[]"  # the step of a path that leads into a list of objects
 _RECORDS_SAMPLED = 200
 _NAME = re.compile(r"(?!.*\d{4})[^\W\d][\w .-]*")  # ids have long numbers, or an @
+_WITH_VALUE = rb"\s*:\s*(?!\s|null|\[\s*\])"  # after a key, and one that shows its type
 _FILLED = re.compile(r"[^\s\ufeff]")
 
 
-class _Number(str):
+class Number(str):
     """A number as it was written, so that an id keeps every digit."""
 
     __slots__ = ()
 
 
-_DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number, strict=False)
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=Number, strict=False)
 
 
 def is_one_document(head: bytes) -> bool:
@@ -82,7 +82,7 @@ def _records(values: Iterable[tuple[int, Any]], text: str, block: Block, origin:
         objects = value if isinstance(value, list) else [value]
         if not all(isinstance(one, dict) for one in objects):
             raise _bad_record(start, text, block, origin)
-        records += [dict(_leaves(one, ())) for one in objects]
+        records += map(_record, objects)
     return records
 
 
@@ -142,22 +142,38 @@ def _leaves(record: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tup
             yield (*path, key), value
 
 
+def _record(given: dict[str, Any]) -> Record:
+    record = dict(_leaves(given, ()))
+    for path, value in [*record.items()]:
+        if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+            items = [dict(_leaves(item, ())) if isinstance(item, dict) else {} for item in value]
+            for inner in dict.fromkeys(inner for item in items for inner in item):
+                record[*path, EACH_ITEM, *inner] = [item.get(inner) for item in items]
+    return record
+
+
+def keys_along(path: Path) -> list[str]:
+    return [key for key in path if key != EACH_ITEM]
+
+
 def paths_of(records: Iterable[Record], spellings: Collection[str]) -> dict[str, Path]:
     """By column. Spark writes a vector as an object, whose own name may then stand for its `values`."""
     paths = dict.fromkeys(path for record in records for path in record)
 
     def name(path: Path) -> str:
-        outer = ".".join(path[:-1])
+        outer = ".".join(keys_along(path[:-1]))
         is_vector = path[-1] == "values" and (*path[:-1], "type") in paths and plain(outer) in spellings
-        return outer if is_vector else ".".join(path)
+        return outer if is_vector else ".".join(keys_along(path))
 
-    objects = {path[:length] for path in paths for length in range(1, len(path))}  # null in some records
+    objects = {
+        path[:length] for path in paths for length in range(1, len(path))
+    }  # null or [] in some records
     return {name(path): path for path in paths if path not in objects}
 
 
 def field_names(records: list[Record]) -> list[str]:
     """The keys that a message may list. One that only some records have may be an id."""
-    counts = Counter(".".join(path) for record in records for path in record)
+    counts = Counter(".".join(keys_along(path)) for record in records for path in record)
     return [name for name, count in counts.items() if count == len(records) > 1 and _NAME.fullmatch(name)]
 
 
@@ -166,6 +182,9 @@ def records_table(records: list[Record], paths: dict[str, Path], *, nested: bool
 
     def column(path: Path) -> pa.Array:
         values = [record.get(path) for record in records]
+        if nested and EACH_ITEM in path:
+            lengths = [len(record.get(path[: path.index(EACH_ITEM)]) or ()) for record in records]
+            values = [value or [None] * length for value, length in zip(values, lengths, strict=True)]
         if nested and any(isinstance(value, list) for value in values):
             with suppress(pa.ArrowException):  # lists mixed with single values
                 return pa.array([_as_texts(value) for value in values])
@@ -176,7 +195,7 @@ def records_table(records: list[Record], paths: dict[str, Path], *, nested: bool
 
 def _as_text(value: Any) -> str | None:
     # A fourth decimal keeps 1.234 from being taken for a grouped thousand.
-    return None if value is None else str(value) + "0" * (isinstance(value, _Number) and value[-4:-3] == ".")
+    return None if value is None else str(value) + "0" * (isinstance(value, Number) and value[-4:-3] == ".")
 
 
 def _as_texts(value: Any) -> Any:
@@ -187,62 +206,16 @@ def _as_texts(value: Any) -> Any:
     return _as_text(value)
 
 
-def json_parser(
-    sample: list[Record], paths: dict[str, Path], kinds: dict[str, Kind], origin: str
-) -> Callable[[Block], pa.Table]:
-    """Arrow must be told each field's JSON type. A block that departs from the sample's is read as text."""
-    tree: dict[str, Any] = {}
-    for name, path in paths.items():
-        branch = tree
-        for key in path[:-1]:
-            branch = branch.setdefault(key, {})
-        branch[path[-1]] = _json_type([record.get(path) for record in sample], kinds[name])
-    options = arrow_json.ParseOptions(
-        explicit_schema=pa.schema(_fields(tree)), unexpected_field_behavior="ignore"
-    )
-
-    def parse(block: Block) -> pa.Table:
-        with suppress(pa.ArrowInvalid):
-            whole = arrow_json.ReadOptions(use_threads=False, block_size=len(block.data) + 1)
-            table = arrow_json.read_json(pa.BufferReader(block.data), whole, options)  # pyright: ignore[reportArgumentType]
-            table.validate(full=not block.data.isascii())  # the parser takes any bytes for UTF-8
-            return pa.table({name: _column(table, path) for name, path in paths.items()})
-        return records_table(parse_lines(block, origin), paths)
-
-    return parse
-
-
-def _column(table: pa.Table, path: Path) -> Any:
-    return pc.struct_field(table[path[0]], list(path[1:])) if path[1:] else table[path[0]]
-
-
-def _json_type(values: list[Any], kind: Kind) -> pa.DataType:
-    values = [value for value in values if value is not None]
-    if values and all(isinstance(value, list) for value in values):
-        return pa.list_(_json_type([item for value in values for item in value], kind))
-    if values and all(isinstance(value, dict) for value in values):
-        keys = dict.fromkeys(key for value in values for key in value)
-        return pa.struct([(key, _json_type([value.get(key) for value in values], kind)) for key in keys])
-    if values and isinstance(values[0], bool):
-        return pa.bool_()
-    if not all(isinstance(value, _Number) for value in values):
-        return pa.string()
-    if kind == "number" or not all(value.lstrip("-").isdigit() for value in values):
-        return pa.float64()
-    return pa.uint64() if any(int(value) >= 1 << 63 for value in values) else pa.int64()
-
-
-def _fields(tree: dict[str, Any]) -> list[tuple[str, pa.DataType]]:
-    return [(key, pa.struct(_fields(kind)) if isinstance(kind, dict) else kind) for key, kind in tree.items()]
-
-
 def sample_records(block: Block, spellings: Iterable[str], origin: str) -> list[Record]:
     """The first records, and one with each needed key, since a rare key such as an order may come late."""
     data = block.data
     lines = data.splitlines() if len(data) < 1 << 16 else data.split(b"\n", _RECORDS_SAMPLED)[:-1]
     lines, lowered = lines[:_RECORDS_SAMPLED], data.lower()
-    for options in spellings:
-        if (place := lowered.find(f'"{options.rpartition(".")[2]}"'.encode())) > 0:
+    for name in spellings:
+        key = f'"{name.rpartition(".")[2]}"'.encode()
+        if (place := lowered.find(key)) > 0:
+            filled = re.compile(re.escape(key) + _WITH_VALUE).search(lowered, place)
+            place = filled.start() if filled else place
             lines.append(data[data.rfind(b"\n", 0, place) + 1 : data.find(b"\n", place) + 1 or None].rstrip())
     with suppress(InputError):
         return parse_lines(Block(b"\n".join(dict.fromkeys(lines or [data]))), origin)

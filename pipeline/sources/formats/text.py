@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from ...common.errors import InputError
 from ..parsing.cells import Column, is_list, is_text, pc
-from ..parsing.columns import Kind, plain
+from ..parsing.columns import ColumnSpec, ColumnSpecs, Kind, plain
 from ..parsing.positions import PlacedLoad
 from . import csv_logs, csv_reports, grid, json_records
 from .blocks import Block, TextFile
 from .encoding import unknown_encoding
 from .file import File, refuse_empty
+from .json_parser import json_parser
 from .read_spec import Load, ReadSpec
 
 
@@ -75,12 +76,7 @@ def _whole_json(text: TextFile, read_spec: ReadSpec) -> Iterator[Load]:
 
 
 def _json_lines(text: TextFile, read_spec: ReadSpec) -> Iterator[Load]:
-    origin, spellings, sample = text.file.name, read_spec.specs.spellings, []
-    for block in text.blocks():  # only as far as the last needed key, which is usually in the first record
-        sample += json_records.sample_records(block, spellings, origin)
-        with suppress(InputError):
-            read_spec.specs.pick(list(json_records.paths_of(sample, spellings)), origin)
-            break
+    origin, spellings, sample = text.file.name, read_spec.specs.spellings, _json_sample(text, read_spec.specs)
     parse, absent = None, []
     for block in text.blocks():
         if parse is None or any(key in block.data for key in absent):  # an optional key may come late too
@@ -88,14 +84,37 @@ def _json_lines(text: TextFile, read_spec: ReadSpec) -> Iterator[Load]:
                 sample += json_records.sample_records(block, spellings, origin)
             paths = json_records.paths_of(sample, spellings)
             kinds = read_spec.pick(list(paths), origin, json_records.field_names(sample))
-            parse = json_records.json_parser(sample, {name: paths[name] for name in kinds}, kinds, origin)
+            parse = json_parser(sample, {name: paths[name] for name in kinds}, kinds, origin)
             roles = read_spec.specs.lenient().find(list(paths), origin)
-            optional = (
-                spec.names[0] for spec in read_spec.specs.specs if not (spec.fix or spec.role in roles)
-            )
-            absent = [f'"{name.rpartition(".")[2]}"'.encode() for name in optional]
+            absent = [
+                _json_key(spec) for spec in read_spec.specs.specs if not (spec.fix or spec.role in roles)
+            ]
         load = partial(_readable, partial(parse, block), block, read_spec, origin)
         yield PlacedLoad(load, partial(json_records.line_position, block))
+
+
+def _json_sample(text: TextFile, specs: ColumnSpecs) -> list[json_records.Record]:
+    """From as far as the last needed key, which is usually in the first record.
+
+    Writers leave out a null, so an amount's key may first come with the first order. Until then the amounts
+    are blank, not unknown.
+    """
+    origin, sample = text.file.name, []
+    awaited: list[bytes] | None = None  # the keys of amounts, once all else is found
+    for block in text.blocks():
+        if awaited is None or any(key in block.data for key in awaited):
+            sample += json_records.sample_records(block, specs.spellings, origin)
+            with suppress(InputError):
+                roles = specs.find(list(json_records.paths_of(sample, specs.spellings)), origin)
+                amounts = [spec for spec in specs.specs if spec.role.startswith("amount:")]
+                awaited = [_json_key(spec) for spec in amounts if spec.role not in roles and not specs.strict]
+        if awaited == []:
+            break
+    return sample
+
+
+def _json_key(spec: ColumnSpec) -> bytes:
+    return f'"{spec.names[0].rpartition(".")[2]}"'.encode()
 
 
 def _readable(load: Load, block: Block, read_spec: ReadSpec, origin: str) -> pa.Table | pa.RecordBatch:

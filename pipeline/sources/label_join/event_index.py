@@ -3,6 +3,8 @@
 Most impressions have no event. A filter small enough to stay in cache turns them away in one read.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import int64, njit, uint64
 
@@ -47,23 +49,40 @@ class EventIndex:
             span = slice(self._starts[bucket], self._starts[bucket + 1])
             order = np.lexsort((self._seconds[span], self._keys[span]))
             self._keys[span], self._seconds[span] = self._keys[span][order], self._seconds[span][order]
-        self._claimed_by = np.zeros(total, np.uint16)  # the day of an impression that took the event
 
-    def claim(self, keys: np.ndarray, first: np.ndarray, last: np.ndarray, days: np.ndarray) -> np.ndarray:
-        """Whether each key has an event from second `first` to `last`."""
-        found = np.zeros(len(keys), bool)
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def find(self, keys: np.ndarray, first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The places at which each key's events from second `first` to `last` start and end."""
         buckets = (keys >> np.uint64(self._shift)).astype(np.int64)
-        low, high = self._starts[buckets], self._starts[buckets + 1]
-        _claim(keys, first, last, days, low, high, self._keys, self._seconds, self._claimed_by, found)
-        return found
+        starts, ends = self._starts[buckets], self._starts[buckets + 1]
+        _narrow(keys, first, last, self._keys, self._seconds, starts, ends)
+        return starts, ends
+
+    def running_sums(self, values: np.ndarray) -> np.ndarray:
+        """Of values by place. They start anew with each key, so that no other key's rounding gets in."""
+        running = values.copy()
+        _accumulate(self._keys, running)
+        return running
+
+    def sums(self, running: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """Over each stretch that `find` gave, of which none may be empty."""
+        before = np.maximum(starts, 1) - 1
+        is_later = (starts > 0) & (self._keys[before] == self._keys[starts])
+        return running[ends - 1] - np.where(is_later, running[before], 0)
+
+    def claim(self, starts: np.ndarray, ends: np.ndarray, days: np.ndarray, claimed_by: np.ndarray) -> None:
+        """Writes each stretch's day into `claimed_by`, at the places that no day has yet."""
+        _claim(starts, ends, days, claimed_by)
 
     def counts(
-        self, day_starts: np.ndarray, first_day: int, days: int
+        self, claimed_by: np.ndarray, day_starts: np.ndarray, first_day: int, days: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Distinct keys by event day; those claimed, by both days; and claimed events by impression day."""
         logged, claimed = np.zeros(len(day_starts), np.int64), np.zeros(days, np.int64)
         matched = np.zeros((days, len(day_starts)), np.int64)
-        _tally(self._keys, self._seconds, self._claimed_by, day_starts, first_day, logged, matched, claimed)
+        _tally(self._keys, self._seconds, claimed_by, day_starts, first_day, logged, matched, claimed)
         return logged, matched, claimed
 
 
@@ -123,37 +142,52 @@ def _candidates(keys: np.ndarray, shift: int, words: np.ndarray, rows: np.ndarra
     return count
 
 
-@kernel(
-    *map(column, ("uint64", "int64", "int64", "uint16", "uint32", "uint32", "uint64", "uint32")),
-    array("uint16"),
-    array("boolean"),
-)
-def _claim(
+@njit(inline="always")
+def _first_from(keys: np.ndarray, seconds: np.ndarray, low: Any, high: Any, key: int, second: int) -> int:
+    while low < high:
+        middle = (low + high) >> 1
+        if keys[middle] < key or (keys[middle] == key and seconds[middle] < second):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel(*map(column, ("uint64", "int64", "int64", "uint64", "uint32")), array("uint32"), array("uint32"))
+def _narrow(
     wanted: np.ndarray,
     first: np.ndarray,
     last: np.ndarray,
-    days: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
     keys: np.ndarray,
     seconds: np.ndarray,
-    claimed_by: np.ndarray,
-    found: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
 ) -> None:
+    """From each key's bucket to its events."""
     for row in range(len(wanted)):
-        key, low, high = wanted[row], np.int64(starts[row]), np.int64(ends[row])
-        while low < high:
-            middle = (low + high) >> 1
-            if keys[middle] < key or (keys[middle] == key and seconds[middle] < first[row]):
-                low = middle + 1
-            else:
-                high = middle
-        while low < ends[row] and keys[low] == key and seconds[low] <= last[row]:
-            found[row] = True
-            if claimed_by[low]:
-                break
+        start, end = np.int64(starts[row]), np.int64(ends[row])
+        start = _first_from(keys, seconds, start, end, wanted[row], first[row])
+        starts[row], ends[row] = start, _first_from(keys, seconds, start, end, wanted[row], last[row] + 1)
+
+
+@kernel(column("uint64"), array("float64"))
+def _accumulate(keys: np.ndarray, values: np.ndarray) -> None:
+    for place in range(1, len(keys)):
+        if keys[place] == keys[place - 1]:
+            values[place] += values[place - 1]
+
+
+@kernel(*map(column, ("uint32", "uint32", "uint16")), array("uint16"))
+def _claim(starts: np.ndarray, ends: np.ndarray, days: np.ndarray, claimed_by: np.ndarray) -> None:
+    """From both ends inwards, which is quick even where all impressions share a key."""
+    for row in range(len(starts)):
+        low, high = np.int64(starts[row]), np.int64(ends[row])
+        while low < high and not claimed_by[low]:
             claimed_by[low] = days[row]
             low += 1
+        while low < high and not claimed_by[high - 1]:
+            high -= 1
+            claimed_by[high] = days[row]
 
 
 @kernel(

@@ -1,4 +1,4 @@
-"""One `join.EVENT` section of a source, with what follows from it."""
+"""One `join.EVENT` or `join.OUTCOME` section of a source, with what follows from it."""
 
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -15,8 +15,10 @@ from ..parsing.source_columns import label_specs
 class JoinSpec:
     def __init__(self, config: Config, source: SourceConfig, event: str) -> None:
         self.config, self.source, self.event = config, source, event
-        self.join = source.join[event]
-        self.specs, self.time_parser = label_specs(event, source), time_parser_of(config, source, self.join)
+        self.join, self.positive = source.join[event], source.positive.get(event)
+        self.is_outcome = event in config.outcomes
+        self.specs = label_specs(config, source, event)
+        self.time_parser = time_parser_of(config, source, self.join)
         self.location = open_location(config, source, self.join)
 
     def partitions(self, day: date | None) -> Days:

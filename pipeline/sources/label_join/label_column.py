@@ -7,14 +7,16 @@ table of labels lists most impressions, and one of its columns says which had th
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from itertools import islice, repeat
-from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 
+from ...config.sources import Scalar
 from ..formats.read_spec import ReadSpec
 from ..parsing.cells import Column
 from ..parsing.columns import ColumnSpec, ColumnSpecs
@@ -45,7 +47,7 @@ def presume_events(rows: Rows, keys: np.ndarray, log: JoinSpec) -> tuple[np.ndar
     """Which rows are events if a column with a usual name is the label, and what will show whether it is."""
     is_event, header, highest = np.ones(len(rows), bool), None, _EVERY_KEY
     for role, column in rows.columns.items():
-        if role.startswith("usual_label:") and (said := _yes_or_no(column, log, log.event)) is not None:
+        if role.startswith("usual_label:") and (said := _yes_or_no(column, log.positive)) is not None:
             is_event, header = said, rows.headers[role]
             break
     if len(keys) > _KEYS_SAMPLED:  # keys are well mixed, so the lowest are a fair sample, alike in both logs
@@ -54,40 +56,46 @@ def presume_events(rows: Rows, keys: np.ndarray, log: JoinSpec) -> tuple[np.ndar
     return is_event, Listing(keys, highest, header, not is_event.all())
 
 
+ListedRows = Counter[tuple[date, bool, bool]]  # sampled impressions by day, clicked and listed
+
+
+@dataclass(frozen=True)
+class ListedKeys:
+    """All the keys up to `highest` that the whole label log lists."""
+
+    keys: np.ndarray
+    highest: np.uint64
+    over: str  # a table of conversions may list just the rows that had this event, the clicks
+    positive: Sequence[Scalar] | None  # of that event
+
+    def count(self, rows: Rows, keys: np.ndarray) -> ListedRows:
+        sample = np.flatnonzero(keys <= self.highest)
+        sample = sample[:: len(sample) // _KEYS_SAMPLED + 1]
+        listed = self.keys.take(np.searchsorted(self.keys, keys[sample]), mode="clip") == keys[sample]
+        clicks = rows.columns.get(f"label:{self.over}")
+        clicked = None if clicks is None else _yes_or_no(clicks.take(sample), self.positive)
+        days = [rows.days[index] for index in rows.day_indices[sample].tolist()]
+        were_clicked = repeat(False) if clicked is None else clicked.tolist()
+        return Counter(zip(days, were_clicked, listed.tolist(), strict=False))
+
+
 class LabelColumnCheck:
     """Measures what share of the impressions a label log lists, to tell the two kinds of log apart."""
 
     def __init__(self, log: JoinSpec, listings: list[Listing]) -> None:
         self._log = log
         highest = min(listing.highest for listing in listings)
-        self._keys = np.unique(np.concatenate([each.keys[each.keys <= highest] for each in listings]))
-        self._keys = self._keys[:_MOST_KEYS].copy()
-        self._highest = self._keys[-1] if len(self._keys) == _MOST_KEYS else highest
+        keys = np.unique(np.concatenate([each.keys[each.keys <= highest] for each in listings]))
+        keys = keys[:_MOST_KEYS].copy()
+        tasks = [task for task in log.config.all_tasks.values() if task.event == log.event]
+        over = next((task.over for task in tasks if task.over and task.over not in log.source.join), "")
+        self.listed_keys = ListedKeys(
+            keys, keys[-1] if len(keys) == _MOST_KEYS else highest, over, log.source.positive.get(over)
+        )
+        self.counts = ListedRows()
         self._presumed = next((listing.column for listing in listings if listing.says_no), None)
         self._consistent = all(listing.column == self._presumed for listing in listings)
-        # A table of conversions may list just the clicks.
-        tasks = [task for task in log.config.all_tasks.values() if task.event == log.event]
-        self._over = next((task.over for task in tasks if task.over and task.over not in log.source.join), "")
-        self._counts: Counter[tuple[date, bool, bool]] = Counter()  # by day, clicked and listed
-        self._lock = Lock()
         self._verdict: tuple[str | None] | None = None
-
-    def count(self, rows: Rows, keys: np.ndarray) -> None:
-        sample = np.flatnonzero(keys <= self._highest)
-        sample = sample[:: len(sample) // _KEYS_SAMPLED + 1]
-        listed = self._keys.take(np.searchsorted(self._keys, keys[sample]), mode="clip") == keys[sample]
-        clicks = rows.columns.get(f"label:{self._over}")
-        clicked = None if clicks is None else _yes_or_no(clicks.take(sample), self._log, self._over)
-        days = [rows.days[index] for index in rows.day_indices[sample].tolist()]
-        with self._lock:
-            self._counts.update(
-                zip(
-                    days,
-                    repeat(False) if clicked is None else clicked.tolist(),
-                    listed.tolist(),
-                    strict=False,
-                )
-            )
 
     def problem(self, day: date) -> str | None:
         """`day` is as logged. One verdict serves all the days that were read together."""
@@ -96,7 +104,7 @@ class LabelColumnCheck:
         return self._verdict[0]
 
     def _judge(self, day: date) -> str | None:
-        fewest = 1 if self._highest == _EVERY_KEY else _TELLING_KEYS
+        fewest = 1 if self.listed_keys.highest == _EVERY_KEY else _TELLING_KEYS
         if not (self._presumed or self._lists(_MOST, fewest)):
             return None
         flags = list(dict.fromkeys(filter(None, [self._presumed, *self._possible_labels(day)])))
@@ -121,9 +129,9 @@ class LabelColumnCheck:
 
     def _lists_of(self, clicked: list[bool], share: float, fewest: int) -> bool:
         """On the days that it lists at all: it may begin later than the impressions, or end sooner."""
-        days = {day for day, _, listed in self._counts if listed}
+        days = {day for day, _, listed in self.counts if listed}
         listed, unlisted = (
-            sum(self._counts[day, click, found] for day in days for click in clicked)
+            sum(self.counts[day, click, found] for day in days for click in clicked)
             for found in (True, False)
         )
         return listed >= fewest and listed > share * (listed + unlisted)
@@ -147,7 +155,7 @@ class LabelColumnCheck:
 
     def _may_be_label(self, column: Column, usual_name: bool) -> bool:
         log = self._log
-        if (said := _yes_or_no(column, log, log.event)) is None:
+        if (said := _yes_or_no(column, log.positive)) is None:
             return usual_name or _names_event_in_some_rows(column, log.event)
         if said.any() or usual_name:
             return not said.all()
@@ -162,9 +170,9 @@ def _names_event_in_some_rows(column: Column, event: str) -> bool:
     return False
 
 
-def _yes_or_no(column: Column, log: JoinSpec, event: str) -> np.ndarray | None:
+def _yes_or_no(column: Column, positive: Sequence[Scalar] | None) -> np.ndarray | None:
     """None for a column that holds anything else."""
     try:
-        return read_labels(column, event, log.source.positive.get(event), True).to_numpy() == 1
+        return read_labels(column, "", positive, True).to_numpy() == 1
     except (ValueError, NotImplementedError):
         return None

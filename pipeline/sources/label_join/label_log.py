@@ -12,8 +12,10 @@ from ...config import Config, SourceConfig
 from ..formats.read_spec import ReadSpec
 from ..formats.streams import Chunk
 from ..locations.location import Days, Location
-from .attribution import LAST_SECOND, Attribution, Events, keys_of_impressions, read_events
+from .attribution import Attribution
+from .events import Events, keys_of_impressions, read_events
 from .join_spec import JoinSpec
+from .keys import LAST_SECOND
 from .label_days import LabelDays, RowsByHour, rows_by_hour
 
 _MOST_EVENTS_UNSIFTED = 12_000_000  # beyond this, a first pass over the impressions' keys pays
@@ -43,7 +45,17 @@ class LabelLog(JoinSpec):
             raise InputError(
                 f"join.{self.event} uses :date, so the impressions need a dated path or query too"
             )
-        return Attribution(self, *self._in_window(day, impressions, their_partitions))
+        pieces, begins = self._in_window(day, impressions, their_partitions)
+        return Attribution(self, pieces, begins, self._outcomes(pieces, day))
+
+    def _outcomes(self, pieces: list[Events], day: date | None) -> list[str]:
+        """Those whose column the log has in that day's window."""
+        held = {outcome for piece in pieces for outcome in piece.amounts}
+        if self.config.outcomes and not pieces:  # a header alone
+            names = self.location.columns(self.partitions(day), ReadSpec(self.specs, self.join), 1)
+            roles = self.specs.lenient().find(names, self.location.description)
+            held = {outcome for outcome in self.config.outcomes if f"amount:{outcome}" in roles}
+        return sorted(held)
 
     def window_account(self, day: date) -> dict[str, list[int]]:
         """By days after `day`: the log's `rows`, and the days that are `missing` from it."""
@@ -79,7 +91,8 @@ class LabelLog(JoinSpec):
             begins = int(events.seconds.min(initial=begins))
             pieces.append(events if day is None else events.around(day, self, keys))
             held += len(pieces[-1].keys)
-            if day and keys is None and held > _MOST_EVENTS_UNSIFTED:
+            # Spark's driver must not read the impressions.
+            if day and keys is None and held > _MOST_EVENTS_UNSIFTED and self.source.engine == "local":
                 keys = keys_of_impressions(self, impressions, their_partitions)
                 pieces = [pieces.pop().around(day, self, keys) for _ in range(len(pieces))]
                 held = sum(len(piece.keys) for piece in pieces)

@@ -2,6 +2,7 @@
 
 For each event, a day stores `logged`, its own distinct events, and `matched`, how many events of each day its
 impressions took. By days after it, `rows` are the label log's rows and `missing` the days that the log lacks.
+A log that gives amounts adds its `outcomes`, and `events`, which counts each of an impression's orders.
 """
 
 from collections import Counter

@@ -13,10 +13,10 @@ def open_location(config: Config, source: SourceConfig, label_log: Input | None 
         return FileLocation(place, config.folder)
     # A query runs in the zone of its times. These imports load Arrow, which a listing of files must not.
     zone = place.naive_timezone or source.naive_timezone or source.timezone or config.timezone
-    if source.engine == "spark":
+    if source.engine == "spark" and not place.url:
         from .spark import SparkLocation
 
-        return SparkLocation(config, source, zone)
+        return SparkLocation(config, place, zone)
     from .sql import SqlLocation
 
     return SqlLocation(place, config.folder, zone)

@@ -1,13 +1,17 @@
-"""A table or a Spark SQL query, whose rows stay on the executors."""
+"""A table or a Spark SQL query, whose rows stay on the executors unless they are a label log's."""
 
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
+
+import pyarrow as pa
 
 from ...common.batches import SparkPart
 from ...common.limits import MAX_REPORT_ROWS
 from ...config import Config, SourceConfig
+from ...config.sources import Input, Join
 from ...spark_session import spark_session, use_zone
 from ..formats.read_spec import ReadSpec
 from ..formats.streams import Chunk, MayHold
@@ -16,9 +20,10 @@ from .paths import HIVE_DATE_KEYS
 
 
 class SparkLocation(Location):
-    def __init__(self, config: Config, source: SourceConfig, zone: str) -> None:
-        self.place, self._config, self._table, self._zone = source, config, source.table, zone
-        self.description = source.table or "the query"
+    def __init__(self, config: Config, place: Input, zone: str) -> None:
+        self.place, self._config, self._zone = place, config, zone
+        self._table = place.table if isinstance(place, SourceConfig) else None
+        self.description = self._table or "the query"
 
     @property
     def is_dated(self) -> bool:
@@ -49,7 +54,14 @@ class SparkLocation(Location):
         convert: Callable[[Chunk], Any],
         may_hold: MayHold | None = None,
     ) -> list[Any]:
-        return [self._part(day, read_spec, convert) for day in ([None] if days is None else days)]
+        parts = [self._part(day, read_spec, convert) for day in ([None] if days is None else days)]
+        return [partial(self._on_driver, part) for part in parts] if isinstance(self.place, Join) else parts
+
+    def _on_driver(self, part: SparkPart) -> Iterator[Any]:
+        """All of a label log's rows, a partition at a time."""
+        with spark_session(self._config):
+            for (pickled,) in part.frame.mapInArrow(_pickled, "rows binary").toLocalIterator():
+                yield part.convert(pickle.loads(pickled))
 
     def _part(self, day: date | None, read_spec: ReadSpec, convert: Callable[[Chunk], Any]) -> SparkPart:
         origin = (self._table or "the query") + (f" for {day}" if day else "")
@@ -68,3 +80,8 @@ class SparkLocation(Location):
         return SparkPart(
             frame, lambda rows: convert(Chunk(rows.rename_columns(names), origin, day)), driver_rows
         )
+
+
+def _pickled(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for rows in batches:
+        yield pa.record_batch({"rows": [pickle.dumps(rows)]})

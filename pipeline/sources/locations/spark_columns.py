@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pyspark.sql import Column, DataFrame, functions
-from pyspark.sql.types import StructType, UserDefinedType
+from pyspark.sql.types import ArrayType, StructType, UserDefinedType
 
 from ..formats.read_spec import ReadSpec
 from ..parsing.vectors import SPARK_FIELDS, vector_name
@@ -21,10 +21,12 @@ def picked_columns(frame: DataFrame, read_spec: ReadSpec, origin: str) -> tuple[
 def _leaves(fields: StructType, read_spec: ReadSpec, outer: tuple[str, ...]) -> Iterator[tuple[str, Column]]:
     for field in fields:
         path, kind = (*outer, field.name), field.dataType
-        name, column = ".".join(path), functions.col(".".join(map(_quoted, path)))
+        name, column = ".".join(path), _column(path)
         if isinstance(kind, UserDefinedType):
             kind, column = kind.sqlType(), functions.unwrap_udt(column)
-        if not isinstance(kind, StructType):
+        if isinstance(kind, ArrayType) and isinstance(kind.elementType, StructType):
+            yield from _item_fields(kind.elementType, path)
+        elif not isinstance(kind, StructType):
             yield name, column
         elif kind.names == SPARK_FIELDS:
             # Built anew because Spark cannot hand a null vector to Arrow as it is.
@@ -34,5 +36,15 @@ def _leaves(fields: StructType, read_spec: ReadSpec, outer: tuple[str, ...]) -> 
             yield from _leaves(kind, read_spec, path)
 
 
-def _quoted(identifier: str) -> str:
-    return f"`{identifier.replace('`', '``')}`"
+def _item_fields(item: StructType, outer: tuple[str, ...]) -> Iterator[tuple[str, Column]]:
+    """Each as a list of its own, so that Spark reads no other field."""
+    for field in item:
+        path = (*outer, field.name)
+        if isinstance(field.dataType, StructType):
+            yield from _item_fields(field.dataType, path)
+        else:
+            yield ".".join(path), _column(path)
+
+
+def _column(path: tuple[str, ...]) -> Column:
+    return functions.col(".".join(f"`{name.replace('`', '``')}`" for name in path))

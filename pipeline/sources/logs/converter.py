@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,15 @@ from ...config import SourceConfig
 from ..day_offsets import DayOffsets
 from ..formats.columnar import Parquet
 from ..formats.streams import Chunk
+from ..label_join.matcher import Claims
 from ..parsing.cells import Column
 from ..parsing.columns import ColumnSpecs
 from ..parsing.normalise import BatchNormaliser, Rows
 from ..parsing.times import TimeParser
 from .copies import samples
+
+# Gives a batch's columns from one label log, and the claims that are still to be recorded.
+Join = Callable[[Rows], tuple[dict[str, Column], list[Claims]]]
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Converter:
     day: date | None
     day_offsets: DayOffsets | None
     wanted: Callable[[date], bool]
-    joins: Mapping[str, Callable[[Rows], Column]]
+    joins: Mapping[str, Join]
 
     def __call__(self, chunk: Chunk) -> Batch:
         tallies = Counter[Any]()
@@ -84,6 +89,11 @@ class Converter:
             if is_own:
                 tallies.update({RowsRead(): rows, LeftOut(chunk.origin, None): rows})
 
+        def joined(join: Join, rows: Rows) -> dict[str, Column]:
+            columns, claims = join(rows)
+            tallies.update(claims)
+            return columns
+
         batch = BatchNormaliser(
             self.source,
             self.specs,
@@ -91,7 +101,7 @@ class Converter:
             chunk.origin,
             chunk.day,
             self.wanted,
-            self.joins,
+            {event: partial(joined, join) for event, join in self.joins.items()},
             watch=count_kept,
             on_timeless=count_timeless,
             on_excluded=count_excluded,

@@ -8,18 +8,16 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Any
 
-from ....models.results import RESULT_LISTS, DayResults, group_of
+from ....models.results import DayResults
 from ...common.batches import Part
 from ...common.errors import DaysError, InputError
-from ...config import OfflineSource
 from ..formats.read_spec import ReadSpec
-from ..label_join.attribution import Attribution
-from ..label_join.label_log import LabelLog
 from ..parsing.normalise import time_parser_of
 from ..parsing.source_columns import has_model_columns, log_specs, with_models_of
 from ..reading import Reading, Wanted
 from .converter import Converter, LeftOut, LoggedRows, RowsRead
 from .copies import named_copies, repeated_rows
+from .labels import JoinedLabels
 
 log = logging.getLogger("aucwatch")
 
@@ -38,21 +36,16 @@ class LogInput:
         self._wanted = wanted
         if has_model_columns(self.source):
             self._find_models()
-        self._attributions: dict[str, Attribution] = {}
-        for labels in reading.source.label_logs if joined else ():
-            if labels.covers(day):
-                self._attributions[labels.event] = labels.attribution(day, location, reading.partitions)
-            else:
-                self._do_without(labels)
+        self._labels = JoinedLabels(reading, reading.source.label_logs if joined else [])
+        self.source = self._labels.narrowed(self.source)
         self.specs = log_specs(self.config, self.source, dated=location.is_dated)
         if reading.days is not None:
             wanted = frozenset(filter(wanted, reading.days)).__contains__
         elif self.source.engine == "spark":  # executors cannot ask which days are due
             wanted = bool
-        joins = {event: attribution.label for event, attribution in self._attributions.items()}
         time_parser = time_parser_of(self.config, self.source)
         self.convert = Converter(
-            self.source, self.specs, time_parser, day, reading.source.day_offsets, wanted, joins
+            self.source, self.specs, time_parser, day, reading.source.day_offsets, wanted, self._labels.joins
         )
 
     def parts(self) -> list[Part]:
@@ -82,8 +75,7 @@ class LogInput:
         days = [by_day[day] for day in sorted(by_day) if self._is_asked_for(day)]
         for results in days:
             results.logged_rows = logged.get(results.day, results.rows)
-        for labels in self.reading.source.label_logs if days else ():
-            self._account_for_labels(days, labels)
+        self._labels.account(days, tallies)
 
         copies = repeated_rows(tallies)
         doubled = {
@@ -107,40 +99,6 @@ class LogInput:
         if is_pattern or (location.is_listed and len(location.files(partitions)) <= _MOST_HEADERS_READ):
             read_spec = ReadSpec(log_specs(self.config, self.source, dated=True), self.source)
             self.source = with_models_of(self.source, location.columns(partitions, read_spec))
-
-    def _do_without(self, labels: LabelLog) -> None:
-        """With no label file in the window, the event's tasks are unknown, not 0."""
-        if not labels.location.inputs(None):
-            raise InputError(f"join.{labels.event}: no file matches {labels.location.description}")
-        tasks = self.config.tasks_of(labels.event)
-        scores = {
-            task: given for task, given in getattr(self.source, "scores", {}).items() if task not in tasks
-        }
-        if not scores and (labels.event == "click" or isinstance(self.source, OfflineSource)):
-            raise InputError(
-                f"join.{labels.event}: {labels.location.description} lacks the file for"
-                f" {self.reading.day}; if that log starts later, set `start`"
-            )
-        if scores:
-            self.source = self.source.model_copy(update={"scores": scores})
-
-    def _account_for_labels(self, days: list[DayResults], labels: LabelLog) -> None:
-        """Records how the events matched, and drops the tasks whose labels cannot be trusted."""
-        attribution, tasks = self._attributions.get(labels.event), self.config.tasks_of(labels.event)
-        accounts = attribution.account({each.day: each.rows for each in days}) if attribution else {}
-        for results in days:
-            logged_on = results.day - timedelta(self.source.day_offset)
-            matches, problem = accounts.get(results.day, ({"logged": 0, "matched": {}}, None))
-            account = matches | labels.window_account(logged_on)
-            results.label_matches = (results.label_matches or {}) | {labels.event: account}
-            if problem:
-                results.problems.append(problem)
-                headlines = (*results.offline, *results.online)
-                results.failed += [group_of(row) for row in headlines if row["task"] in tasks]
-            elif attribution and labels.covers(logged_on) and attribution.reaches(logged_on):
-                continue
-            for rows in (getattr(results, name) for name in RESULT_LISTS):
-                rows[:] = [row for row in rows if row["task"] not in tasks]
 
     def _check_left_out_rows(self, tallies: Tallies) -> None:
         left_out = Counter({key: rows for key, rows in tallies.items() if isinstance(key, LeftOut)})

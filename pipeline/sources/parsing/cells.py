@@ -10,6 +10,7 @@ import pyarrow.compute
 # Arrow's compute functions are generated at import, and their stubs cover few combinations of types.
 pc: Any = pyarrow.compute
 Column = Any  # an Arrow array, of a type known only when the file is read
+LISTS = pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType | pa.LargeListViewType
 
 # How databases, pandas and spreadsheets write "no value", in lower case.
 BLANKS = frozenset(
@@ -42,10 +43,7 @@ def is_text(column: Column) -> bool:
 
 
 def is_list(column: Column) -> bool:
-    return isinstance(
-        column.type,
-        pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType | pa.LargeListViewType,
-    )
+    return isinstance(column.type, LISTS)
 
 
 def decoded(column: Column) -> Column:

@@ -1,6 +1,6 @@
 """Nested fields as columns, and a log with a row per request as a row per item."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ...common.errors import InputError
 from .cells import Column, flags, is_list, pc
+from .columns import plain
 from .positions import CellError
 from .vectors import is_spark_vector, vector_name
 
@@ -31,11 +32,26 @@ def _fields(name: str, column: Column, spellings: Collection[str]) -> Iterator[t
         for field, inner in zip(kind, column.flatten(), strict=True):
             yield from _fields(f"{name}.{field.name}", inner, spellings)
     elif is_list(column) and pa.types.is_struct(column.type.value_type):
-        offsets = pa.array(np.append(0, np.cumsum(_lengths(column))), pa.int32())
         for inner_name, items in _fields(name, column.flatten(), spellings):
-            yield inner_name, pa.ListArray.from_arrays(offsets, items, mask=column.is_null())
+            yield inner_name, _in_lists_like(column, items)
     else:
-        yield name, column
+        within = [inner for inner in spellings if inner.startswith(f"{plain(name)}.")]
+        is_empty = within and is_list(column) and not _lengths(column).any()  # no item shows its fields
+        yield from ((each, column) for each in (within if is_empty else [name]))
+
+
+def nested_field(column: Column, path: Sequence[str]) -> Column:
+    """Within objects, and lists of objects."""
+    if not path:
+        return column
+    if is_list(column):
+        return _in_lists_like(column, nested_field(column.flatten(), path))
+    return nested_field(pc.struct_field(column, [path[0]]), path[1:])
+
+
+def _in_lists_like(lists: Column, items: Column) -> Column:
+    offsets = pa.array(np.append(0, np.cumsum(_lengths(lists))), pa.int32())
+    return pa.ListArray.from_arrays(offsets, items, mask=lists.is_null())
 
 
 def item_counts(rows: pa.RecordBatch, headers: Mapping[str, str]) -> np.ndarray | None:
@@ -93,7 +109,7 @@ def places_in_lists(items: np.ndarray) -> Column:
 
 def in_slices(rows: pa.RecordBatch, most_items: int) -> Iterator[tuple[int, pa.RecordBatch]]:
     """Each with its first row's index, and about that many items, so that flattening takes little memory."""
-    items = max((int(_lengths(column).sum()) for column in rows.columns if is_list(column)), default=0)
+    items = max([rows.num_rows, *(int(_lengths(column).sum()) for column in rows.columns if is_list(column))])
     if items <= most_items:
         yield 0, rows
         return

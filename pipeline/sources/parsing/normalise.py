@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...common.batches import Batch
+from ...common.errors import InputError
 from ...common.limits import MAX_GROUPS_PER_DAY, MAX_SLICE_VALUES
 from ...config import Config, SourceConfig
 from ...config.sources import Input, Scalar
@@ -135,7 +136,7 @@ class BatchNormaliser:
     origin: str
     day: date | None = None
     wanted: Callable[[date], bool] | None = None  # takes the day under which results are stored
-    joins: Mapping[str, Callable[[Rows], Column]] = field(default_factory=dict)
+    joins: Mapping[str, Callable[[Rows], dict[str, Column]]] = field(default_factory=dict)  # by label log
     watch: Callable[[Rows], None] | None = None  # sees every row, wanted or not
     on_timeless: Callable[[int], None] | None = None
     on_excluded: Callable[[Rows], None] | None = None
@@ -162,8 +163,16 @@ class BatchNormaliser:
                 blank_means_no = event in source.blank_means_no
                 out[role] = rows.read(role, read_labels, event, source.positive.get(event), blank_means_no)
         out |= self._requests(rows)
-        for event, label in self.joins.items():
-            out[f"label:{event}"] = label(rows)
+        for event, join in self.joins.items():
+            joined = join(rows)
+            for role in joined.keys() & out.keys():
+                outcome, column = role.partition(":")[2], rows.headers[role]
+                raise InputError(
+                    f"{self.origin} and the log of join.{event} both have the column {column!r}; set"
+                    f' columns.{outcome} = "{column}" to take {outcome} from the impressions, or name the'
+                    f" label log in join.{outcome}"
+                )
+            out |= joined
         batch = Batch(pa.RecordBatch.from_pydict(out), self.origin)
         return (
             replace(batch, ticks=rows.times.ticks, ticks_per_second=rows.times.per_second)

@@ -12,6 +12,10 @@ AnySource = TypeVar("AnySource", bound=SourceConfig)
 
 _USUAL_TIMES = ("timestamp", "date", "day", "dt")
 _USUAL_LABELS = ("label", "target", "y", "y_true", "truth", "ground_truth", "actual", "outcome")
+_USUAL_ORDER_IDS = (
+    *("order_id", "orderid", "order_no", "order_number", "transaction_id", "purchase_id", "conversion_id"),
+    *("订单号", "订单编号", "订单id"),
+)
 _SHORT_LABELS = {
     "click": ("clk", "is_clk", "点击", "是否点击"),
     "conversion": ("conv", "is_conv", "转化", "是否转化"),
@@ -165,7 +169,7 @@ def report_specs(config: Config, source: SourceConfig, *, dated: bool) -> Column
     return ColumnSpecs(tuple(specs), tuple(source.values), (((*measures, *config.outcomes), fix),))
 
 
-def label_specs(event: str, source: SourceConfig) -> ColumnSpecs:
+def label_specs(config: Config, source: SourceConfig, event: str) -> ColumnSpecs:
     join, setting = source.join[event], f"join.{event}"
     specs = [
         ColumnSpec(f"key:{name}", (name,), "other", f"Correct {setting}.on.") for name in join.keys.values()
@@ -180,13 +184,26 @@ def label_specs(event: str, source: SourceConfig) -> ColumnSpecs:
         specs.append(ColumnSpec("time", ("time", *_role(source, "time", "other").names)))
     if join.label:
         specs.append(ColumnSpec("label", (join.label,), "name", f"Correct {setting}.label."))
-    elif join.label is None:
+    elif join.label is None and event not in config.outcomes:
         past = "converted" if event == "conversion" else f"{event.removesuffix('e')}ed"
         specs.append(ColumnSpec("label", (event, f"is_{event}", f"is_{past}", f"has_{event}"), "name"))
         # These may as well mean something else, so label_column.py judges them by the data.
         usual = (past, f"{event}s", f"{event}_label", *_USUAL_LABELS, *_SHORT_LABELS.get(event, ()))
         specs += [ColumnSpec(f"usual_label:{name}", (name,), "name") for name in usual]
-    return ColumnSpecs(tuple(specs))
+    return ColumnSpecs((*specs, *_label_amounts(config, source, event)))
+
+
+def _label_amounts(config: Config, source: SourceConfig, event: str) -> list[ColumnSpec]:
+    """An event's log may give any outcome whose place the source has not named."""
+    if event in config.outcomes:
+        outcomes, fix = [event], f"Correct outcomes.{event}.column."
+    else:
+        named = {*source.columns, *source.values, *source.join}
+        outcomes, fix = [name for name in config.outcomes if name not in named], None
+    specs = [ColumnSpec(f"amount:{name}", (amount_column(config, name),), "number", fix) for name in outcomes]
+    keys = set(map(plain, source.join[event].keys.values()))
+    order_ids = tuple(name for name in _USUAL_ORDER_IDS if name not in keys)
+    return specs and [*specs, ColumnSpec("order_id", order_ids)]
 
 
 def is_log(config: Config, source: SourceConfig, found: Iterable[str] | None) -> bool | None:

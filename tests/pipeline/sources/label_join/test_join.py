@@ -147,11 +147,9 @@ def test_the_index_agrees_with_a_search_of_every_event(distinct):
     last = first + 20 * distinct
     index = EventIndex([(keys[:1000], seconds[:1000]), (keys[1000:], seconds[1000:])])
     rows = index.filter.candidates(wanted)
-    found = rows[index.claim(wanted[rows], first[rows], last[rows], np.ones(len(rows), np.uint16))]
-    expected = ((wanted[:, None] == keys) & (first[:, None] <= seconds) & (seconds <= last[:, None])).any(
-        axis=1
-    )
-    assert found.tolist() == np.flatnonzero(expected).tolist()
+    starts, ends = index.find(wanted[rows], first[rows], last[rows])
+    expected = (wanted[:, None] == keys) & (first[:, None] <= seconds) & (seconds <= last[:, None])
+    assert np.bincount(rows, ends - starts, len(wanted)).tolist() == expected.sum(axis=1).tolist()
 
 
 def test_a_table_of_labels_may_list_the_negatives_too(tmp_path):

@@ -7,7 +7,15 @@ from ..common.metric import Metric
 _KEY = ["business_line", "task", "day", "model", "source"]
 _COMPLETENESS = ["partial", "provisional"]
 _FOR_CHANCE = ["rows", "positives", "auc", "auc_se", "min_score", "max_score"]
-_FOR_DIAGNOSIS = ["gauc", "gauc_se", "sampling_rate", "calibration", "mean_score"]
+_FOR_DIAGNOSIS = [
+    "gauc",
+    "gauc_se",
+    "request_auc",
+    "request_auc_se",
+    "sampling_rate",
+    "calibration",
+    "mean_score",
+]
 
 ONLINE_COLUMNS = [
     *(*_KEY, *_COMPLETENESS, "served", "is_amount"),

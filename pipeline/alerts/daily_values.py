@@ -33,6 +33,7 @@ class DailyValues:
     volume: Floats  # rows or impressions; 1 where they are not counted
     metric: Metric | None = None  # set for a watched offline metric
     buckets: NDArray[np.object_] | None = None  # a rate's influence by user bucket, packed
+    slope: Floats | None = None  # of `values` against that rate
 
     @classmethod
     def of(cls, source: SourceHistory, values: Floats, variances: Floats, volume: Floats) -> Self:
@@ -51,11 +52,11 @@ class DailyValues:
             variance = np.where(np.isfinite(paired), paired**2, variance)
         return self.values[model] - self.values[other], variance
 
-    def log_rate_buckets(self, model: int, days: slice) -> Floats:
-        """Days by user buckets; zeros where there are none."""
-        if self.buckets is None:
+    def influences(self, model: int, days: slice) -> Floats:
+        """On `values`, as days by user buckets; zeros where there are none."""
+        if self.buckets is None or self.slope is None:
             return np.zeros((len(self.values[model, days]), BUCKETS))
-        return unpack_buckets(self.buckets[model, days]) / np.exp(self.values[model, days, None])
+        return unpack_buckets(self.buckets[model, days]) * self.slope[model, days, None]
 
 
 def gain_factor(metric: Metric) -> float:
@@ -74,10 +75,19 @@ def rate_values(source: SourceHistory, excluded: Flags, maturity: int) -> DailyV
     volume = np.fmax(source["impressions"], trials)
     excluded = excluded | incomplete_days(source, volume, maturity) | lost_events(source, maturity)
     daily = DailyValues.of(source, np.where(excluded, np.nan, values), variances, volume)
-    return replace(daily, buckets=source["rate_buckets"])
+    return replace(daily, buckets=source["rate_buckets"], slope=np.exp(-daily.values))
 
 
-def offline_values(source: SourceHistory, metric: Metric, excluded: Flags) -> DailyValues:
+def comparable_values(source: SourceHistory, metric: Metric, excluded: Flags) -> list[DailyValues]:
+    """None if the source lacks the metric, and one for each rate of negative sampling if that matters."""
+    known = np.isfinite(source[metric.name]) & ~excluded
+    kept = (
+        np.nan_to_num(source["sampling_rate"], nan=1) if metric.depends_on_sampling else np.ones(known.shape)
+    )
+    return [_offline_values(source, metric, excluded | (kept != rate)) for rate in np.unique(kept[known])]
+
+
+def _offline_values(source: SourceHistory, metric: Metric, excluded: Flags) -> DailyValues:
     """On AUC's scale. Without a standard error, a metric is judged by its scatter from day to day."""
     factor = gain_factor(metric)
     variances = _auc_variances(source) if metric.name == AUC.name else source[f"{metric.name}_se"] ** 2
@@ -105,7 +115,7 @@ def incomplete_days(source: SourceHistory, volume: Floats, maturity: int) -> Fla
     # The same weekday a week ago excuses a quiet Sunday. The median follows a lasting cut after four days.
     usual = np.fmin(median(week_before)[0], week_before[:, -1]).reshape(volume.shape)
     is_small = volume < MIN_VOLUME_SHARE * usual
-    return source["partial"] | source["provisional"] | is_small | _immature_days(source, maturity)
+    return source["partial"] | source["provisional"] | is_small | immature_days(source, maturity)
 
 
 def lost_events(source: SourceHistory, maturity: int) -> Flags:
@@ -113,9 +123,9 @@ def lost_events(source: SourceHistory, maturity: int) -> Flags:
     events, trials = source["events"], source["trials"]
     earlier_rate = np.nancumsum(events, axis=1) / (np.nancumsum(trials, axis=1) - trials)
     lost = (events == 0) & (earlier_rate * trials >= MIN_EXPECTED_EVENTS)
-    return lost & ~source["partial"] & ~_immature_days(source, maturity)
+    return lost & ~source["partial"] & ~immature_days(source, maturity)
 
 
-def _immature_days(source: SourceHistory, maturity: int) -> Flags:
+def immature_days(source: SourceHistory, maturity: int) -> Flags:
     """Counted from the source's last day, not from today: an old export's last days are unfinished too."""
     return np.arange(source.present.shape[1]) > last_true(days_with(source.present))[-1] - maturity

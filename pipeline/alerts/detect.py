@@ -8,15 +8,18 @@ from ...models.tables.alerts import NOTE
 from ..common.metric import Metric
 from ..config import Config
 from ..stats.arrays import Flags
-from ..stats.history import LineHistory
+from ..stats.history import LineHistory, SourceHistory
 from ..stats.source_choice import PREFERRED_BASES
+from .amounts import amount_values
 from .chance import find_chance
-from .daily_values import incomplete_days, offline_values, rate_values
-from .incidents import ClosedAlert, Incident, merge
+from .daily_values import comparable_values, immature_days, incomplete_days, rate_values
+from .incidents import ClosedAlert, Incident
 from .launches import find_launches
+from .merging import merge
 from .monitor import Monitor
-from .parameters import offline_detectors, rate_detectors
-from .presence import Presence, find_lost_events, find_presence
+from .parameters import amount_detectors, offline_detectors, rate_detectors
+from .presence import find_lost_events, find_presence
+from .requests import find_request_losses
 from .shifts import find_shifts
 from .task_context import TaskContext
 
@@ -24,72 +27,137 @@ from .task_context import TaskContext
 def detect(
     line: LineHistory, config: Config, metrics: Sequence[Metric], closed: Sequence[ClosedAlert] = ()
 ) -> list[Incident]:
-    """`metrics` are the offline ones to watch. A fall online is set beside the first that has values."""
+    """`metrics` are the offline ones to watch: the first both ways, and the others for falls."""
     with np.errstate(divide="ignore", invalid="ignore"):  # NaN is how the arrays say "undefined"
-        presence = find_presence(line)
-        found = list(presence.missing)
-        for task in sorted({source.task for source in (*line.offline, *line.online)}):
-            found += _judge_task(line, task, config, metrics, presence, closed)
+        judge = _LineJudge(line, config, metrics, closed)
+        found = list(judge.presence.missing)
+        for task in line.tasks:
+            found += judge.task_incidents(task.task)
+        for outcome in config.outcomes:
+            found += judge.outcome_incidents(outcome)
     return merge(found, config.all_tasks)
 
 
-def _judge_task(
-    line: LineHistory,
-    task: str,
-    config: Config,
-    metrics: Sequence[Metric],
-    presence: Presence,
-    closed: Sequence[ClosedAlert],
-) -> Iterator[Incident]:
-    maturity, detectors = config.maturity_days(task), offline_detectors(config.alerts)
-    line_events, model_events = _known_events(line, config)
-    excluded = model_events | presence.retired
+class _LineJudge:
+    """A monitor records the incidents that it finds, so each task and each outcome is given new ones."""
 
-    def rate_monitors(name: str) -> list[Monitor]:
-        sources = [source for source in line.online if source.task == name]
-        return [
-            Monitor(
-                rate_values(source, excluded, config.maturity_days(name)),
-                rate_detectors(config.alerts),
-                line_events,
-            )
-            for source in sorted(sources, key=lambda source: source.basis == "served")
+    def __init__(
+        self, line: LineHistory, config: Config, metrics: Sequence[Metric], closed: Sequence[ClosedAlert]
+    ) -> None:
+        self.line, self.config, self.metrics, self.closed = line, config, metrics, closed
+        self.presence = find_presence(line)
+        self.line_events, model_events = _known_events(line, config)
+        self.excluded = model_events | self.presence.retired
+        self.at_chance: list[Incident] = []
+        self.offline = [
+            (source, self._unusable_days(source))
+            for source in sorted(line.offline, key=lambda each: PREFERRED_BASES["daily"].index(each.basis))
         ]
 
-    offline = []
-    for source in sorted(line.offline, key=lambda source: PREFERRED_BASES["daily"].index(source.basis)):
-        if source.task == task:
-            unusable = excluded | incomplete_days(source, source["rows"], maturity)
-            at_chance = list(find_chance(line, source, unusable, presence.retired, maturity, detectors.gap.z))
-            offline.append((source, unusable | _days_under(line, at_chance)))
-            yield from at_chance
-    for source in line.online:
-        if source.task == task:
-            yield from find_lost_events(line, source, presence.retired, maturity)
+    def task_incidents(self, task: str) -> Iterator[Incident]:
+        maturity = self.config.maturity_days(task)
+        yield from (incident for incident in self.at_chance if incident.task == task)
+        for source in self.line.online:
+            if source.task == task:
+                yield from find_lost_events(self.line, source, self.presence.retired, maturity)
+        yield from self._shifts_and_launches(
+            TaskContext(
+                line=self.line,
+                task=task,
+                maturity=maturity,
+                settings=self.config.alerts,
+                metrics=self.metrics,
+                rates=self._rate_monitors([task], maturity),
+                offline=self._offline_monitors([task], None, maturity),
+                upstream_rates=self._rate_monitors(_upstream_tasks(task, self.config), 0)[:1],
+                retired=self.presence.retired,
+                closed=self.closed,
+            )
+        )
 
-    context = TaskContext(
-        line,
-        task,
-        maturity,
-        config.alerts,
-        metrics,
-        rates=rate_monitors(task),
-        offline=[
-            Monitor(offline_values(source, metric, unusable), detectors, line_events)
-            for metric in metrics
-            for source, unusable in offline
-        ],
-        upstream_rate=next(
-            (each for name in _upstream_tasks(task, config) for each in rate_monitors(name)), None
-        ),
-        retired=presence.retired,
-        closed=closed,
-    )
-    shifts = list(find_shifts(context))
-    yield from shifts
-    declared = [experiment for experiment in config.experiments if experiment.covers(line.name, task)]
-    explained = _days_under(line, [shift for shift in shifts if shift.kind != NOTE])
-    yield from find_launches(context, presence.traffic, declared, explained)
+    def outcome_incidents(self, outcome: str) -> Iterator[Incident]:
+        """An outcome is judged once, beside all the tasks that are mature when it is."""
+        config, sign = self.config, self.config.outcomes[outcome].sign
+        held = {task.task for task in self.line.tasks}
+        waits = {task: config.maturity_days(task) for task in config.all_tasks if task in held}
+        maturity = max(config.maturity_days(outcome), min(waits.values(), default=0))
+        tasks = [task for task, days in waits.items() if days <= maturity]
+        yield from self._shifts_and_launches(
+            TaskContext(
+                line=self.line,
+                task=next(iter(tasks), None),
+                outcome=outcome,
+                sign=sign,
+                maturity=maturity,
+                settings=config.alerts,
+                metrics=self.metrics,
+                rates=[
+                    Monitor(
+                        amount_values(source, sign, self.excluded, maturity),
+                        amount_detectors(config.alerts, has_errors=source.basis == "served"),
+                        self.line_events,
+                    )
+                    for source in _best_first(self.line.amounts, outcome)
+                ],
+                offline=self._offline_monitors(tasks, outcome, maturity),
+                upstream_rates=self._rate_monitors(
+                    [task for task in tasks if not config.all_tasks[task].over], maturity
+                ),
+                retired=self.presence.retired,
+                closed=self.closed,
+            )
+        )
+
+    def _shifts_and_launches(self, context: TaskContext) -> Iterator[Incident]:
+        shifts = list(find_shifts(context))
+        yield from shifts
+        declared = [
+            each for each in self.config.experiments if each.covers(self.line.name, context.task or "")
+        ]
+        explained = _days_under(self.line, [shift for shift in shifts if shift.kind != NOTE])
+        yield from find_launches(context, self.presence.traffic, declared, explained)
+        if context.outcome is None:
+            yield from find_request_losses(context, self.presence.traffic, declared, explained)
+
+    def _unusable_days(self, source: SourceHistory) -> Flags:
+        """Among them are those on which the scores are no better than chance, whose incidents are kept."""
+        maturity, z = self.config.maturity_days(source.task), offline_detectors(self.config.alerts).gap.z
+        unusable = self.excluded | incomplete_days(source, source["rows"], maturity)
+        at_chance = list(find_chance(self.line, source, unusable, self.presence.retired, maturity, z))
+        self.at_chance += at_chance
+        return unusable | _days_under(self.line, at_chance)
+
+    def _rate_monitors(self, tasks: list[str], maturity: int) -> list[Monitor]:
+        """No day is judged sooner than `maturity`, nor before its own task is mature."""
+        return [
+            Monitor(
+                rate_values(source, self.excluded, max(maturity, self.config.maturity_days(task))),
+                rate_detectors(self.config.alerts),
+                self.line_events,
+            )
+            for task in tasks
+            for source in _best_first(self.line.online, task)
+        ]
+
+    def _offline_monitors(self, tasks: list[str], outcome: str | None, maturity: int) -> list[Monitor]:
+        """A metric that rests on an outcome's amounts matures with them, so only that outcome has it."""
+        return [
+            Monitor(
+                daily,
+                offline_detectors(self.config.alerts, is_first=metric is self.metrics[0]),
+                self.line_events,
+            )
+            for metric in self.metrics
+            if metric.outcome in (None, outcome)
+            for task in tasks
+            for source, unusable in self.offline
+            if source.task == task
+            for daily in comparable_values(source, metric, unusable | immature_days(source, maturity))
+        ]
+
+
+def _best_first(sources: list[SourceHistory], name: str) -> list[SourceHistory]:
+    return sorted((each for each in sources if each.task == name), key=lambda each: each.basis == "served")
 
 
 def _upstream_tasks(task: str, config: Config) -> list[str]:

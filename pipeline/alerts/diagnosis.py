@@ -1,28 +1,27 @@
 """Likely causes of an incident, from the stored results."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
-from math import expm1, hypot
+from math import copysign, expm1, hypot
 
 import numpy as np
 import pandas as pd
 
 from ..common.metric import Metric
+from ..common.metrics import METRICS
 from ..common.phrase import Phrase
 from ..config import Config
-from ..config.alerts import AlertSettings
-from ..stats.arrays import WEEK, Floats
-from ..stats.history import LineHistory, SourceHistory
-from ..stats.noise.trailing import Change
+from ..stats.arrays import WEEK
+from ..stats.history import LineHistory
+from .case import Case
 from .causes import Finding, Strength
-from .daily_values import AUC, DailyValues, gain_factor, offline_values
+from .daily_values import AUC, gain_factor
 from .follow_up import LINE_RECOVERY_DAYS
 from .incidents import Incident
-from .monitor import Monitor
-from .parameters import Detectors, offline_detectors, rate_detectors
-from .patterns import offline_gain_exceeds_online_gain, upper_bound
-from .significance import SIGNIFICANT_Z, STRONG_Z
+from .patterns import MIN_SUPPORT_SHARE, MIN_UPSTREAM_SHARE, offline_gain_exceeds_online_gain, upper_bound
+from .requests import REQUEST_AUC, pull_apart
+from .significance import DECISIVE_Z, SIGNIFICANT_Z, STRONG_Z
 from .slices import REFERENCE_DAYS, slice_findings
 
 # In AUC. A challenger must show more, as it is meant to differ from its baseline.
@@ -37,6 +36,8 @@ MIN_SKEW_SHARE = (
 MIN_SCORE_SHIFT = 0.1  # log ratio: retraining moves the mean score by a few percent
 MAX_GAUC_SHARE = 1 / 3  # of a gain in AUC: GAUC usually gains somewhat less, but not this much less
 
+_SAID_BY_REQUESTS = ("leak", "gauc", "other_metric")  # vaguer readings of AUC up and request AUC down
+
 
 def diagnose(
     incident: Incident, line: LineHistory, config: Config, read_slices: Callable[[date, date], pd.DataFrame]
@@ -48,21 +49,27 @@ def diagnose(
 
     sources = [source for source in line.offline if source.task == incident.task]
     sources.sort(key=lambda source: source.basis != "served")
-    by_cause = {finding.cause: finding for finding in (*_at_chance(incident), *_leak(incident, metric))}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        of_amounts = list(_amounts(Case(incident, metric, config.alerts, sources), config.alerted_metrics))
+    by_cause = {each.cause: each for each in (*_at_chance(incident), *_leak(incident, metric), *of_amounts)}
     if sources:
         stages = _stages(incident, line)
         first, last = incident.window.began - REFERENCE_DAYS, stages[-1].window.last
         slices = read_slices(line.date_of(first), line.date_of(last))
         with np.errstate(divide="ignore", invalid="ignore"):
             for stage in stages:
-                case = _Case(stage, metric, config.alerts, sources)
+                case = Case(stage, metric, config.alerts, sources)
                 found = (
                     *_skew(case),
                     *_score_shift(case),
                     *_gauc(case),
+                    *_between_requests(case),
+                    *_other_metric(case, config.alerted_metrics),
                     *slice_findings(stage, metric, line, slices),
                 )
                 by_cause = {finding.cause: finding for finding in found} | by_cause
+    if "between_requests" in by_cause:
+        by_cause = {cause: each for cause, each in by_cause.items() if cause not in _SAID_BY_REQUESTS}
     if by_cause:
         return sorted(by_cause.values(), key=lambda finding: -finding.strength)
 
@@ -89,50 +96,6 @@ def _stages(incident: Incident, line: LineHistory) -> list[Incident]:
     return [incident, later] if last > incident.window.last else [incident]
 
 
-@dataclass
-class _Case:
-    """Measures other columns over an incident's days, against what the incident was measured against."""
-
-    incident: Incident
-    metric: Metric
-    settings: AlertSettings
-    sources: list[SourceHistory]  # served rows first
-
-    def metric_change(self, source: SourceHistory) -> Change | None:
-        daily = offline_values(source, self.metric, source["partial"])
-        return self._change(daily, offline_detectors(self.settings))
-
-    def gauc_change(self, source: SourceHistory) -> Change | None:
-        # Negative sampling changes which users enter GAUC, so only days sampled alike are compared.
-        kept = np.nan_to_num(source["sampling_rate"], nan=1)
-        values = np.where(kept == kept[:, self.incident.window.last].min(), source["gauc"], np.nan)
-        daily = DailyValues.of(source, values, source["gauc_se"] ** 2, source["rows"])
-        return self._change(daily, offline_detectors(self.settings))
-
-    def log_change(self, source: SourceHistory, column: str, count: Floats) -> Change | None:
-        """The log of a Poisson count has the variance 1 / count, which is taken for this column's."""
-        daily = DailyValues.of(source, np.log(source[column]), 1 / np.fmax(count, 1), source["rows"])
-        return self._change(daily, rate_detectors(self.settings))
-
-    def _change(self, daily: DailyValues, detectors: Detectors) -> Change | None:
-        """At a launch it is the plain mean of n gaps, with se² = mean sampling variance / n + noise²."""
-        if np.isnan(daily.values).all():
-            return None
-        model, against, window = self.incident.model, self.incident.against, self.incident.window
-        if self.incident.rule != "launch" or model is None or against is None:
-            no_events = np.zeros(daily.values.shape[1], bool)
-            return Monitor(daily, detectors, no_events).change_or_own(model, against, window)
-        gaps, variances = (each[window.first : window.last + 1] for each in daily.gap(model, against))
-        known = np.isfinite(gaps)
-        if not known.any():
-            return None
-        size, se = (
-            gaps[known].mean(),
-            np.sqrt(variances[known].mean() / known.sum() + detectors.gap.noise.sd**2),
-        )
-        return Change(size, se, size / se)
-
-
 def _at_chance(incident: Incident) -> Iterator[Finding]:
     if incident.pattern == "constant_score":
         yield Finding("constant_score", Phrase("diagnosis.constant_score"), Strength.CERTAIN)
@@ -144,7 +107,7 @@ def _leak(incident: Incident, metric: Metric) -> Iterator[Finding]:
     """A sudden gain offline that the rate does not follow."""
     offline, rate = incident.offline, incident.rate
     least = MIN_LEAK_GAIN_AT_LAUNCH if incident.rule == "launch" else MIN_LEAK_GAIN
-    if not offline or offline.z < STRONG_Z or offline.size < least:
+    if incident.outcome or not offline or offline.z < STRONG_Z or offline.size < least:
         return
     if not rate or rate.z < STRONG_Z or offline_gain_exceeds_online_gain(offline, rate):
         evidence = Phrase(
@@ -154,17 +117,18 @@ def _leak(incident: Incident, metric: Metric) -> Iterator[Finding]:
             gain=offline.size / abs(gain_factor(metric)),
             task=incident.task,
             rate_change=rate and expm1(rate.size),
+            better=metric.better,
         )
         yield Finding("leak", evidence, Strength.LEAK)
 
 
-def _skew(case: _Case) -> Iterator[Finding]:
+def _skew(case: Case) -> Iterator[Finding]:
     """The metric did worse on served rows than in a replay or a report."""
     replays = [source for source in case.sources if source.basis != "served"]
     if (
         not replays
         or case.sources[0].basis != "served"
-        or not (served := case.metric_change(case.sources[0]))
+        or not (served := case.metric_change(case.sources[0], case.metric))
     ):
         return
     least, factor = (
@@ -172,7 +136,7 @@ def _skew(case: _Case) -> Iterator[Finding]:
         gain_factor(case.metric),
     )
     for source in replays:
-        if replayed := case.metric_change(source):
+        if replayed := case.metric_change(source, case.metric):
             noise = STRONG_Z * hypot(replayed.se, served.se)
             if replayed.size - served.size >= max(least, noise, MIN_SKEW_SHARE * abs(served.size)):
                 evidence = Phrase(
@@ -191,7 +155,7 @@ def _skew(case: _Case) -> Iterator[Finding]:
                 return
 
 
-def _score_shift(case: _Case) -> Iterator[Finding]:
+def _score_shift(case: Case) -> Iterator[Finding]:
     """Calibration alone is not enough: it also moves when only the outcomes do, which restates the alert."""
     for source in case.sources:
         score = case.log_change(source, "mean_score", source["rows"])
@@ -208,13 +172,79 @@ def _score_shift(case: _Case) -> Iterator[Finding]:
             return
 
 
-def _gauc(case: _Case) -> Iterator[Finding]:
+def _gauc(case: Case) -> Iterator[Finding]:
     """AUC gained, but not within users."""
     auc = case.incident.offline if case.metric.name == AUC.name else None
     source = next((source for source in case.sources if source.source == case.incident.source), None)
     if not (source and auc and auc.z >= SIGNIFICANT_Z):
         return
-    gauc = case.gauc_change(source)
+    gauc = case.metric_change(source, METRICS["gauc"])
     if gauc and gauc.size < MAX_GAUC_SHARE * auc.size and upper_bound(gauc) < auc.size:
         strength = Strength.GAUC_FELL if gauc.z <= -STRONG_Z else Strength.GAUC_FLAT
         yield Finding("gauc", Phrase("diagnosis.gauc", auc=auc.size, gauc=gauc.size), strength)
+
+
+def _between_requests(case: Case) -> Iterator[Finding]:
+    """AUC gained while AUC within requests fell."""
+    incident = case.incident
+    measured = [(incident.offline, incident.request_auc)]
+    measured += [
+        (case.metric_change(source, AUC), case.metric_change(source, REQUEST_AUC))
+        for source in case.own_source_first
+    ]
+    for auc, within in measured:
+        if auc and within and pull_apart(auc, within, case.settings):
+            evidence = Phrase("diagnosis.between_requests", auc=auc.size, request_auc=within.size)
+            yield Finding("between_requests", evidence, Strength.BETWEEN_REQUESTS)
+            return
+
+
+def _other_metric(case: Case, metrics: Sequence[Metric]) -> Iterator[Finding]:
+    """The alert's own metric did not get worse, but another did. This names the one that did most clearly."""
+    own, least = case.incident.offline, MIN_SUPPORT_SHARE * case.settings.min_auc_change
+    if own and own.z <= -SIGNIFICANT_Z:
+        return
+    falls = [
+        (change, metric)
+        for metric in metrics
+        for source in case.sources
+        if metric != case.metric and metric.outcome is None
+        if (change := case.metric_change(source, metric))
+        and change.z <= -DECISIVE_Z
+        and change.size <= -least
+    ]
+    if falls:
+        change, metric = min(falls, key=lambda fall: fall[0].z)
+        evidence = Phrase(
+            "diagnosis.metric_moved", metric=metric.name, change=change.size / gain_factor(metric)
+        )
+        yield Finding("other_metric", evidence, Strength.OTHER_METRIC)
+
+
+def _amounts(case: Case, metrics: Sequence[Metric]) -> Iterator[Finding]:
+    """The outcome got worse by more than the task's rate accounts for."""
+    incident = case.incident
+    amount, level, rate = incident.rate, incident.level, incident.task_rate
+    if not (amount and level and rate) or amount.z > -SIGNIFICANT_Z:
+        return
+    has_risen = rate.change.z >= SIGNIFICANT_Z
+    if not has_risen and rate.change.size / level.growth(amount).size >= MIN_UPSTREAM_SHARE:
+        return
+    weighted = (
+        Phrase("diagnosis.metric_moved", metric=metric.name, change=change.size)
+        for metric in metrics
+        for source in case.own_source_first
+        if metric.outcome == incident.outcome and (change := case.metric_change(source, metric))
+    )
+    evidence = Phrase(
+        "diagnosis.amount_per_event",
+        outcome=incident.outcome,
+        task=rate.task,
+        rate_change=expm1(rate.change.size),
+        per_event=level.relative(amount.size - copysign(1, level.usual) * rate.change.size),
+        weighted_auc=next(weighted, None),
+    )
+    if has_risen:
+        yield Finding("clickbait", evidence, Strength.CLICKBAIT)
+    else:
+        yield Finding("value_per_event", evidence)

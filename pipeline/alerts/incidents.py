@@ -1,16 +1,14 @@
-"""What the rules find, and how incidents with one cause become one alert."""
+"""What the rules find."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum, auto
+from math import expm1
 from typing import Literal, NamedTuple
 
-from ...models.tables.alerts import NOTE
 from ..common.metric import Metric
-from ..config import Task
 from ..stats.noise.trailing import Change, Window
+from .amounts import AmountLevel
 from .follow_up import Worsening
-from .significance import SIGNIFICANT_Z
 
 SAME_INCIDENT_DAYS = 3  # one fault can take this much longer to show in one metric than in another
 NO_DATA_DAYS = 14  # without values, after which an alert ends: a weekly report would have come twice
@@ -49,6 +47,22 @@ class ClosedAlert(NamedTuple):
     began: int
     fired: int
     closed: int
+    outcome: str | None = None  # None: the task's own rate
+
+
+class TaskRate(NamedTuple):
+    task: str
+    change: Change
+
+
+class Loss(NamedTuple):
+    """A task's rate, or an outcome, got worse."""
+
+    day: int
+    task: str | None
+    outcome: str | None
+    size: float  # on the rules' scale, so under 0
+    relative: float  # as users are told it
 
 
 @dataclass(frozen=True)
@@ -66,9 +80,32 @@ class Incident:
     basis: str | None = None  # of that metric
     against: int | None = None  # None: its own history
     offline: Change | None = None  # on AUC's scale
-    rate: Change | None = None
+    request_auc: Change | None = None  # where it fell while AUC rose
+    rate: Change | None = None  # or the outcome's amounts, on the scale of `amount_values`
     auc: float | None = None  # where its level is the fault
     worsenings: tuple[Worsening, ...] = ()
+    other_losses: tuple[Loss, ...] = ()  # of the incidents that this one absorbed
+    outcome: str | None = None  # None: the task's own rate
+    level: AmountLevel | None = None  # of the outcome
+    task_rate: TaskRate | None = None  # beside the outcome
+
+    @property
+    def subject(self) -> str | None:
+        """Stored as `outcome`."""
+        return self.outcome or self.task
+
+    def relative(self, size: float) -> float:
+        """A size of `rate` as a share of the usual rate or amount."""
+        return self.level.relative(size) if self.level else expm1(size)
+
+    def loss(self, day: int, size: float) -> Loss:
+        return Loss(day, self.task, self.outcome, size, self.relative(size))
+
+    @property
+    def later_losses(self) -> list[Loss]:
+        """All that is known beyond what it fired with, oldest first."""
+        own = (self.loss(*worsening) for worsening in self.worsenings)
+        return sorted((*own, *self.other_losses), key=lambda loss: loss.day)
 
     @property
     def fired(self) -> int:
@@ -83,53 +120,3 @@ def earliest(*endings: tuple[int | None, Reason] | None) -> Ending | None:
     """Of those that have a day. On the same day, the first that is given."""
     reached = [Ending(ending[0], ending[1]) for ending in endings if ending and ending[0] is not None]
     return min(reached, key=lambda ending: ending.day, default=None)
-
-
-def merge(found: list[Incident], tasks: Mapping[str, Task]) -> list[Incident]:
-    """The first incident absorbs those that follow from it, and lasts as long as any of them in its task."""
-
-    def precedence(incident: Incident) -> tuple[int | bool, ...]:
-        """On one day, the incident that says most about the cause comes first."""
-        task = tasks.get(incident.task or "")
-        return (
-            incident.fired,
-            incident.rule != "chance",
-            incident.kind == NOTE,
-            incident.offline is None,
-            bool(task and _factors(task, tasks)),
-            incident.rule != "shift",
-        )
-
-    merged: list[Incident] = []
-    for incident in sorted(found, key=precedence):
-        index = next((i for i, first in enumerate(merged) if _absorbs(first, incident, tasks)), None)
-        if index is None:
-            merged.append(incident)
-        elif (first := merged[index]).task == incident.task and incident.kind != NOTE:
-            ending = first.ending and incident.ending and max(first.ending, incident.ending)
-            merged[index] = replace(first, ending=ending, worsenings=first.worsenings or incident.worsenings)
-    return merged
-
-
-def _absorbs(first: Incident, later: Incident, tasks: Mapping[str, Task]) -> bool:
-    if first.ending and first.ending.day + max(first.maturity - later.maturity, 0) <= later.window.last:
-        return False
-    if (first.kind == NOTE and later.kind != NOTE) or first.task is None or later.task is None:
-        return False
-    if later.rule in ("events", "chance") and first.rule != later.rule:  # too grave to hide under another
-        return False
-    began_together = later.window.began <= first.window.last + SAME_INCIDENT_DAYS
-    if first.task == later.task:
-        return first.model == later.model and (began_together or first.rule == later.rule != "shift")
-    # A fall in CTR or in CVR is also one in their product.
-    one, other = tasks.get(first.task), tasks.get(later.task)
-    linked = one and other and (one in _factors(other, tasks) or other in _factors(one, tasks))
-    same_model = first.model == later.model or None in (first.model, later.model)
-    both_fell = all(each.rate and each.rate.z < -SIGNIFICANT_Z for each in (first, later))
-    return bool(linked and same_model and (both_fell or (began_together and first.pattern == later.pattern)))
-
-
-def _factors(task: Task, tasks: Mapping[str, Task]) -> list[Task]:
-    """The tasks whose rates multiply to this one's: CVR and CTR, for CTCVR."""
-    steps = [step for step in tasks.values() if task.over is None and step.event == task.event and step.over]
-    return steps + [first for first in tasks.values() for step in steps if first.event == step.over]

@@ -61,7 +61,7 @@ def announce(alert: Row, now: datetime) -> Row:
 
 
 def _subject(alert: Row) -> tuple[object, ...]:
-    return alert["business_line"], alert["task"], alert["model"], alert["signal"]
+    return alert["business_line"], alert["outcome"], alert["model"], alert["signal"]
 
 
 def _same_day(alert: Row, row: Row) -> bool:

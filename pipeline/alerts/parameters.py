@@ -1,6 +1,6 @@
 """The `[alerts]` settings, as the parameters of each detector."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..config.alerts import AlertSettings
@@ -18,6 +18,14 @@ HISTORY_LEVEL_DAYS = 2 * WEEK
 GAP_LEVEL_DAYS = 4 * WEEK
 HISTORY_DRIFT_FACTOR = 3  # the smallest drift that counts, over the smallest step
 GAP_DRIFT_FACTOR = 2
+
+FURTHER_METRIC_Z = 0.5  # added for each metric but the first, so that watching more raises few false alerts
+
+# A big spender can make any one day of an amount, and some of them make two.
+MIN_AMOUNT_DAYS = 3
+# A report shows nothing of its users, and those who return keep one arm ahead for weeks.
+REPORTED_AMOUNT_AUTOCORRELATION = 0.8
+MIN_REPORTED_LAUNCH_DAYS = 5  # the scatter of fewer days says too little about the noise
 
 
 class _Variability(NamedTuple):
@@ -39,6 +47,9 @@ class DetectorParameters:
     min_step: float
     min_drift: float
     z: float
+    min_days: int = 1  # the latest, each of which must show the shift
+    min_launch_days: int = 1
+    guesses_errors: bool = False  # the variances say only which days are noisier than others
 
 
 class Detectors(NamedTuple):
@@ -50,8 +61,26 @@ def rate_detectors(settings: AlertSettings) -> Detectors:
     return _detectors(_RATE, settings.min_online_change, DETECTION_Z[settings.sensitivity])
 
 
-def offline_detectors(settings: AlertSettings) -> Detectors:
-    return _detectors(_OFFLINE, settings.min_auc_change, DETECTION_Z[settings.sensitivity])
+def offline_detectors(settings: AlertSettings, *, is_first: bool = True) -> Detectors:
+    """The usual noise is AUC's, so for any further metric it is only a guess."""
+    detectors = _detectors(_OFFLINE, settings.min_auc_change, DETECTION_Z[settings.sensitivity])
+    if is_first:
+        return detectors
+    return Detectors._make(
+        replace(each, noise=replace(each.noise, is_guess=True), z=each.z + FURTHER_METRIC_Z)
+        for each in detectors
+    )
+
+
+def amount_detectors(settings: AlertSettings, *, has_errors: bool) -> Detectors:
+    def adapted(rate: DetectorParameters) -> DetectorParameters:
+        amount = replace(rate, noise=replace(rate.noise, has_heavy_tails=True), min_days=MIN_AMOUNT_DAYS)
+        if has_errors:
+            return amount
+        noise = replace(amount.noise, autocorrelation=REPORTED_AMOUNT_AUTOCORRELATION, is_guess=True)
+        return replace(amount, noise=noise, min_launch_days=MIN_REPORTED_LAUNCH_DAYS, guesses_errors=True)
+
+    return Detectors._make(map(adapted, rate_detectors(settings)))
 
 
 def _detectors(usual: _Variability, min_change: float, z: float) -> Detectors:

@@ -15,18 +15,23 @@ from .significance import DECISIVE_Z, SIGNIFICANT_Z, STRONG_Z, WEAK_Z
 # In AUC.
 MAX_SURGE_CHANGE = 0.02  # a surge of buyers can move a whole line this far
 MAX_RETRAIN_GAIN = 0.015  # an ordinary retrain can gain this, so it is suspect only if the rate plainly stays
+MIN_OFFLINE_DIFFERENCE = 0.001  # less is level in practice, however small its error
 MIN_SUSPECT_GAIN = 0.03  # honest changes seldom gain so much at once
 
 MIN_FOLLOWING_SHARE = 0.5  # of a suspect gain, to be seen online: leaky models often win a little there too
 MIN_SUPPORT_SHARE = 0.5  # of `min_auc_change`: a fall that supports another need not be enough to alert alone
 
-# Shares of a fall in CVR that is put down to extra clicks.
-MIN_UPSTREAM_SHARE = 0.5  # the rise in CTR must account for most of it
+# Shares of a change that is put down to another rate: a fall in CVR to more clicks, or in revenue to fewer.
+MIN_UPSTREAM_SHARE = 0.5  # that rate must account for most of it
 MAX_UNEXPLAINED_SHARE = 0.25  # more would be a real loss of conversions per impression
 
 # One day is too noisy to say that the other side did not move. Where it leans that way, two are as well.
 MIN_DAYS = 2
 MIN_DAYS_IF_LEANING = 3
+
+
+OUTCOME_LOST_TO_RATE = "better_rate_worse_outcome"
+REQUESTS_RANKED_WORSE = "auc_up_request_auc_down"
 
 
 class Classification(NamedTuple):
@@ -49,6 +54,7 @@ class Changes:
     basis: str | None
     is_line_wide: bool
     days: int
+    outcome: str | None  # whose amounts `rate` is
 
 
 def offline_pattern(metric: Metric, *, improved: bool) -> str:
@@ -69,9 +75,20 @@ def upper_bound(change: Change) -> float:
     return change.size + SIGNIFICANT_Z * change.se
 
 
-def extra_clicks_explain_cvr_drop(rate: Change, upstream: Change | None) -> bool:
+def classify_loss_by_upstream(
+    rate: Change, upstream: Change | None, outcome: str | None
+) -> Classification | None:
+    """A rise in CTR may excuse a fall in CVR, which is per click. It makes a loss per impression plainer."""
+    if upstream is None or upstream.z < SIGNIFICANT_Z:
+        return None
+    if outcome:
+        return Classification("divergence", OUTCOME_LOST_TO_RATE)
+    return Classification(NOTE, "extra_clicks") if _extra_clicks_explain_cvr_drop(rate, upstream) else None
+
+
+def _extra_clicks_explain_cvr_drop(rate: Change, upstream: Change) -> bool:
     """Log rates add, so the sum of the two changes is that in conversions per impression."""
-    if upstream is None or upstream.z < SIGNIFICANT_Z or upstream.size < MIN_UPSTREAM_SHARE * -rate.size:
+    if upstream.size < MIN_UPSTREAM_SHARE * -rate.size:
         return False
     return rate.size + upstream.size > -max(STRONG_Z * rate.se, MAX_UNEXPLAINED_SHARE * -rate.size)
 
@@ -79,8 +96,8 @@ def extra_clicks_explain_cvr_drop(rate: Change, upstream: Change | None) -> bool
 def classify_rate_shift(rate: Change, seen: Changes, min_offline_change: float) -> Classification:
     if rate.size > 0:
         return HARMLESS
-    if extra_clicks_explain_cvr_drop(rate, seen.upstream_rate):
-        return Classification(NOTE, "extra_clicks")
+    if given := classify_loss_by_upstream(rate, seen.upstream_rate, seen.outcome):
+        return given
     if seen.offline is None:
         return Classification("degradation", "online_fell")
     if seen.offline.size < -MIN_SUPPORT_SHARE * min_offline_change:
@@ -91,12 +108,14 @@ def classify_rate_shift(rate: Change, seen: Changes, min_offline_change: float) 
     return Classification("divergence", "online_fell")
 
 
+def is_excused_by_surge(offline: Change, seen: Changes) -> bool:
+    is_surge = any(change and change.z >= STRONG_Z for change in (seen.rate, seen.upstream_rate))
+    return seen.is_line_wide and is_surge and abs(offline.size) < MAX_SURGE_CHANGE
+
+
 def classify_offline_shift(offline: Change, seen: Changes) -> Classification:
     rate, improved = seen.rate, offline.size > 0
     pattern = offline_pattern(seen.metric, improved=improved)
-    is_surge = any(change and change.z >= STRONG_Z for change in (rate, seen.upstream_rate))
-    if seen.is_line_wide and is_surge and abs(offline.size) < MAX_SURGE_CHANGE:
-        return HARMLESS
     if rate is None:
         return Classification(NOTE if improved else "degradation", pattern)
     if improved and rate.z >= SIGNIFICANT_Z and not offline_gain_exceeds_online_gain(offline, rate):

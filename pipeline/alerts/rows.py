@@ -10,10 +10,11 @@ from ..stats.history import LineHistory
 from ..stats.noise.trailing import Change
 from .daily_values import gain_factor
 from .incidents import NO_DATA_DAYS, Incident, Reason
-from .patterns import offline_pattern
+from .patterns import OUTCOME_LOST_TO_RATE, offline_pattern
+from .requests import REQUEST_AUC
 from .significance import SIGNIFICANT_Z, STRONG_Z
 
-CRITICAL_FALL = -0.10  # relative: a tenth of the clicks or sales is worth waking someone for
+CRITICAL_LOSS = 0.10  # relative: a tenth of the clicks or sales is worth waking someone for
 
 
 def alert_row(incident: Incident, line: LineHistory) -> Row:
@@ -27,6 +28,7 @@ def alert_row(incident: Incident, line: LineHistory) -> Row:
         "business_line": line.name,
         "model": _name(line, incident.model),
         "task": incident.task,
+        "outcome": incident.subject,
         "source": incident.source,
         "began": line.date_of(incident.window.began),
         "fired": line.date_of(incident.fired),
@@ -46,7 +48,10 @@ def _severity(incident: Incident) -> str:
     if incident.kind == NOTE:
         return NOTE
     rate = incident.rate
-    is_steep = rate is not None and rate.z <= -STRONG_Z and expm1(rate.size) <= CRITICAL_FALL
+    losses = [abs(loss.relative) for loss in incident.other_losses]
+    if rate is not None and rate.z <= -STRONG_Z:
+        losses.append(abs(incident.relative(rate.size)))
+    is_steep = any(loss >= CRITICAL_LOSS for loss in losses)
     is_critical = is_steep or incident.worsenings or incident.kind == "worse_than_random"
     return "critical" if is_critical else "warning"
 
@@ -68,9 +73,11 @@ def _summary(incident: Incident, line: LineHistory) -> Phrase:
     if (metric := incident.metric) is None:
         return Phrase(f"alerts.missing_{incident.rule}", **where)
 
-    first, second = _rate_clause(incident), _metric_clause(incident, metric)
-    if incident.pattern in (offline_pattern(metric, improved=True), offline_pattern(metric, improved=False)):
-        first, second = second, first
+    first, second, *others = _clauses(incident, metric)
+    remarks = [Phrase("alerts.meanwhile", clause=clause) for clause in others] + _remarks(
+        incident, metric, line
+    )
+    is_at_odds = incident.pattern == OUTCOME_LOST_TO_RATE or incident.request_auc is not None
     return Phrase(
         "alerts.change",
         subject=subject,
@@ -79,30 +86,60 @@ def _summary(incident: Incident, line: LineHistory) -> Phrase:
         agree=incident.kind == "degradation",
         against=_name(line, incident.against),
         since=since,
-        remark=_remark(incident, metric, line),
+        remark=Phrase("alerts.sentences", parts=remarks) if len(remarks) > 1 else next(iter(remarks), None),
+        **({"at_odds": True} if is_at_odds else {}),
     )
 
 
-def _rate_clause(incident: Incident) -> Phrase:
-    rate = incident.rate
+def _clauses(incident: Incident, metric: Metric) -> list[Phrase]:
+    """The two that the pattern sets against each other, and then whatever else is known."""
+    online, offline = _online_clause(incident), _metric_clause(incident, metric, incident.offline)
+    beside = [_rate_clause(incident, *incident.task_rate)] if incident.task_rate else []
+    if incident.request_auc:
+        within = _metric_clause(incident, REQUEST_AUC, incident.request_auc)
+        return [offline, within, online] if incident.rate else [offline, within]
+    if incident.pattern == OUTCOME_LOST_TO_RATE:
+        return [*beside, online, offline] if incident.offline else [*beside, online]
+    if incident.pattern in (offline_pattern(metric, improved=True), offline_pattern(metric, improved=False)):
+        return [offline, online, *beside]
+    return [online, offline, *beside]
+
+
+def _rate_clause(incident: Incident, task: str | None, rate: Change | None) -> Phrase:
     amounts = {"size": expm1(rate.size), "margin": expm1(SIGNIFICANT_Z * rate.se)} if rate else {}
-    return Phrase("alerts.rate_change", task=incident.task, movement=_movement(incident, rate), **amounts)
+    return Phrase("alerts.rate_change", task=task, movement=_movement(incident, rate), **amounts)
 
 
-def _metric_clause(incident: Incident, metric: Metric) -> Phrase:
-    change = _in_own_units(incident)
-    amounts = {"size": change.size, "margin": SIGNIFICANT_Z * change.se} if change else {}
-    movement = _movement(incident, change)
-    return Phrase(
-        "alerts.metric_change", metric=metric.name, basis=incident.basis, movement=movement, **amounts
+def _online_clause(incident: Incident) -> Phrase:
+    if incident.outcome is None:
+        return _rate_clause(incident, incident.task, incident.rate)
+    change = _amount_change(incident)
+    return Phrase("alerts.amount_change", outcome=incident.outcome, **_movement_and_size(incident, change))
+
+
+def _amount_change(incident: Incident) -> Change | None:
+    """Relative, and with the amount's own sign."""
+    if incident.rate is None or incident.level is None:
+        return None
+    (size, se, z), level = incident.rate, incident.level
+    return Change(
+        level.relative(size), abs(level.relative(size + se) - level.relative(size - se)) / 2, z * level.sign
     )
 
 
-def _in_own_units(incident: Incident) -> Change | None:
-    if incident.metric is None or incident.offline is None:
-        return None
-    (size, se, z), factor = incident.offline, gain_factor(incident.metric)
-    return Change(size / factor, se / abs(factor), z * incident.metric.sign)
+def _metric_clause(incident: Incident, metric: Metric, change: Change | None) -> Phrase:
+    moved = _movement_and_size(incident, change and _in_own_units(metric, change))
+    return Phrase("alerts.metric_change", metric=metric.name, basis=incident.basis, **moved)
+
+
+def _in_own_units(metric: Metric, change: Change) -> Change:
+    factor = gain_factor(metric)
+    return Change(change.size / factor, change.se / abs(factor), change.z * metric.sign)
+
+
+def _movement_and_size(incident: Incident, change: Change | None) -> Row:
+    amounts = {"size": change.size, "margin": SIGNIFICANT_Z * change.se} if change else {}
+    return {"movement": _movement(incident, change), **amounts}
 
 
 def _movement(incident: Incident, change: Change | None) -> str:
@@ -113,25 +150,49 @@ def _movement(incident: Incident, change: Change | None) -> str:
     return flat if abs(change.z) < SIGNIFICANT_Z else up if change.size > 0 else down
 
 
-def _remark(incident: Incident, metric: Metric, line: LineHistory) -> Phrase | None:
-    if incident.worsenings:
-        day, size = incident.worsenings[-1]
-        return Phrase(
-            "alerts.worsened", task=incident.task, day=line.date_of(day).isoformat(), size=expm1(size)
-        )
+def _remarks(incident: Incident, metric: Metric, line: LineHistory) -> list[Phrase]:
     if incident.pattern == "extra_clicks":
-        return Phrase("alerts.extra_clicks")
+        return [Phrase("alerts.extra_clicks")]
     if (incident.kind, incident.pattern) == (NOTE, "worse_offline_better_online"):
-        return Phrase("alerts.not_on_shared_rows", metric=metric.name)
-    return None
+        return [Phrase("alerts.not_on_shared_rows", metric=metric.name, better=metric.better)]
+    if incident.kind == NOTE and incident.request_auc:
+        return [Phrase("alerts.not_on_shared_rows", metric=REQUEST_AUC.name, better=REQUEST_AUC.better)]
+    latest = {loss.outcome or loss.task: loss for loss in incident.later_losses}
+    return [
+        Phrase(
+            "alerts.worsened",
+            task=loss.task,
+            day=line.date_of(loss.day).isoformat(),
+            size=loss.relative,
+            outcome=loss.outcome,
+        )
+        for loss in latest.values()
+    ]
 
 
 def _numbers(incident: Incident, line: LineHistory) -> Row:
-    numbers = {"against": _name(line, incident.against), "basis": incident.basis, "auc": incident.auc}
-    if (metric := incident.metric) and (change := _in_own_units(incident)):
-        numbers |= {f"{metric.name}_change": change.size, f"{metric.name}_change_se": change.se}
-    if rate := incident.rate:
-        relative = expm1(rate.size)
-        numbers |= {"online_change": relative, "online_change_se": rate.se * (1 + relative)}  # delta method
-    numbers["worsenings"] = len(incident.worsenings) or None
+    numbers: Row = {
+        "against": _name(line, incident.against),
+        "basis": incident.basis,
+        "auc": incident.auc,
+        "metric": incident.metric and incident.metric.name,
+        "second_metric": incident.request_auc and REQUEST_AUC.name,
+    }
+    changes = {"online": _amount_change(incident) if incident.outcome else _relative(incident.rate)}
+    for metric, change in ((incident.metric, incident.offline), (REQUEST_AUC, incident.request_auc)):
+        if metric and change:
+            changes[metric.name] = _in_own_units(metric, change)
+    if incident.task_rate:
+        numbers["rate_task"], changes["rate"] = incident.task_rate.task, _relative(incident.task_rate.change)
+    for name, change in changes.items():
+        if change:
+            numbers |= {f"{name}_change": change.size, f"{name}_change_se": change.se}
+    others = dict.fromkeys(loss.outcome or loss.task for loss in incident.other_losses)
+    numbers["also"] = [name for name in others if name != incident.subject] or None
+    numbers["worsenings"] = len(incident.later_losses) or None  # each one more is announced
     return {name: value for name, value in numbers.items() if value is not None}
+
+
+def _relative(rate: Change | None) -> Change | None:
+    """From a change in a log rate, by the delta method."""
+    return rate and Change(expm1(rate.size), rate.se * (1 + expm1(rate.size)), rate.z)

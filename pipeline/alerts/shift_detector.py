@@ -60,7 +60,8 @@ class ShiftDetector(TrailingEstimator):
 
         is_rare = abs(z) >= self._parameters.z + _EXTRA_Z
         matters = abs(size) >= np.where(_DELAYS, self._parameters.min_drift, self._parameters.min_step)
-        goes_on = (values[latest] - level) * size >= MIN_LATEST_SHARE * size * size
+        last_days = values[np.maximum(latest - np.arange(self._parameters.min_days)[:, None, None], 0)]
+        goes_on = ((last_days - level) * size >= MIN_LATEST_SHARE * size * size).all(axis=0)
         shown = has_level & is_rare & matters & goes_on
         found = np.flatnonzero(shown.any(axis=0))
         is_drift = ~shown[:-1, found].any(axis=0)

@@ -5,30 +5,20 @@ days are then excluded from what is normal.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ...models.tables.alerts import NOTE
 from ..stats.arrays import WEEK
-from ..stats.noise.trailing import Change, Residuals, Window
 from ..stats.windows import days_with, first_true
-from .blame import who_moved
-from .follow_up import LINE_RECOVERY_DAYS, MODEL_RECOVERY_DAYS, recovery_day, worsenings
+from .follow_up import worsenings
 from .incidents import SAME_INCIDENT_DAYS, Ending, Incident, Reason, earliest
-from .monitor import FOLLOWING_SHARE, Monitor, Shift
-from .patterns import (
-    HARMLESS,
-    MIN_SUSPECT_GAIN,
-    UNDECIDED,
-    Changes,
-    Classification,
-    classify_offline_shift,
-    classify_rate_shift,
-)
-from .significance import SIGNIFICANT_Z, STRONG_Z
+from .monitor import Monitor
+from .moves import Move, attribute, model_to_name
+from .patterns import HARMLESS, UNDECIDED, Classification
+from .shift_meaning import follows_a_rate, read_move
+from .significance import STRONG_Z
 from .task_context import TaskContext
 
 # A harmless shift that lasts this long is the new level. A line's is given longer, as it may be a long sale.
@@ -38,48 +28,17 @@ MAX_HARMLESS_LEFT = 0.2  # of a harmless shift: one day this near the old level 
 USUALLY_PRESENT_DAYS = 4  # of the last eight: such a metric is daily, so its absence is worth waiting out
 
 
-@dataclass(frozen=True)
-class _Move:
-    """A shift, once it is known who moved."""
-
-    monitor: Monitor
-    model: int | None  # None: the whole line
-    against: int | None  # None: its own history
-    window: Window
-    change: Change
-
-    @property
-    def is_rate(self) -> bool:
-        return self.monitor.metric is None
-
-    @property
-    def recovery_days(self) -> int:
-        return LINE_RECOVERY_DAYS if self.model is None else MODEL_RECOVERY_DAYS
-
-    @cached_property
-    def residuals(self) -> Residuals:
-        return self.monitor.residuals(self.model, self.against, self.window, self.change.size)
-
-    @cached_property
-    def recovered(self) -> int | None:
-        detectors = self.monitor.detectors
-        min_step = (detectors.history if self.model is None else detectors.gap).min_step
-        return recovery_day(self.residuals, self.change.size, self.window.last, self.recovery_days, min_step)
-
-    def change_in(self, other: Monitor) -> Change | None:
-        return other.change_or_own(self.model, self.against, self.window)
-
-
 class _NewLevel(NamedTuple):
     """The `days` up to `last` are the usual level from then on."""
 
     last: int
     days: int
-    move: _Move
+    move: Move
 
 
 def find_shifts(context: TaskContext) -> Iterator[Incident]:
-    monitors, day = [*context.rates, *context.offline], 0
+    monitors, day = context.watched, 0
+    witnesses = [*context.rates, *context.offline, *(context.upstream_rates if context.outcome else ())]
     # Each waits until its day has passed, so that no day is judged with a later one's help.
     new_levels: list[_NewLevel] = []
     while True:
@@ -97,53 +56,25 @@ def find_shifts(context: TaskContext) -> Iterator[Incident]:
             shift, monitor = first
             day = shift.day
             monitor.mark_judged(shift)
-            if (move := _attribute(monitor, shift, monitors)) and (
+            if (move := attribute(monitor, shift, witnesses)) and (
                 found := _judge(context, move, new_levels)
             ):
                 yield found
 
 
-def _attribute(monitor: Monitor, shift: Shift, monitors: list[Monitor]) -> _Move | None:
-    window = monitor.detector(shift.pair).onset(shift.day, shift.is_drift)
-    model, against = who_moved(shift.pair, window, monitors) if shift.pair else (None, None)
-    change = monitor.change(model, against, window)
-    if change is None:
-        return None
-    if shift.pair is None and _is_new_mix(monitor, window, change):
-        monitor.accept_mix(window.first)
-        return None
-    return _Move(monitor, model, against, window, change)
-
-
-def _is_new_mix(monitor: Monitor, window: Window, line: Change) -> bool:
-    """Whether the line's mean moved because its models changed, and not because they all moved."""
-    own = [
-        change
-        for model in monitor.normal_models(window.last)
-        if (change := monitor.change(model, None, window))
-    ]
-    if not own:  # all are new, and a model that replaces another is meant to differ from it offline
-        return monitor.metric is not None and abs(line.size) < MIN_SUSPECT_GAIN
-    return any(
-        each.size / line.size < FOLLOWING_SHARE and abs(each.size - line.size) > SIGNIFICANT_Z * each.se
-        for each in own
-    )
-
-
-def _judge(context: TaskContext, move: _Move, new_levels: list[_NewLevel]) -> Incident | None:
+def _judge(context: TaskContext, move: Move, new_levels: list[_NewLevel]) -> Incident | None:
     """Unless it must wait for another day, this excludes the move's days, and may add to `new_levels`."""
     monitor, window = move.monitor, move.window
+    if follows_a_rate(context, move):
+        return None
+    reading = read_move(context, move)
+    classification, seen = reading.classification, reading.seen
     other_side = context.offline if move.is_rate else context.rates
-    seen, offline_monitor = _changes(context, move, other_side)
-    if move.is_rate:
-        classification = classify_rate_shift(move.change, seen, context.settings.min_auc_change)
-    else:
-        classification = classify_offline_shift(move.change, seen)
     if classification is UNDECIDED or (classification is not HARMLESS and _is_late(other_side, move)):
         return None
 
-    model = _model_to_name(move)
-    ending = _ending(context, move, model, classification)
+    model = model_to_name(move)
+    ending = _ending(context, reading.request_auc or move, model, classification)
     is_online_fault = move.is_rate and classification is not HARMLESS and classification.kind != NOTE
     worse = []
     if is_online_fault:
@@ -157,42 +88,27 @@ def _judge(context: TaskContext, move: _Move, new_levels: list[_NewLevel]) -> In
     monitor.exclude(move.model, window.began, ending and ending.day)
     if classification is HARMLESS:
         return None
+    rate, offline = reading.rate, reading.offline and reading.offline.monitor
     return Incident(
         *classification,
         rule="shift",
-        task=context.task,
+        **context.subject(model, window, rate and (rate.monitor, rate.change), offline, reading.upstream),
         model=model,
         window=window,
         ending=ending,
         maturity=context.maturity,
-        source=(offline_monitor or monitor).source.source,
+        source=(offline or monitor).source.source,
         metric=seen.metric,
         basis=seen.basis,
         against=move.against,
         offline=seen.offline,
+        request_auc=reading.request_auc and reading.request_auc.change,
         rate=seen.rate,
         worsenings=tuple(worse),
     )
 
 
-def _changes(context: TaskContext, move: _Move, other_side: list[Monitor]) -> tuple[Changes, Monitor | None]:
-    """The move beside the best change that the other side has, and the offline monitor among the two."""
-    measured = ((each, change) for each in other_side if (change := move.change_in(each)))
-    other, other_change = next(measured, (None, None))
-    offline = other if move.is_rate else move.monitor
-    changes = Changes(
-        rate=move.change if move.is_rate else other_change,
-        offline=other_change if move.is_rate else move.change,
-        upstream_rate=context.upstream_rate and move.change_in(context.upstream_rate),
-        metric=(offline and offline.metric) or context.metrics[0],
-        basis=offline and offline.source.basis,
-        is_line_wide=move.model is None,
-        days=move.window.last - move.window.first + 1,
-    )
-    return changes, offline
-
-
-def _is_late(other_side: list[Monitor], move: _Move) -> bool:
+def _is_late(other_side: list[Monitor], move: Move) -> bool:
     """If CTR falls but that day's AUC is missing or incomplete, the alert waits up to five days for it."""
     recent = slice(max(move.window.last - WEEK, 0), move.window.last + 1)
     present = [days_with(monitor.present[:, recent], move.model) for monitor in other_side]
@@ -201,25 +117,8 @@ def _is_late(other_side: list[Monitor], move: _Move) -> bool:
     )
 
 
-def _model_to_name(move: _Move) -> int | None:
-    """A line's move is put down to its only normal model, unless a model under an alert moved with it."""
-    monitor, window = move.monitor, move.window
-    normal = monitor.normal_models(window.last)
-    if move.model is not None or len(normal) != 1:
-        return move.model
-    (model,) = normal
-    gaps = monitor.daily.values[model] - monitor.daily.values
-    for other in np.flatnonzero(monitor.present[:, window.last]):
-        week = gaps[other, max(window.first - WEEK, 0) : window.first]
-        if other != model and len(before := week[np.isfinite(week)]):
-            gap_change = abs(gaps[other, window.last] - np.median(before))
-            if gap_change < (1 - FOLLOWING_SHARE) * abs(move.change.size):
-                return None
-    return model
-
-
 def _ending(
-    context: TaskContext, move: _Move, model: int | None, classification: Classification
+    context: TaskContext, move: Move, model: int | None, classification: Classification
 ) -> Ending | None:
     monitor, fired = move.monitor, move.window.last
     stopped = context.nothing_left_to_judge(model, days_with(monitor.present, move.model), fired)
@@ -230,7 +129,7 @@ def _ending(
     settled = fired + (HARMLESS_LINE_DAYS if move.model is None else HARMLESS_MODEL_DAYS)
     accepted = (settled if settled < context.mature_days else None, Reason.NEW_LEVEL)
     # A surge in a rate across the line excuses another metric's move only while it lasts.
-    rates = [each for each in (*context.rates, context.upstream_rate) if each and each is not monitor]
+    rates = [each for each in (*context.rates, *context.upstream_rates) if each is not monitor]
     surge_ends = [(_first_day_back(each, move), Reason.SURGE_ENDED) for each in rates if move.model is None]
     if classification.kind == NOTE:
         return earliest((move.recovered, Reason.RECOVERED), accepted, *surge_ends, stopped)
@@ -239,7 +138,7 @@ def _ending(
     return earliest(back and (back.day - 1, back.reason), accepted, stopped)
 
 
-def _first_day_back(monitor: Monitor, move: _Move) -> int | None:
+def _first_day_back(monitor: Monitor, move: Move) -> int | None:
     """Near the old level, for the move's own metric or for a rate that rose strongly with it."""
     change = monitor.change(move.model, move.against, move.window)
     if change is None or (monitor is not move.monitor and change.z < STRONG_Z):
@@ -248,13 +147,15 @@ def _first_day_back(monitor: Monitor, move: _Move) -> int | None:
     return first_true(left < MAX_HARMLESS_LEFT * abs(change.size), move.window.last + 1)
 
 
-def _closing_day(context: TaskContext, move: _Move, model: int | None) -> int | None:
+def _closing_day(context: TaskContext, move: Move, model: int | None) -> int | None:
     """When a person closed this move's alert. Corrected data may since have moved its first day a little."""
     name = None if model is None else context.line.models[model]
-    days = [
-        alert.closed - context.maturity
-        for alert in context.closed
-        if (alert.task, alert.model) == (context.task, name)
-        and alert.began - WEEK <= move.window.began <= alert.fired - context.maturity + SAME_INCIDENT_DAYS
-    ]
+    days = []
+    for alert in context.closed:
+        is_own = (alert.outcome or alert.task) == (context.outcome or context.task)
+        # An outcome's incident may have been absorbed by any alert about its model, or have absorbed it.
+        if alert.model == name and (is_own or alert.outcome or context.outcome):
+            latest = alert.fired - is_own * context.maturity + SAME_INCIDENT_DAYS
+            if alert.began - WEEK <= move.window.began <= latest:
+                days.append(alert.closed - context.maturity)
     return min((day for day in days if day >= move.window.last), default=None)

@@ -114,8 +114,8 @@ def _explain_rate(incident: Incident, slicing: _Slicing) -> Iterator[Finding]:
 
     mix = ln(sum(new share * old rate) / sum(old share * old rate)), where a new slice counts at its own rate.
     """
-    if incident.rate is None or incident.rate.z > -STRONG_Z:
-        return
+    if incident.outcome or incident.rate is None or incident.rate.z > -STRONG_Z:
+        return  # slices hold a task's rate, and no amounts
     old, new = slicing.old, slicing.new
     standardised = np.nansum(new.share * np.where(old.share > 0, old.rate, new.rate))
     mix = np.log(standardised / np.nansum(old.share * old.rate))

@@ -68,7 +68,7 @@ def _row(group: list[SourceProblem], yesterday: date) -> Row:
         "pattern": _PATTERNS[latest.kind],
         "signal": _PATTERNS[latest.kind],
         "severity": "warning" if latest.kind == "missing_data" else "critical",
-        **dict.fromkeys(("business_line", "model", "task", "resolved", "resolution")),
+        **dict.fromkeys(("business_line", "model", "task", "outcome", "resolved", "resolution")),
         "source": latest.source,
         "began": days[0],
         "fired": days[0],

@@ -108,6 +108,10 @@ class Config(Section):
     def compared_metrics(self) -> dict[str, Metric]:
         return {name: metric for name, metric in self.all_metrics.items() if metric.is_compared}
 
+    @cached_property
+    def alerted_metrics(self) -> list[Metric]:
+        return [metric for metric in self.all_metrics.values() if metric.is_alerted]
+
     @property
     def reported_fields(self) -> list[str]:
         """The numbers that an AUC table may give."""

@@ -17,6 +17,7 @@ from ..alerts.incidents import ClosedAlert
 from ..alerts.rows import alert_row
 from ..common.metric import Metric
 from ..config import Config
+from ..queries.maturity import without_immature
 from ..stats.history import LineHistory, line_histories
 
 
@@ -41,6 +42,7 @@ def judge_lines(
         for source, days in whole.groupby("source")
     }
     offline = reads.offline(conn, business_line=lines, last=last, columns=offline_columns(metrics))
+    offline = without_immature(conn, config, offline)
     online = reads.online(conn, business_line=lines, last=last, columns=ONLINE_COLUMNS)
     pairs = reads.pairs(conn, business_line=lines, last=last, columns=pair_columns(metrics))
 
@@ -58,5 +60,6 @@ def judge_lines(
 
 
 def _as_closed(alert: Row, line: LineHistory) -> ClosedAlert:
-    days = (line.day_of(alert[key]) for key in ("began", "fired", "resolved"))
-    return ClosedAlert(alert["task"], alert["model"], *days)
+    began, fired, closed = (line.day_of(alert[key]) for key in ("began", "fired", "resolved"))
+    outcome = None if alert["outcome"] == alert["task"] else alert["outcome"]
+    return ClosedAlert(alert["task"], alert["model"], began, fired, closed, outcome)

@@ -14,13 +14,10 @@ from ..alerts.changes import AlertChange, SourceProblem
 from ..alerts.lifecycle import CLOSED, announce, reconcile
 from ..alerts.source_alerts import reconcile_sources
 from ..common.metric import Metric
-from ..common.metrics import METRICS
 from ..common.phrase import Phrase
 from ..config import Config
 from ..text import sentence
 from ..text.diagnosis import advice
-
-ALERTED_METRICS = tuple(metric for metric in METRICS.values() if metric.is_alerted)
 
 
 def update_alerts(
@@ -30,11 +27,11 @@ def update_alerts(
     today: date,
     lines: set[str] | None,
     source_problems: Sequence[SourceProblem],
-    metrics: Sequence[Metric] = ALERTED_METRICS,
+    metrics: Sequence[Metric] | None = None,
 ) -> list[AlertChange]:
     """Judge `lines` (None: all) again, and return what the channels should be told.
 
-    `source_problems` is all that is wrong with the sources now.
+    `source_problems` is all that is wrong with the sources now. `metrics` are by default the config's.
     """
     yesterday = today - timedelta(1)
     if lines:  # a line that has stopped never changes, yet its alerts end as the others' days go by
@@ -50,6 +47,7 @@ def update_alerts(
 
         judged = [alert for alert in stored if alert["business_line"] is not None]
         judged = [alert for alert in judged if lines is None or alert["business_line"] in lines]
+        metrics = metrics or config.alerted_metrics
         found = list(judge_lines(conn, config, metrics, lines, yesterday, judged, source_problems))
         revised += reconcile(judged, found)
     of_sources = [alert for alert in stored if alert["business_line"] is None]

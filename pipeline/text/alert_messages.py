@@ -14,7 +14,7 @@ def title(alert: Row, is_resolved: bool) -> str:
         "run_failed": _("run failed"),
         "note": _("note"),  # an alert that corrected data turned into one
     }
-    names = filter(None, (alert["business_line"], alert["model"], alert["task"]))
+    names = filter(None, (alert["business_line"], alert["model"], alert["outcome"]))
     place = " / ".join(names) or alert["source"]
     label = _("resolved") if is_resolved else labels[alert["severity"]]
     template = _("[{label}] {kind} in {place}") if place else "[{label}] {kind}"

@@ -1,6 +1,6 @@
 """An alert's summary, and why it ended. Changes in a rate are relative: -0.1 is a fall of 10%."""
 
-from ..common.metrics import METRICS
+from ..common.metrics import METRICS, label_of
 from ..config.tasks import BUILT_IN_TASKS, rate_name
 from .language import _, ngettext
 
@@ -13,17 +13,47 @@ def the_rate(task: str) -> str:
     return rate_name(task) if task in BUILT_IN_TASKS else _("the {task} rate").format(task=task)
 
 
+def per_impression(outcome: str) -> str:
+    return _("{outcome} per impression").format(outcome=outcome)
+
+
+def style_of(metric: str) -> str:
+    """A metric that a config defines has AUC's."""
+    return METRICS.get(metric, METRICS["auc"]).format
+
+
 def change(
-    subject: str, first: str, second: str, agree: bool, against: str | None, since: str, remark: str | None
+    subject: str,
+    first: str,
+    second: str,
+    agree: bool,
+    against: str | None,
+    since: str,
+    remark: str | None,
+    at_odds: bool = False,
 ) -> str:
-    """`first` and `second` are clauses, one about the rate and one about the offline metric."""
-    if agree:
+    """`first` and `second` are clauses, each about a rate, an outcome or an offline metric."""
+    if at_odds:
+        template = _("{subject}: {first}, but {second}, against {reference}, since {since}.")
+    elif agree:
         template = _("{subject}: {first} and {second}, against {reference}, since {since}.")
     else:
         template = _("{subject}: {first} while {second}, against {reference}, since {since}.")
     reference = _("its usual level") if against is None else against
     summary = template.format(subject=subject, first=first, second=second, reference=reference, since=since)
     return f"{summary} {remark}" if remark else summary
+
+
+def meanwhile(clause: str) -> str:
+    return _("Meanwhile, {clause}.").format(clause=clause)
+
+
+def sentences(parts: list[str]) -> str:
+    return " ".join(parts)
+
+
+def amount_change(outcome: str, movement: str, size: float = 0, margin: float = 0) -> str:
+    return _clause(per_impression(outcome), movement, size, margin, ".1%")
 
 
 def rate_change(task: str, movement: str, size: float = 0, margin: float = 0) -> str:
@@ -38,8 +68,8 @@ def metric_change(metric: str, basis: str | None, movement: str, size: float = 0
         "reported": _("reported {metric}"),
         None: "{metric}",
     }
-    name = names[basis].format(metric=METRICS[metric].label)
-    return _clause(name, movement, size, margin, METRICS[metric].format)
+    name = names[basis].format(metric=label_of(metric))
+    return _clause(name, movement, size, margin, style_of(metric))
 
 
 def _clause(name: str, movement: str, size: float, margin: float, style: str) -> str:
@@ -61,18 +91,20 @@ def extra_clicks() -> str:
     return _("Extra clicks account for it: per impression, results hold.")
 
 
-def not_on_shared_rows(metric: str) -> str:
-    if METRICS[metric].better == "lower":
+def not_on_shared_rows(metric: str, better: str = "higher") -> str:
+    if better == "lower":
         template = _("Except on shared rows, a better ranker can have a higher {metric}.")
     else:
         template = _("Except on shared rows, a better ranker can have a lower {metric}.")
-    return template.format(metric=METRICS[metric].label)
+    return template.format(metric=label_of(metric))
 
 
-def worsened(task: str, day: str, size: float) -> str:
-    return _("By {day}, {rate} was down {amount}.").format(
-        day=day, rate=the_rate(task), amount=f"{-size:.1%}"
+def worsened(task: str, day: str, size: float, outcome: str | None = None) -> str:
+    template = (
+        _("By {day}, {rate} was down {amount}.") if size < 0 else _("By {day}, {rate} was up {amount}.")
     )
+    rate = per_impression(outcome) if outcome else the_rate(task)
+    return template.format(day=day, rate=rate, amount=f"{abs(size):.1%}")
 
 
 def missing_online(subject: str, source: str, since: str) -> str:

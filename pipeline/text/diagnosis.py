@@ -3,8 +3,8 @@
 Changes in a rate or a score are relative, and those in an offline metric are in its own units.
 """
 
-from ..common.metrics import METRICS
-from .alerts import the_rate
+from ..common.metrics import label_of
+from .alerts import style_of, the_rate
 from .language import _
 
 
@@ -38,6 +38,28 @@ def advice(cause: str) -> tuple[str, str]:
                 "The gain is in telling users apart, not in ordering one user's items. "
                 "Look at new user features."
             ),
+        ),
+        "between_requests": (
+            _("The gain is between requests, not within them"),
+            _(
+                "Look at new user, context and position features, and at the scores' scale by request. "
+                "Judge this model by request AUC."
+            ),
+        ),
+        "other_metric": (
+            _("Another offline metric got worse"),
+            _("Compare that metric by slice, and look at what changed in the model or its candidates."),
+        ),
+        "clickbait": (
+            _("Clickbait, or cheaper items"),
+            _(
+                "Compare the items that gained impressions with those that lost them: price, conversion rate "
+                "and time spent after the click. Then check that the ranking score accounts for value."
+            ),
+        ),
+        "value_per_event": (
+            _("The amounts changed, more than the number of events"),
+            _("Check prices, discounts and the mix of items, and the unit and logging of the amounts."),
         ),
         "slice": (
             _("One slice explains it"),
@@ -106,17 +128,19 @@ def reversed_order(auc: float) -> str:
     return _("With the order reversed, AUC would be {auc}.").format(auc=f"{auc:.3f}")
 
 
-def leak(metric: str, source: str, gain: float, task: str, rate_change: float | None) -> str:
+def leak(
+    metric: str, source: str, gain: float, task: str, rate_change: float | None, better: str = "higher"
+) -> str:
     template = {
         ("higher", True): _("{metric} in {source} gained {gain} at once, and {rate} moved {change}."),
         ("higher", False): _("{metric} in {source} gained {gain} at once, and nothing online confirms it."),
         ("lower", True): _("{metric} in {source} fell {gain} at once, and {rate} moved {change}."),
         ("lower", False): _("{metric} in {source} fell {gain} at once, and nothing online confirms it."),
-    }[METRICS[metric].better or "higher", rate_change is not None]
+    }[better, rate_change is not None]
     return template.format(
-        metric=METRICS[metric].label,
+        metric=label_of(metric),
         source=source,
-        gain=format(gain, METRICS[metric].format),
+        gain=format(gain, style_of(metric)),
         rate=the_rate(task),
         change=f"{rate_change or 0:+.1%}",
     )
@@ -124,7 +148,7 @@ def leak(metric: str, source: str, gain: float, task: str, rate_change: float | 
 
 def skew(metric: str, served: float, replayed: float, source: str) -> str:
     return _("{metric} moved {served} on served rows but {replayed} in {source}.").format(
-        metric=METRICS[metric].label,
+        metric=label_of(metric),
         served=_signed(metric, served),
         replayed=_signed(metric, replayed),
         source=source,
@@ -143,12 +167,39 @@ def gauc(auc: float, gauc: float) -> str:
     return _("AUC moved {auc}, but GAUC {gauc}.").format(auc=_signed("auc", auc), gauc=_signed("gauc", gauc))
 
 
+def between_requests(auc: float, request_auc: float) -> str:
+    return _(
+        "AUC moved {auc}, but AUC within each request {request_auc}. "
+        "The gain comes from telling users or requests apart, which ranking cannot use."
+    ).format(auc=_signed("auc", auc), request_auc=_signed("request_auc", request_auc))
+
+
+def metric_moved(metric: str, change: float) -> str:
+    return _("The change in {metric} is {change}.").format(
+        metric=label_of(metric), change=_signed(metric, change)
+    )
+
+
+def amount_per_event(
+    outcome: str, task: str, rate_change: float, per_event: float, weighted_auc: str | None
+) -> str:
+    events = {"ctr": _("click"), "ctcvr": _("conversion")}
+    evidence = _("While {rate} moved {rate_change}, {outcome} per {event} moved {per_event}.").format(
+        rate=the_rate(task),
+        rate_change=f"{rate_change:+.1%}",
+        outcome=outcome,
+        event=events.get(task, _("event")),
+        per_event=f"{per_event:+.1%}",
+    )
+    return f"{evidence} {weighted_auc}" if weighted_auc else evidence
+
+
 def rate_in_slice(task: str, slice: str, value: str, inside: float, elsewhere: float) -> str:
     return _in_slice(the_rate(task), slice, value, f"{inside:+.1%}", f"{elsewhere:+.1%}")
 
 
 def metric_in_slice(metric: str, slice: str, value: str, inside: float, elsewhere: float) -> str:
-    return _in_slice(METRICS[metric].label, slice, value, _signed(metric, inside), _signed(metric, elsewhere))
+    return _in_slice(label_of(metric), slice, value, _signed(metric, inside), _signed(metric, elsewhere))
 
 
 def _in_slice(name: str, slice: str, value: str, inside: str, elsewhere: str) -> str:
@@ -171,9 +222,9 @@ def mix_moves_rate(share_moved: str, task: str, change: float) -> str:
 
 def mix_moves_metric(share_moved: str, metric: str, within: float) -> str:
     return _("{share_moved}; within slices, {metric} moved only {within}.").format(
-        share_moved=share_moved, metric=METRICS[metric].label, within=_signed(metric, within)
+        share_moved=share_moved, metric=label_of(metric), within=_signed(metric, within)
     )
 
 
 def _signed(metric: str, change: float) -> str:
-    return f"{change:+{METRICS[metric].format}}"
+    return f"{change:+{style_of(metric)}}"

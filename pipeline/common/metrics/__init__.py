@@ -21,7 +21,15 @@ COMPARED_METRICS = {name: metric for name, metric in METRICS.items() if metric.i
 
 def own_metric(name: str, better: Literal["higher", "lower"], step: float) -> Metric:
     """One that a team computes elsewhere."""
-    return Metric(name, label_of(name), better, Scale(-math.inf, step=step), position=300, has_error=True)
+    return Metric(
+        name,
+        label_of(name),
+        better,
+        Scale(-math.inf, step=step),
+        position=300,
+        has_error=True,
+        is_alerted=True,
+    )
 
 
 def label_of(name: str) -> str:

@@ -47,6 +47,7 @@ def outcome_auc(outcome: str) -> Metric:
         Scale(0, 1),
         position=200,
         has_error=True,
+        is_alerted=True,
         outcome=outcome,
         hint=f"each positive weighs its {outcome}",
     )

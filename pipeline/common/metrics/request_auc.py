@@ -9,6 +9,7 @@ METRIC = Metric(
     Scale(0, 1),
     position=3,
     has_error=True,
+    is_alerted=True,
     depends_on_sampling=True,
     hint="AUC within each request",
 )

@@ -34,6 +34,8 @@ class NoisePrior:
 
     sd: float  # in the series' own units
     autocorrelation: float
+    is_guess: bool = False  # so it counts for as little as where there are no sampling variances
+    has_heavy_tails: bool = False  # its outliers are part of the noise, and are learnt from in full
 
     def persistent_variance(self, sampling: Floats, noise: Floats | None = None) -> Floats:
         """The part of a day's variance that no mean removes. The `noise` variance is sd² by default."""
@@ -143,7 +145,9 @@ class TrailingEstimator:
         recent = trailing(squares, ends[wanted], 0, NOISE_DAYS)
         typical, seen = median(recent)
         cap = WINSOR_SDS**2 * np.maximum(typical / _MEDIAN_OF_SQUARE, MIN_SCALE)
-        has_counts = variances[wanted] > 0
+        if self._prior.has_heavy_tails:
+            cap = np.full_like(cap, np.inf)
+        has_counts = (variances[wanted] > 0) & (not self._prior.is_guess)
         prior_days = np.where(has_counts, PRIOR_DAYS, 1)
         self._estimates[:, first : last + 1] = (
             level[wanted],

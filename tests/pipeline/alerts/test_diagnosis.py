@@ -3,10 +3,18 @@ import pandas as pd
 import pytest
 from aucwatch.pipeline.alerts.detect import detect
 from aucwatch.pipeline.config import Config
-from aucwatch.pipeline.job.analyse_alerts import ALERTED_METRICS
 
 from benchmarks.alert_histories import add_conversions
-from tests.pipeline.alerts.lines import SLICE_COLUMNS, WORLD, as_stored, history, quiet, rows, stored
+from tests.pipeline.alerts.lines import (
+    ALERTED_METRICS,
+    SLICE_COLUMNS,
+    WORLD,
+    as_stored,
+    history,
+    quiet,
+    rows,
+    stored,
+)
 
 NO_SLICES = pd.DataFrame(columns=SLICE_COLUMNS)
 

@@ -8,10 +8,18 @@ import pytest
 from aucwatch.pipeline.alerts.detect import detect
 from aucwatch.pipeline.alerts.incidents import ClosedAlert, Ending, Reason
 from aucwatch.pipeline.config import Config
-from aucwatch.pipeline.job.analyse_alerts import ALERTED_METRICS
 
 from benchmarks.alert_histories import add_conversions
-from tests.pipeline.alerts.lines import SLICE_COLUMNS, WORLD, as_stored, history, on, quiet, stored
+from tests.pipeline.alerts.lines import (
+    ALERTED_METRICS,
+    SLICE_COLUMNS,
+    WORLD,
+    as_stored,
+    history,
+    on,
+    quiet,
+    stored,
+)
 
 
 def ragged(rng):

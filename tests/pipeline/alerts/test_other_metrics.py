@@ -75,11 +75,11 @@ def test_a_fall_is_the_gain_where_lower_is_better(ne, ctr, expected):
     assert [(alert["kind"], alert["pattern"]) for alert in found] == expected
 
 
-def test_a_challenger_is_judged_by_each_metric():
+def test_a_challenger_is_judged_by_the_first_metric_that_it_has():
     offline, online = stored(launch(auc=0, ctr=0.97), basis="shared")
     offline = with_ne(offline, -0.01)
-    assert alerts(offline, online, [AUC]) == []
-    (alert,) = alerts(offline, online)
+    assert alerts(offline, online) == []
+    (alert,) = alerts(offline.assign(auc=np.nan), online)
     assert alert["pattern"] == "better_offline_worse_online"
     assert f"while shared NE is {-alert['figures']['ne_change']:.4f} lower" in alert["summary"]
     assert alert["figures"]["ne_change"] == pytest.approx(-0.01, abs=0.001)
@@ -107,7 +107,7 @@ def test_a_diagnosis_speaks_of_the_metric_that_moved():
         for row, is_late in zip(offline.itertuples(), rows(offline, 50, model=1), strict=True)
         for value, step in (("ios", -0.04), ("android", 0))
     ]
-    (alert,) = alerts(with_ne(offline, -0.02), online, slices=slices)
+    (alert,) = alerts(with_ne(offline, -0.02), online, [NE], slices)
     leak, in_slice = (cause["evidence"] for cause in alert["diagnosis"])
     assert leak.startswith(f"NE in training fell {-alert['figures']['ne_change']:.4f} at once")
     assert in_slice == "Where os = ios, NE moved -0.0400; elsewhere +0.0000."

@@ -1,0 +1,104 @@
+"""How incidents with one cause become one alert."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...models.tables.alerts import NOTE
+from ..config import Task
+from .daily_values import AUC
+from .incidents import SAME_INCIDENT_DAYS, Incident, Loss
+from .patterns import MIN_UPSTREAM_SHARE, OUTCOME_LOST_TO_RATE
+from .significance import SIGNIFICANT_Z, STRONG_Z
+
+
+def merge(found: list[Incident], tasks: Mapping[str, Task]) -> list[Incident]:
+    """The first incident absorbs those that follow from it."""
+
+    def precedence(incident: Incident) -> tuple[int | bool, ...]:
+        """On one day, the incident that says most about the cause comes first."""
+        task = tasks.get(incident.task or "")
+        return (
+            incident.fired,
+            incident.rule != "chance",
+            incident.kind == NOTE,
+            incident.pattern != OUTCOME_LOST_TO_RATE,
+            incident.outcome is not None,
+            incident.offline is None,
+            bool(task and _factors(task, tasks)),
+            incident.rule != "shift",
+        )
+
+    merged: list[Incident] = []
+    for incident in sorted(found, key=precedence):
+        index = next((i for i, first in enumerate(merged) if _absorbs(first, incident, tasks)), None)
+        if index is None:
+            merged.append(incident)
+        elif incident.kind != NOTE and _is_open_for(merged[index], incident):
+            merged[index] = _joined(merged[index], incident)
+    return merged
+
+
+def _is_open_for(first: Incident, later: Incident) -> bool:
+    return first.resolved is None or first.resolved > later.fired
+
+
+def _joined(first: Incident, later: Incident) -> Incident:
+    """It lasts as long as either, and tells what the later adds. Another task's incident only repeats it."""
+    if first.task != later.task and not (first.outcome or later.outcome):
+        return first
+    ending = later.ending and later.ending._replace(day=later.ending.day + later.maturity - first.maturity)
+    joined = replace(
+        first,
+        ending=first.ending and ending and max(first.ending, ending),
+        other_losses=(*first.other_losses, *_new_loss(first, later)),
+    )
+    if first.outcome or later.outcome:
+        return replace(joined, other_losses=(*joined.other_losses, *later.later_losses))
+    return replace(joined, worsenings=first.worsenings or later.worsenings)
+
+
+def _new_loss(first: Incident, later: Incident) -> list[Loss]:
+    """The later's fall online, unless one already told accounts for it. No outcome accounts for another."""
+    if later.rate is None or later.rate.z > -STRONG_Z or first.rule == "events":
+        return []
+    loss = later.loss(later.window.last, later.rate.size)
+    told = list(first.other_losses)
+    if first.rate and first.rate.z <= -SIGNIFICANT_Z:
+        told.append(first.loss(first.window.last, first.rate.size))
+    related = [each for each in told if None in (each.outcome, loss.outcome) or each.outcome == loss.outcome]
+    return [] if any(each.size <= MIN_UPSTREAM_SHARE * loss.size for each in related) else [loss]
+
+
+def _absorbs(first: Incident, later: Incident, tasks: Mapping[str, Task]) -> bool:
+    if first.ending and first.ending.day + max(first.maturity - later.maturity, 0) <= later.window.last:
+        return False
+    if (first.kind == NOTE and later.kind != NOTE) or first.subject is None or later.subject is None:
+        return False
+    if later.rule in ("events", "chance") and first.rule != later.rule:  # too grave to hide under another
+        return False
+    began_together = later.window.began <= first.window.last + _onset_margin(later)
+    if first.subject == later.subject:
+        return first.model == later.model and (began_together or first.rule == later.rule != "shift")
+    if first.outcome or later.outcome:
+        # More clicks for less revenue is never put down to a task, whose own alert could not say so.
+        stands_alone = later.pattern == OUTCOME_LOST_TO_RATE and not first.outcome
+        goes_untold = _new_loss(first, later) and not _is_open_for(first, later)
+        return first.model == later.model and began_together and not (stands_alone or goes_untold)
+    # A fall in CTR or in CVR is also one in their product.
+    one, other = tasks.get(first.subject), tasks.get(later.subject)
+    linked = one and other and (one in _factors(other, tasks) or other in _factors(one, tasks))
+    same_model = first.model == later.model or None in (first.model, later.model)
+    both_fell = all(each.rate and each.rate.z < -SIGNIFICANT_Z for each in (first, later))
+    return bool(linked and same_model and (both_fell or (began_together and first.pattern == later.pattern)))
+
+
+def _onset_margin(incident: Incident) -> int:
+    """A further metric may show a fault faintly. If that took n days, it may have begun n days sooner."""
+    days = incident.window.last - incident.window.first + 1
+    return SAME_INCIDENT_DAYS + (0 if incident.metric in (None, AUC) else days)
+
+
+def _factors(task: Task, tasks: Mapping[str, Task]) -> list[Task]:
+    """The tasks whose rates multiply to this one's: CVR and CTR, for CTCVR."""
+    steps = [step for step in tasks.values() if task.over is None and step.event == task.event and step.over]
+    return steps + [first for first in tasks.values() for step in steps if first.event == step.over]

@@ -23,6 +23,7 @@ def alert(**changed):
         "business_line": "feed",
         "model": "din_v2",
         "task": "ctr",
+        "outcome": "ctr",
         "source": "serving",
         "signal": "online",
         "began": DAY,

@@ -1,5 +1,6 @@
 """Numbers and names as readers see them. An undefined number is a dash, never 0."""
 
+import math
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
 from typing import Any
@@ -13,6 +14,7 @@ Format = Callable[[Any], str]
 
 NULL = "–"
 _SMALL_RATE = 0.001  # below it, two decimals of a percentage would leave one digit
+_AMOUNT_DIGITS = 4  # significant ones, as many as a rate has
 
 _TASKS = {"ctr": "Clicks", "cvr": "Purchases per click", "ctcvr": "Purchases per impression"}
 BASES = {
@@ -24,6 +26,8 @@ _TONES = {
     "tracks": "good",
     "opposes": "bad",
     "unrelated": "warn",
+    "agreed": "good",
+    "disagreed": "bad",
     "critical": "bad",
     "warning": "warn",
     "firing": "bad",
@@ -63,6 +67,13 @@ def difference_in(metric: Metric) -> Format:
     return _or_null(lambda value: format(value, f"+{metric.format}"))
 
 
+def amounts_near(size: float) -> Format:
+    """An amount has no known unit, so its decimals follow from the size of those beside it."""
+    digits = math.floor(math.log10(abs(size))) + 1 if size and math.isfinite(size) else 1
+    decimals = max(_AMOUNT_DIGITS - digits, 0)
+    return _or_null(lambda value: f"{value:z,.{decimals}f}")
+
+
 def tone(state: str | None) -> str:
     """The CSS class that colours a verdict, severity or status."""
     return _TONES.get(state or "", "quiet")
@@ -88,6 +99,11 @@ def between(low: Any, high: Any, write: Format) -> str:
 
 def listed(*parts: str | None) -> str:
     return " · ".join(filter(None, parts))
+
+
+def all_of(names: Iterable[str], word: str = "and") -> str:
+    *others, last = names
+    return f"{', '.join(others)} {word} {last}" if others else last
 
 
 def days_ago(then: date, today: date) -> str:

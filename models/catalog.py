@@ -20,12 +20,16 @@ def lines(conn: Connection) -> list[str]:
 
 
 def spans(conn: Connection, business_line: str) -> pd.DataFrame:
-    """Columns `side task model first last`: when each model has offline and online results."""
+    """Columns `side task model amounts first last`: when each model has offline and online results.
+
+    `amounts` counts the rows of an outcome, whose name is then in `task`.
+    """
     queries = [
         select(
             literal(side).label("side"),
             table.task,
             table.model,
+            (func.count(OnlineMetric.is_amount) if table is OnlineMetric else literal(0)).label("amounts"),
             func.min(table.day).label("first"),
             func.max(table.day).label("last"),
         )
@@ -36,9 +40,10 @@ def spans(conn: Connection, business_line: str) -> pd.DataFrame:
     return frame(conn, select(union_all(*queries).subquery()))
 
 
-def tested_tasks(conn: Connection, business_line: str) -> set[str]:
-    """Those that have experiments, which may be imported ones with no daily results."""
-    return set(conn.scalars(select(Lift.task).where(Lift.business_line == business_line).distinct()))
+def tested(conn: Connection, business_line: str) -> set[tuple[str, str]]:
+    """The tasks and outcomes of experiments, which may be imported ones with no daily results."""
+    pairs = select(Lift.task, Lift.outcome).where(Lift.business_line == business_line).distinct()
+    return {(task, outcome) for task, outcome in conn.execute(pairs)}
 
 
 def last_days(conn: Connection) -> dict[str, date]:

@@ -62,9 +62,13 @@ def offline(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:
     return frame(conn, query(OfflineMetric, **filters))
 
 
-def online(conn: Connection, *, every_source: bool = False, **filters: Unpack[Filters]) -> pd.DataFrame:
+def online(
+    conn: Connection, *, every_source: bool = False, amounts: bool = True, **filters: Unpack[Filters]
+) -> pd.DataFrame:
     """Where a report and served rows both have a result, the one that the view `online_results` picks."""
-    return frame(conn, query(OnlineMetric if every_source else _ONLINE_RESULTS, **filters))
+    table = Base.metadata.tables[OnlineMetric.__tablename__] if every_source else _ONLINE_RESULTS
+    rows = query(table, **filters)
+    return frame(conn, rows if amounts else rows.where(table.c.is_amount.is_not(True)))
 
 
 def pairs(conn: Connection, **filters: Unpack[Filters]) -> pd.DataFrame:

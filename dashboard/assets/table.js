@@ -5,12 +5,14 @@ window.aucwatch = window.aucwatch || {};
   const h = React.createElement;
   const collator = new Intl.Collator(undefined, { numeric: true });
 
-  const content = ({ text, href, tone, faint, colour, note, hint, spark, interval, days }) => [
+  const textStyle = (tone, shade, faint) => (tone ? `badge ${tone}` : shade ? `shaded ${shade}` : faint && "note");
+
+  const content = ({ text, href, tone, shade, faint, colour, note, hint, spark, interval, days }) => [
     h(
       "div",
       { key: "main", className: "cell", title: hint },
       colour && h("i", { className: "swatch", style: { background: colour } }),
-      text && h(href ? "a" : "span", { href, className: tone ? `badge ${tone}` : faint && "note" }, text),
+      text && h(href ? "a" : "span", { href, className: textStyle(tone, shade, faint) }, text),
       spark && aucwatch.sparkline(spark),
       interval && aucwatch.correlation(interval, tone),
       days && aucwatch.strip(days),
@@ -43,8 +45,8 @@ window.aucwatch = window.aucwatch || {};
       const order = sign ? (sign === 1 ? "ascending" : "descending") : undefined;
       return h("th", { key, className: style, "aria-sort": order }, h("button", { onClick, title: hint }, title));
     };
-    const row = (cells, key) =>
-      h("tr", { key }, cells.map((cell, i) => h("td", { key: i, className: columns[i].style }, content(cell))));
+    const data = (cell, i) => h("td", { key: i, className: columns[i].style, "aria-current": cell.current }, content(cell));
+    const row = (cells, key) => h("tr", { key }, cells.map(data));
     const turn = (text, step, disabled) => h("button", { disabled, onClick: () => setPage(page + step) }, text);
 
     return h(

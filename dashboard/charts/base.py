@@ -10,6 +10,7 @@ Chart = dict[str, Any]  # what Plotly calls a figure: traces and a layout
 Trace = dict[str, Any]
 
 PERCENT = ".4~p"  # d3's format for a percentage of up to four digits
+AMOUNT = ",.6~r"  # and for a plain number of any size
 TRANSPARENT = "rgba(0,0,0,0)"
 
 

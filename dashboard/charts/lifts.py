@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from ...pipeline.common.metric import Metric
-from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import Row
 from ...pipeline.stats.intervals import Z
 from .. import formats
 from ..colours import NEUTRAL, faded
+from ..outcomes import OnlineOutcome
 from .base import Chart, Trace, axis, chart, guide, label, text
 
 _HEIGHT = 380  # pixels
@@ -28,11 +28,13 @@ def plottable(lifts: list[Row], metric: Metric) -> list[Row]:
     ]
 
 
-def lift_chart(lifts: list[Row], metric: Metric, fit: Row | None, colour: Callable[[str], str]) -> Chart:
-    """For `plottable` rows of one task. Zero is in the middle, and better is to the right."""
+def lift_chart(
+    lifts: list[Row], metric: Metric, outcome: OnlineOutcome, fit: Row | None, colour: Callable[[str], str]
+) -> Chart:
+    """For `plottable` rows of one task and outcome. Zero is in the middle, and better is right and up."""
     delta = f"{metric.name}_delta"
     x = [metric.sign * row[delta] for row in lifts]
-    y = [row["online_lift"] for row in lifts]
+    y = [outcome.sign * row["online_lift"] for row in lifts]
     x_error = [Z * (row[f"{delta}_se"] or 0) for row in lifts]
     y_error = [Z * (row["online_lift_se"] or 0) for row in lifts]
     bars = {"color": faded(NEUTRAL, 0.55), "thickness": 1, "width": 0}
@@ -50,7 +52,7 @@ def lift_chart(lifts: list[Row], metric: Metric, fit: Row | None, colour: Callab
             "color": [colour(row["model"]) for row in lifts],
             "symbol": ["circle" if row["counted"] else "circle-open" for row in lifts],
         },
-        "hovertext": [_hover(row, metric) for row in lifts],
+        "hovertext": [_hover(row, metric, outcome) for row in lifts],
         "hovertemplate": "%{hovertext}<extra></extra>",
     }
     x_limit, y_limit = _half_range(x, x_error), _half_range(y, y_error)
@@ -58,7 +60,9 @@ def lift_chart(lifts: list[Row], metric: Metric, fit: Row | None, colour: Callab
     if fit and fit["exchange_rate"] is not None:
         ends = [-x_limit, x_limit]
         slope = fit["exchange_rate"] / metric.scale.step
-        traces.insert(0, guide(ends, [fit["exchange_intercept"] + slope * end for end in ends]))
+        traces.insert(
+            0, guide(ends, [outcome.sign * (fit["exchange_intercept"] + slope * end) for end in ends])
+        )
     gain = f"Fall in {metric.label}" if metric.better == "lower" else f"Gain in {metric.label}"
     tint = {"type": "rect", "xref": "paper", "yref": "paper", "layer": "below", "line": {"width": 0}}
     return chart(
@@ -66,7 +70,7 @@ def lift_chart(lifts: list[Row], metric: Metric, fit: Row | None, colour: Callab
         _HEIGHT,
         xaxis=axis(f"{gain} over the baseline", range=[-x_limit, x_limit], zeroline=True, tickformat="+~f"),
         yaxis=axis(
-            f"Lift in {rate_name(lifts[0]['task'])}",
+            f"Fall in {outcome.label}" if outcome.sign < 0 else f"Lift in {outcome.label}",
             range=[-y_limit, y_limit],
             zeroline=True,
             tickformat="+.3~p",
@@ -92,7 +96,7 @@ def _half_range(points: list[float], errors: list[float]) -> float:
     return _HEADROOM * furthest or _LEAST_HALF_RANGE
 
 
-def _hover(row: Row, metric: Metric) -> str:
+def _hover(row: Row, metric: Metric, outcome: OnlineOutcome) -> str:
     delta = f"{metric.name}_delta"
     write = formats.difference_in(metric)
     interval = formats.between(row["online_lift_low"], row["online_lift_high"], formats.lift)
@@ -100,8 +104,7 @@ def _hover(row: Row, metric: Metric) -> str:
         f"{row['model']} against {row['baseline']}",
         formats.between(row["from"], row["to"], formats.day),
         f"{metric.label} {write(row[delta])} {formats.margin(row[f'{delta}_se'], write)}",
-        f"{rate_name(row['task'])} {formats.lift(row['online_lift'])}"
-        + (f" ({interval})" if interval else ""),
+        f"{outcome.label} {formats.lift(row['online_lift'])}" + (f" ({interval})" if interval else ""),
         "" if row["counted"] else "Not counted in the verdict",
     ]
     return "<br>".join(text(line) for line in lines if line)

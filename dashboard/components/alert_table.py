@@ -10,7 +10,7 @@ from .cards import Child
 from .table import LONG_PAGE, Cell, Column, state_column, table_card
 
 CSV_COLUMNS = [
-    *("id", "kind", "pattern", "severity", "business_line", "model", "task", "source"),
+    *("id", "kind", "pattern", "severity", "business_line", "model", "task", "outcome", "source"),
     *("fired", "resolved", "state", "summary", "handled_by", "note"),
 ]
 
@@ -45,7 +45,13 @@ def alert_table(
 def _place(row: Row) -> Cell:
     if row["business_line"] is None:
         return Cell(text=formats.plain(row["source"]), note="source")
-    return Cell(note=formats.listed(row["model"], row["task"] and rate_name(row["task"])))
+    return Cell(note=formats.listed(row["model"], *measured(row)))
+
+
+def measured(alert: Row) -> list[str]:
+    """Its task's rate and, if it is about an amount, that outcome."""
+    task, outcome = alert["task"], alert["outcome"]
+    return [name for name in (task and rate_name(task), outcome != task and outcome) if name]
 
 
 def _end(row: Row) -> Cell:

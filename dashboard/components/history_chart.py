@@ -1,17 +1,20 @@
 """The panels and marks of the day-by-day chart that Tracking and Alerts share."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
+import pandas as pd
+
 from ...pipeline import queries
 from ...pipeline.common.metric import Metric
-from ...pipeline.config.tasks import rate_name
-from ...pipeline.queries import Row
+from ...pipeline.queries import Experiment, Row, Selection
 from .. import formats
-from ..charts.base import PERCENT
+from ..charts.base import AMOUNT, PERCENT
 from ..charts.series import Mark, Panel
 from ..context import PageContext
+from ..outcomes import OnlineOutcome
 from .line_task import LineTaskSelection
 
 _SMALL_PANEL_HEIGHT = 110  # pixels, for a rate that is there only for reference
@@ -20,28 +23,41 @@ _SMALL_PANEL_HEIGHT = 110  # pixels, for a rate that is there only for reference
 def history_panels(
     context: PageContext,
     line_task: LineTaskSelection,
-    first: date,
-    last: date,
-    metric: Metric,
+    selection: Selection,
+    metrics: Sequence[Metric],
     source: str | None,
 ) -> list[Panel]:
-    """The metric from this source above the online rate. A side that has no results has no panel."""
-    selection = line_task.rows(first, last)
-    history = context.cached(queries.history, selection)
-    panels = []
-    if source is not None:
-        title = f"{metric.label} (lower is better)" if metric.better == "lower" else metric.label
-        rows = history.offline[history.offline["source"] == source]
-        bounds = (metric.scale.low, metric.scale.high)
-        panels.append(Panel(title, rows, metric.name, formats.level_of(metric), {}, bounds=bounds))
-    if not history.online.empty:
-        rate = Panel(rate_name(line_task.task), history.online, "rate", formats.rate, {"tickformat": PERCENT})
-        panels.append(rate)
-        if task := _per_impression_task(context, line_task):
-            rows = context.cached(queries.history, replace(selection, task=task)).online
-            title = f"{rate_name(task)} (per impression)"
-            panels.append(replace(rate, title=title, rows=rows, height=_SMALL_PANEL_HEIGHT))
+    """The metrics from this source above the selected outcome. A side that has no results has no panel."""
+    history = context.cached(queries.history, context.config, selection)
+    offline = history.offline[history.offline["source"] == source]
+    panels = [_metric_panel(metric, offline) for metric in metrics] if source is not None else []
+    if history.online.empty:
+        return panels
+    outcome = OnlineOutcome.of(context.config, line_task.task, selection.outcome)
+    panels.append(_online_panel(outcome, outcome.title, history.online))
+    # For reference: clicks beside revenue, and conversions per impression beside those per click.
+    if task := line_task.task if outcome.is_amount else _per_impression_task(context, line_task):
+        rows = context.cached(queries.daily_online, replace(selection, task=task, outcome=None))
+        rate = OnlineOutcome.of(context.config, task)
+        title = rate.title if outcome.is_amount else f"{rate.title} (per impression)"
+        if not rows.empty:
+            panels.append(replace(_online_panel(rate, title, rows), height=_SMALL_PANEL_HEIGHT))
     return panels
+
+
+def _metric_panel(metric: Metric, rows: pd.DataFrame) -> Panel:
+    title = f"{metric.label} (lower is better)" if metric.better == "lower" else metric.label
+    if metric.outcome:
+        rows = rows.assign(provisional=rows[f"{metric.name}_provisional"])
+    bounds = (metric.scale.low, metric.scale.high)
+    return Panel(title, rows, metric.name, formats.level_of(metric), {}, bounds=bounds)
+
+
+def _online_panel(outcome: OnlineOutcome, title: str, rows: pd.DataFrame) -> Panel:
+    if not outcome.is_amount:
+        return Panel(title, rows, "rate", formats.rate, {"tickformat": PERCENT})
+    write = formats.amounts_near(float(rows["rate"].abs().mean()))
+    return Panel(title, rows, "rate", write, {"tickformat": AMOUNT}, bounds=(-math.inf, math.inf))
 
 
 def _per_impression_task(context: PageContext, line_task: LineTaskSelection) -> str | None:
@@ -54,11 +70,10 @@ def _per_impression_task(context: PageContext, line_task: LineTaskSelection) -> 
     return next((name for name in same_event if ("online", name) in line_task.contents.task_days), None)
 
 
-def marks(lifts: Sequence[Row], alerts: Sequence[Row], last: date) -> list[Mark]:
+def marks(experiments: Sequence[Experiment], alerts: Sequence[Row], last: date) -> list[Mark]:
     """One for the start of each experiment, and one for each alert."""
-    launches = [
-        Mark(row["from"].date(), f"{row['model']} against {row['baseline']}") for row in lifts if row["from"]
-    ]
+    dated = [experiment.row for experiment in experiments if experiment.row["from"]]
+    launches = [Mark(row["from"].date(), f"{row['model']} against {row['baseline']}") for row in dated]
     return launches + [
         Mark(
             _without_time(row["fired"]),

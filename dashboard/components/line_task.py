@@ -5,17 +5,21 @@ from datetime import date
 from functools import cached_property
 
 from ...pipeline import queries
+from ...pipeline.config import Config
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import LineContents, Selection
 from .. import formats
 from ..colours import NEUTRAL, Stroke, assign_colours, strokes_for
 from ..context import PageContext
+from ..outcomes import OnlineOutcome, online_outcomes
 from . import filters
 from .cards import Child
 
+DEFAULT_TASK = "ctr"  # for a line that has nothing but amounts
+
 # Filters whose values would mean nothing in another line, or for another task.
-_LINE_FILTERS = ("model", "models", "focus", "versus", "source", "threshold")
-_TASK_FILTERS = ("source", "threshold")
+_LINE_FILTERS = ("model", "models", "focus", "versus", "source", "threshold", "experiment")
+_TASK_FILTERS = ("source", "threshold", "experiment")
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,15 @@ class LineTaskSelection:
         """For a query."""
         return Selection(self.line, self.task, first, last)
 
-    def days(self, *sides: str) -> tuple[date, date] | None:
-        """The first and last day with results on any of these sides: offline, online."""
-        ends = [day for side in sides for day in self.contents.task_days.get((side, self.task), ())]
+    def days(self, *sides: str, outcome: str | None = None) -> tuple[date, date] | None:
+        """The first and last day with results on any of these sides: offline, online (of this outcome)."""
+        names = {"offline": self.task, "online": outcome or self.task}
+        ends = [day for side in sides for day in self.contents.task_days.get((side, names[side]), ())]
         return (min(ends), max(ends)) if ends else None
+
+    def outcomes(self, config: Config) -> list[OnlineOutcome]:
+        """The task's own rate, and then the line's outcomes."""
+        return online_outcomes(config, [self.task], self.contents.outcomes)
 
     @cached_property
     def colours(self) -> dict[str, str]:
@@ -46,7 +55,7 @@ class LineTaskSelection:
 
     def controls(self, context: PageContext) -> list[Child]:
         lines = {line: line for line in context.cached(queries.lines)}
-        tasks = {task: rate_name(task) for task in formats.in_task_order(self.contents.tasks)}
+        tasks = {task: rate_name(task) for task in formats.in_task_order({self.task, *self.contents.tasks})}
         return [
             filters.select(context, "Business line", "line", self.line, lines, _LINE_FILTERS),
             filters.segments(context, "Task", "task", self.task, tasks, _TASK_FILTERS),
@@ -58,5 +67,5 @@ def choose_line_task(context: PageContext) -> LineTaskSelection:
     lines = context.cached(queries.lines)
     line = context.choose("line", lines, lines[0])
     contents = context.cached(queries.line_contents, line)
-    tasks = formats.in_task_order(contents.tasks)
+    tasks = formats.in_task_order(contents.tasks) or [DEFAULT_TASK]
     return LineTaskSelection(line, context.choose("task", tasks, tasks[0]), contents)

@@ -29,6 +29,8 @@ class Cell(TypedDict, total=False):
     hint: str | None  # a tooltip
     href: str | None
     tone: str  # makes the text a badge
+    shade: str | None  # a tone for the text alone
+    current: bool  # the page is about this cell
     faint: bool
     colour: str  # a model's swatch
     spark: list[float | None]
@@ -41,7 +43,7 @@ class Column:
     key: str
     title: str
     write: Format = formats.plain
-    style: str = ""  # classes of table.css: name, number, prose, group, and minor (hidden on a phone)
+    style: str = ""  # classes of table.css: name, number, prose, wrap, group, and minor (hidden on a phone)
     details: Callable[[Row], Cell] | None = None  # adds to the cell, or replaces its text
     hint: str | None = None
 
@@ -86,10 +88,12 @@ def table_card(
     *,
     if_empty: Child = "Nothing to show.",
     page_size: int = USUAL_PAGE,
+    above: Child = None,
+    below: Child = None,
 ) -> Component:
     """The page's `DOWNLOADS` must have `name` too."""
     if not rows:
-        return card(title, explanation, empty(if_empty))
+        return card(title, explanation, empty(if_empty), below)
     table = asset_component(
         "Table",
         id=name,
@@ -104,4 +108,4 @@ def table_card(
         className="button small",
         title="Download this table",
     )
-    return card(title, explanation, table, action=download)
+    return card(title, explanation, above, table, below, action=download)

@@ -1,21 +1,22 @@
 """One alert: what happened, why it may have, and what to do about it."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from dash import html
 
 from ...pipeline import queries
 from ...pipeline.common.metric import Metric
-from ...pipeline.common.metrics import COMPARED_METRICS
-from ...pipeline.config.tasks import rate_name
+from ...pipeline.config import Config
 from ...pipeline.queries import Row, records
 from ...pipeline.stats.source_choice import preferred_source
 from .. import formats
 from ..charts.series import series_chart
 from ..components import alert_actions, filters
+from ..components.alert_table import measured
 from ..components.cards import Child, badge, callout, card, empty, facts, heading, inline, link, plot
 from ..components.history_chart import history_panels, marks
-from ..components.line_task import LineTaskSelection
+from ..components.line_task import DEFAULT_TASK, LineTaskSelection
 from ..components.table import Column, number_column, state_column, table_card
 from ..context import PageContext
 
@@ -26,7 +27,7 @@ _BOLD_WIDTH = 3.2  # pixels, of that model's line
 
 
 def detail(context: PageContext, alert: Row) -> list[Child]:
-    names = [alert["business_line"], alert["model"], alert["task"] and rate_name(alert["task"])]
+    names = [alert["business_line"], alert["model"], *measured(alert)]
     place = formats.listed(*names) or f"source {alert['source']}"
     return [
         heading(f"{formats.label(alert['kind'])} in {place}", alert["summary"]),
@@ -80,7 +81,8 @@ def _diagnosis(alert: Row) -> Child:
 
 
 def _evidence(context: PageContext, alert: Row) -> Child:
-    line, task, model = alert["business_line"], alert["task"], alert["model"]
+    line, model, outcome = alert["business_line"], alert["model"], alert["outcome"]
+    task = alert["task"] or (outcome and DEFAULT_TASK)
     if task is None or line not in context.cached(queries.lines):
         runs = link("See the runs", context.address.to("runs", source=alert["source"]), "button")
         return card(
@@ -89,36 +91,46 @@ def _evidence(context: PageContext, alert: Row) -> Child:
             inline([runs]),
         )
     line_task = LineTaskSelection(line, task, context.cached(queries.line_contents, line))
-    days = line_task.days("offline", "online")
+    days = line_task.days("offline", "online", outcome=outcome)
     if days is None:
         return None
     first = max(days[0], alert["began"] - _BEFORE)
     last = max(alert["fired"], min(days[1], (alert["resolved"] or days[1]) + _AFTER))
-    history = context.cached(queries.history, line_task.rows(first, last))
-    source = alert["source"] if alert["source"] in history.bases else preferred_source(history.offline)
-    metric = _judged_metric(alert)
-    panels = history_panels(context, line_task, first, last, metric, source)
+    selection = replace(line_task.rows(first, last), outcome=outcome)
+    history = context.cached(queries.history, context.config, selection)
+    metrics = _judged_metrics(context.config, alert)
+    preferred = preferred_source(history.offline, metric=metrics[0].name)
+    source = alert["source"] if alert["source"] in history.bases else preferred
+    panels = history_panels(context, line_task, selection, metrics, source)
     if not panels:
         return None
     # Its peers are the models that were running when it fired.
-    when_it_fired = context.cached(queries.history, line_task.rows(alert["began"], alert["fired"]))
+    when_it_fired = context.cached(
+        queries.history, context.config, replace(selection, first=alert["began"], last=alert["fired"])
+    )
     peers = [peer for peer in when_it_fired.models_with_results(source) if peer != model]
     shown = [*filter(None, [model]), *peers[:_MAX_PEERS]]
     strokes = line_task.strokes(shown)
     if model:
         strokes[model] = strokes[model]._replace(width=_BOLD_WIDTH)
-    lifts = context.cached(queries.lifts, context.config, line_task.rows(first, last))
-    launches = [lift for lift in records(lifts) if lift["model"] in shown]
+    experiments = context.cached(queries.experiments, context.config, line_task.rows(first, last))
+    launches = [experiment for experiment in experiments if experiment.row["model"] in shown]
     there = {"line": line, "task": task, "source": source}
+    pair = {"metric": metrics[0].name, "outcome": outcome if outcome != task else None}
+    origin = (
+        f", and {formats.all_of(metric.label for metric in metrics)} came from {source}" if source else ""
+    )
     links = [
         link(
-            "Tracking", context.address.to("tracking", **there, **{"from": first, "to": last}), "button small"
+            "Tracking",
+            context.address.to("tracking", **there, **pair, **{"from": first, "to": last}),
+            "button small",
         ),
         link("Model", context.address.to("model", **there, model=model, day=alert["fired"]), "button small"),
     ]
     return card(
         "Around the alert",
-        f"The alert's days are shaded{f'; {metric.label} is from {source}' if source else ''}.",
+        f"The alert's days are shaded{origin}.",
         inline(filters.chip(*pair) for pair in strokes.items()),
         plot(
             "evidence",
@@ -128,10 +140,12 @@ def _evidence(context: PageContext, alert: Row) -> Child:
     )
 
 
-def _judged_metric(alert: Row) -> Metric:
-    """The one whose change the alert records, or else the first of the list."""
-    judged = [metric for name, metric in COMPARED_METRICS.items() if f"{name}_change" in alert["figures"]]
-    return judged[0] if judged else next(iter(COMPARED_METRICS.values()))
+def _judged_metrics(config: Config, alert: Row) -> list[Metric]:
+    """Those that the alert names, or else the one whose change it records, or else the first of the list."""
+    figures, metrics = alert["figures"], config.compared_metrics
+    named = [metrics[figures[key]] for key in ("metric", "second_metric") if figures.get(key) in metrics]
+    changed = (metric for name, metric in metrics.items() if f"{name}_change" in figures)
+    return named or [next(changed, next(iter(metrics.values())))]
 
 
 def _deliveries(context: PageContext, alert: Row) -> Child:

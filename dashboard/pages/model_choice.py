@@ -65,7 +65,7 @@ def day_controls(context: PageContext, day: date, first: date, last: date) -> Ch
 def choose_models(context: PageContext, line_task: LineTaskSelection, day: date) -> ModelChoice | None:
     """By default the two with most rows in the preferred source. None if the day has no offline results."""
     that_day = line_task.rows(day, day)
-    offline = context.cached(queries.offline, context.config, that_day)
+    offline = context.cached(queries.offline, context.config, that_day, True)
     if offline.empty:
         return None
     largest_first = offline.sort_values("rows", ascending=False, kind="stable")

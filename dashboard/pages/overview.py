@@ -1,13 +1,13 @@
-"""Overview: where AUC can be trusted, what is firing, and how fresh the data is."""
+"""Overview: which metric to trust, how experiments stand, what is firing, and how fresh the data is."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from dash import html
 
 from ...pipeline import queries
-from ...pipeline.common.metrics import METRICS
+from ...pipeline.common.metrics import METRICS, label_of
 from ...pipeline.config.tasks import rate_name
-from ...pipeline.queries import LineSummaries, Row, Selection, records
+from ...pipeline.queries import LineSummaries, LineSummary, Row, Selection, records
 from ...pipeline.text.tracking import exchange_sentence, verdict_sentence
 from .. import formats
 from ..components.alert_table import CSV_COLUMNS, alert_table
@@ -16,20 +16,23 @@ from ..components.statuses import alerts_status, freshness_status
 from ..components.table import SHORT_PAGE, Downloads
 from ..context import PageContext
 from ..formats import counted
+from .overview_experiments import running_card, running_table
 from .overview_lines import lines_card, lines_table
+from .overview_trust import VERBS, trust_card, trust_table
 
-_VERBS = {"tracks": "holds", "opposes": "misleads", "unrelated": "says little", "unclear": "is unproven"}
 _MAX_NAMED_LINES = 2  # in a sentence; more are counted instead
 
 DOWNLOADS: Downloads = {
+    "trust": trust_table,
+    "running": running_table,
     "lines": lines_table,
     "alerts": lambda context: queries.open_alerts(context.conn, Selection())[CSV_COLUMNS],
 }
 
 
 def render(context: PageContext) -> list[Child]:
-    summaries = context.cached(queries.line_summaries)
-    scored = {task for (_, task), summary in summaries.items() if summary.source or summary.lift_verdict}
+    summaries = context.cached(queries.line_summaries, context.config)
+    scored = {task for (_, task), summary in summaries.items() if summary.source or summary.verdicts}
     tasks = formats.in_task_order(scored or {task for _, task in summaries})
     alerts = queries.open_alerts(context.conn, Selection())
     raised = records(alerts)
@@ -38,6 +41,8 @@ def render(context: PageContext) -> list[Child]:
     return [
         html.Div([title, alerts_status(context, raised), freshness_status(context)], className="masthead"),
         card_row(*(_task_answer(context, task, summaries) for task in tasks)),
+        trust_card(context),
+        running_card(context),
         lines_card(context, tasks, Counter(alert["business_line"] for alert in raised)),
         alert_table(context, "Needs attention", explanation, alerts, SHORT_PAGE) if raised else None,
     ]
@@ -68,6 +73,7 @@ def _task_answer(context: PageContext, task: str, summaries: LineSummaries) -> C
     overall = (all_lines and all_lines.lift_verdict) or max(verdicts, key=lambda row: row["n"])
     tone, headline = headline_for(tally, overall["verdict"], len(lines), rate)
     detail = [_by_verdict(verdicts), html.Br()] if len(lines) > 1 and len(tally) > 1 else []
+    detail += _better_metrics(task, lines)
     detail.append(_in_words(overall, among_others=len(lines) > 1))
     if overall["basis"] == "served":
         detail.append(" These AUCs are from each model's own traffic, so they may not be comparable.")
@@ -94,11 +100,25 @@ def headline_for(tally: Counter[str], overall: str, lines: int, rate: str) -> tu
 
 def _by_verdict(verdicts: list[Row]) -> str:
     parts = []
-    for verdict, verb in _VERBS.items():
+    for verdict, verb in VERBS.items():
         if names := sorted(row["business_line"] for row in verdicts if row["verdict"] == verdict):
-            where = " and ".join(names) if len(names) <= _MAX_NAMED_LINES else f"{len(names)} lines"
-            parts.append(f"{verb} in {where}")
+            parts.append(f"{verb} in {_named_or_counted(names)}")
     return f"It {'; it '.join(parts)}."
+
+
+def _better_metrics(task: str, lines: list[LineSummary]) -> list[Child]:
+    """For the lines in which AUC does not track the task's rate, and another metric does."""
+    places = defaultdict(list)
+    for line in lines:
+        trusted = line.verdicts[task].trusted if task in line.verdicts else None
+        if trusted and not (line.lift_verdict and line.lift_verdict["verdict"] == "tracks"):
+            places[label_of(trusted["metric"])].append(trusted["business_line"])
+    advice = [f"{metric} in {_named_or_counted(sorted(names))}" for metric, names in places.items()]
+    return [html.Strong(f"Trust {formats.all_of(advice)} instead."), html.Br()] if advice else []
+
+
+def _named_or_counted(lines: list[str]) -> str:
+    return formats.all_of(lines) if len(lines) <= _MAX_NAMED_LINES else f"{len(lines)} lines"
 
 
 def _in_words(overall: Row, *, among_others: bool) -> str:

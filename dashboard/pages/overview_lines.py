@@ -32,13 +32,13 @@ def lines_table(context: PageContext) -> pd.DataFrame:
         | {"auc_se": summary.auc and summary.auc.error}
         | {"rate_day": summary.rate and summary.rate.day, "rate": summary.rate and summary.rate.value}
         | {name: summary.lift_verdict and summary.lift_verdict[name] for name in _VERDICT_FIELDS}
-        for (line, task), summary in context.cached(queries.line_summaries).items()
+        for (line, task), summary in context.cached(queries.line_summaries, context.config).items()
     )
 
 
 def lines_card(context: PageContext, tasks: list[str], open_alerts: Counter[str]) -> Child:
     """Lines with most open alerts come first."""
-    summaries = context.cached(queries.line_summaries)
+    summaries = context.cached(queries.line_summaries, context.config)
     rows = [
         {"line": line, "alerts": open_alerts[line]}
         | {"tasks": {task: summaries.get((line, task), LineSummary()) for task in tasks}}
@@ -104,9 +104,7 @@ def _trend_cell(trend: Trend | None, write: formats.Format, this_year: int) -> C
 def _trust_cell(summary: LineSummary, rate: str) -> Cell:
     lift, daily = summary.lift_verdict, summary.daily_verdict
     if lift is None:
-        return Cell(
-            text="No verdict", tone="quiet", note=f"day to day: {daily['verdict']}" if daily else None
-        )
+        return Cell(text="No verdict", tone="quiet", note=f"day to day: {daily}" if daily else None)
     note = formats.listed(_IN_WORDS[lift["verdict"]].format(rate=rate), counted(lift["n"], "test"))
     hint = f"{verdict_sentence(lift)} AUC: {formats.BASES.get(lift['basis'], 'as imported')}."
     return verdict_cell(lift) | Cell(note=note, hint=hint)

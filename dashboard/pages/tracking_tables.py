@@ -2,26 +2,31 @@
 
 import math
 
+import pandas as pd
+
 from ...pipeline import queries
 from ...pipeline.common.metric import Metric
-from ...pipeline.common.metrics import COMPARED_METRICS, METRICS
+from ...pipeline.common.metrics import METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import Row, Selection, records
 from .. import formats
 from ..components.cards import Child
+from ..components.experiment_cells import experiment_name, lift_column, lift_fields, standing_cell
 from ..components.line_task import LineTaskSelection, choose_line_task
 from ..components.table import Cell, Column, Downloads, number_column, table_card, verdict_cell
 from ..context import PageContext
 from ..formats import counted
+from .tracking_choice import TrackingChoice, choose_tracking
 
 _VERDICTS_PAGE = 6  # rows: the two across experiments, and four models
+_WIDE_METRICS = 4  # beside more columns than this, there is no room to draw each correlation
 
 DOWNLOADS: Downloads = {
-    "verdicts": lambda context: context.cached(queries.verdicts_beside_all_lines, _chosen_rows(context)),
+    "verdicts": lambda context: context.cached(
+        queries.verdicts_beside_all_lines, choose_tracking(context).rows()
+    ),
     "forecasts": lambda context: context.cached(queries.forecasts, _chosen_rows(context)),
-    "experiments": lambda context: context.cached(queries.lifts, context.config, _chosen_rows(context)).iloc[
-        ::-1
-    ],
+    "experiments": lambda context: _experiments_table(context, choose_tracking(context)),
     "record": lambda context: context.cached(queries.forecast_record, _chosen_rows(context)).iloc[::-1],
 }
 
@@ -30,28 +35,31 @@ def _chosen_rows(context: PageContext) -> Selection:
     return choose_line_task(context).rows()
 
 
-def verdicts_card(context: PageContext, line_task: LineTaskSelection) -> Child:
+def verdicts_card(context: PageContext, choice: TrackingChoice) -> Child:
     """A column per metric. Experiments come first, and then each model's days, the longest first."""
     views: dict[tuple[str, str | None, str | None], Row] = {}
-    for row in records(context.cached(queries.verdicts_beside_all_lines, line_task.rows())):
+    for row in records(context.cached(queries.verdicts_beside_all_lines, choice.rows())):
         days = row["n"] if row["view"] == "daily" else math.inf
         new = {"view": _view_name(row), "model": row["model"], "days": days, "verdicts": {}}
         view = views.setdefault((row["view"], row["business_line"], row["model"]), new)
         view["verdicts"][row["metric"]] = row
 
     def swatch(view: Row) -> Cell:
-        return Cell(colour=line_task.colour(view["model"])) if view["model"] else Cell()
+        return Cell(colour=choice.line_task.colour(view["model"])) if view["model"] else Cell()
 
     return table_card(
         context,
         "verdicts",
-        "Which offline metric to believe",
-        f"Each metric's correlation with {rate_name(line_task.task)} on a scale from −1 to +1, signed so "
-        "that further right is always better.",
+        f"Every verdict on {choice.outcome.label}",
+        f"Each metric's correlation with {choice.outcome.label}, from −1 to +1, signed so that higher is "
+        "always better.",
         sorted(views.values(), key=lambda view: -view["days"]),
         [
             Column("view", "View", style="name", details=swatch),
-            *map(_metric_column, COMPARED_METRICS.values()),
+            *(
+                _metric_column(metric, is_narrow=len(choice.metrics) > _WIDE_METRICS)
+                for metric in choice.metrics
+            ),
         ],
         if_empty="There are no verdicts yet.",
         page_size=_VERDICTS_PAGE,
@@ -64,7 +72,7 @@ def _view_name(row: Row) -> str:
     return "Experiments in this line" if row["business_line"] else "Experiments in all lines"
 
 
-def _metric_column(metric: Metric) -> Column:
+def _metric_column(metric: Metric, *, is_narrow: bool) -> Column:
     def cell(view: Row) -> Cell:
         row = view["verdicts"].get(metric.name)
         if row is None:
@@ -74,7 +82,9 @@ def _metric_column(metric: Metric) -> Column:
             note = f"{formats.correlation(row['r'])} ({interval}), {note}"
         return verdict_cell(row) | Cell(note=note, hint=row["reason"])
 
-    return Column(metric.name, metric.label, style="group", details=cell)
+    return Column(
+        metric.name, metric.label, style="group wrap narrow" if is_narrow else "group", details=cell
+    )
 
 
 def _model_column(context: PageContext, line_task: LineTaskSelection, title: str) -> Column:
@@ -95,35 +105,61 @@ def _span(row: Row) -> Cell:
     return Cell(note="running" if row.get("running") else row["to"] and f"to {formats.day(row['to'])}")
 
 
-def experiments_card(context: PageContext, line_task: LineTaskSelection, metric: Metric) -> Child:
+def _experiments_table(context: PageContext, choice: TrackingChoice) -> pd.DataFrame:
+    """A row per experiment: its stored row for the task's own rate, and then each amount's lift."""
+    own_rate, *amounts = choice.outcomes
+    lifts = context.cached(queries.lifts, context.config, choice.line_task.rows())
+    return pd.DataFrame(
+        [
+            # An imported experiment may give only amounts.
+            experiment.row
+            | {field: experiment.lifts.get(own_rate.name, {}).get(field) for field in queries.LIFT_FIELDS}
+            | lift_fields(experiment, amounts)
+            for experiment in reversed(choice.experiments)
+        ]
+        or lifts
+    ).drop(columns="outcome")
+
+
+def experiments_card(context: PageContext, choice: TrackingChoice) -> Child:
+    metric = choice.metric
+
     def remarks(row: Row) -> Cell:
         split = "Traffic split changed"
         if row["first_share"] is not None and row["last_share"] is not None:
             split += f" ({row['first_share']:.0%} to {row['last_share']:.0%})"
         origin = f"{row['source']} ({row['basis']})" if row["source"] else row["origin"]
-        notes = [split if row["split_changed"] else None, row["reason"]]
-        return Cell(text=origin, note="; ".join(filter(None, notes)))
+        reason = row["experiment"].lifts.get(choice.outcome.name, row)["reason"]
+        return Cell(
+            text=origin, note="; ".join(filter(None, [split if row["split_changed"] else None, reason]))
+        )
 
-    lifts = context.cached(queries.lifts, context.config, line_task.rows())
+    def standing(row: Row) -> Cell:
+        href = context.address.changed(experiment=experiment_name(row["experiment"]))
+        return standing_cell(row["experiment"]) | Cell(href=f"{href}#experiment")
+
+    rows = [experiment.row | {"experiment": experiment} for experiment in reversed(choice.experiments)]
     columns = [
-        _model_column(context, line_task, "Challenger"),
+        _model_column(context, choice.line_task, "Challenger"),
         Column("from", "From", formats.day, "minor", _span),
         number_column(f"{metric.name}_delta", f"{metric.label} difference", formats.difference_in(metric)),
-        number_column(
-            "relaimpr", "RelaImpr", formats.lift, style="minor", hint="Relative gain in AUC above 0.5"
-        ),
-        number_column("online_lift", f"{rate_name(line_task.task)} lift", formats.lift),
     ]
-    if lifts["per_impression_lift"].notna().any():
+    if metric.name == "auc":
+        hint = "Relative gain in AUC above 0.5"
+        columns.append(number_column("relaimpr", "RelaImpr", formats.lift, style="minor", hint=hint))
+    columns += [lift_column(each, "" if each == choice.outcome else "minor") for each in choice.outcomes]
+    if any(row["per_impression_lift"] is not None for row in rows):
         columns.append(
             number_column("per_impression_lift", "Lift per impression", formats.lift, style="minor")
         )
+    if len(choice.outcomes) > 1:
+        columns.append(Column("standing", "Standing", style="group wrap", details=standing))
     return table_card(
         context,
         "experiments",
         "Experiments",
         "Each challenger against its baseline on the same days, with 95% intervals.",
-        records(lifts)[::-1],
+        rows,
         [*columns, Column("source", "Source and remarks", style="prose group", details=remarks)],
         if_empty="No two models have shared this line's traffic yet. Finished tests can be imported with "
         "[[past_experiments]].",

@@ -16,8 +16,17 @@ from ...models.state import last_run
 from ..config import Config
 from .alert_lists import alerts, is_actionable, notes, open_alerts, resolved_alerts
 from .conclusions import forecast_record, forecasts, lifts, verdicts, verdicts_beside_all_lines
-from .line_history import History, LineContents, history, line_contents, rolling
-from .offline_results import curves, offline, pairs, slice_pairs, slices
+from .experiment_results import (
+    LIFT_FIELDS,
+    Change,
+    Experiment,
+    experiments,
+    metric_change,
+    running_experiments,
+)
+from .line_history import History, LineContents, daily_online, history, line_contents, rolling
+from .metric_trust import MetricVerdicts, trust
+from .offline_results import curves, offline, pairs, slice_pairs, slices, why_null
 from .online_results import online
 from .records import Row, records
 from .run_records import day_problems, day_statuses, runs
@@ -25,11 +34,15 @@ from .selection import Selection
 from .summaries import TREND_DAYS, LineSummaries, LineSummary, Trend, latest_experiments, line_summaries
 
 __all__ = [
+    "LIFT_FIELDS",
     "TREND_DAYS",
+    "Change",
+    "Experiment",
     "History",
     "LineContents",
     "LineSummaries",
     "LineSummary",
+    "MetricVerdicts",
     "Row",
     "Selection",
     "Trend",
@@ -37,8 +50,10 @@ __all__ = [
     "count_firing",
     "count_unsent",
     "curves",
+    "daily_online",
     "day_problems",
     "day_statuses",
+    "experiments",
     "forecast_record",
     "forecasts",
     "get_alert",
@@ -51,6 +66,7 @@ __all__ = [
     "line_contents",
     "line_summaries",
     "lines",
+    "metric_change",
     "named_table",
     "notes",
     "offline",
@@ -61,11 +77,14 @@ __all__ = [
     "resolved_alerts",
     "rolling",
     "run_days",
+    "running_experiments",
     "runs_without_a_day",
     "slice_pairs",
     "slices",
+    "trust",
     "verdicts_beside_all_lines",
     "version",
+    "why_null",
 ]
 
 

@@ -1,17 +1,17 @@
 """What one business line holds, and its results day by day."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import catalog, reads
-from ..common.metrics import COMPARED_METRICS
 from ..config import Config
 from ..tracking.rolling import rolling_correlation
 from .maturity import without_immature
+from .offline_results import with_metric_flags
 from .online_rates import read_online_rates
 from .records import records
 from .selection import DAILY_FILTERS, Selection
@@ -24,18 +24,23 @@ DaySpan = tuple[date, date]  # the first and the last day
 @dataclass(frozen=True)
 class LineContents:
     tasks: set[str]  # with those that have only imported experiments
+    outcomes: set[str]  # the same
     model_days: dict[str, DaySpan]
-    task_days: dict[tuple[str, str], DaySpan]  # by side (offline or online) and task
+    task_days: dict[tuple[str, str], DaySpan]  # by side (offline or online), and task or outcome
 
 
 def line_contents(conn: Connection, business_line: str) -> LineContents:
+    tested = catalog.tested(conn, business_line)
+    tasks, outcomes = {task for task, _ in tested}, {outcome for task, outcome in tested if outcome != task}
     by_model, by_task = defaultdict(list), defaultdict(list)
     for span in records(catalog.spans(conn, business_line)):
         days = (span["first"].date(), span["last"].date())
         by_model[span["model"]] += days
         by_task[span["side"], span["task"]] += days
+        (outcomes if span["amounts"] else tasks).add(span["task"])
     return LineContents(
-        {task for _, task in by_task} | catalog.tested_tasks(conn, business_line),
+        tasks,
+        outcomes,
         {model: (min(days), max(days)) for model, days in by_model.items()},
         {key: (min(days), max(days)) for key, days in by_task.items()},
     )
@@ -59,14 +64,22 @@ class History:
         return [model for model in self.models if model in held]
 
 
-def history(conn: Connection, selection: Selection) -> History:
-    filters = selection.only("history", *DAILY_FILTERS)
-    metrics = [field for metric in COMPARED_METRICS.values() for field in metric.estimate_fields]
+def history(conn: Connection, config: Config, selection: Selection) -> History:
+    """The online results are of the selected outcome, or else of the task."""
+    filters = replace(selection, outcome=None).only("history", *DAILY_FILTERS)
+    metrics = [field for metric in config.compared_metrics.values() for field in metric.estimate_fields]
     offline = reads.offline(conn, columns=[*_DAILY, "source", "basis", *metrics], **filters)
-    online = reads.online(conn, columns=[*_DAILY, "trials", "rate", "rate_se"], **filters)
+    offline = with_metric_flags(conn, config, offline)
+    online = daily_online(conn, replace(selection, task=selection.outcome or selection.task, outcome=None))
     models = list(dict.fromkeys([*_by_traffic(online), *sorted(offline["model"].unique())]))
     bases = dict(zip(offline["source"].tolist(), offline["basis"].tolist(), strict=True))
     return History(offline, online, bases, models)
+
+
+def daily_online(conn: Connection, selection: Selection) -> pd.DataFrame:
+    """The rate of a task, or the amount per impression of an outcome that is named as the task."""
+    columns = [*_DAILY, "trials", "events", "rate", "rate_se"]
+    return reads.online(conn, columns=columns, **selection.only("history", *DAILY_FILTERS))
 
 
 def rolling(

@@ -9,9 +9,11 @@ from sqlalchemy import Connection
 
 from ...models import reads
 from ...models.tables.metrics import OfflineMetric, OfflinePair, OfflineSlice, OfflineSlicePair
+from ..common.phrase import Phrase
 from ..config import Config
 from .fields import delta_fields, in_key_order, metric_fields, readable
-from .reasons import with_earlier_settings, without_ordinary_reasons
+from .maturity import immature_rows
+from .reasons import stored_reasons, with_earlier_settings, without_ordinary_reasons
 from .selection import DAILY_FILTERS, Selection
 
 _KEY = ["day", "source", "business_line", "model", "task"]
@@ -24,14 +26,14 @@ def offline(conn: Connection, config: Config, selection: Selection, brief: bool 
         conn, columns=fields + ["phrases"] * brief, **selection.only("offline", *DAILY_FILTERS)
     )
     rows = with_earlier_settings(without_ordinary_reasons(rows) if brief else rows)
-    return in_key_order(_with_outcome_flags(rows[fields], config), _KEY)
+    return in_key_order(with_metric_flags(conn, config, rows[fields]), _KEY)
 
 
 def slices(conn: Connection, config: Config, selection: Selection, brief: bool = False) -> pd.DataFrame:
     """Each with the basis and the flags of its day."""
     filters = selection.only("slices", *DAILY_FILTERS)
     flags = ["basis", "provisional", "partial", "earlier_settings"]
-    days = _with_outcome_flags(reads.offline(conn, columns=[*_KEY, *flags], **filters), config)
+    days = with_metric_flags(conn, config, reads.offline(conn, columns=[*_KEY, *flags], **filters))
     fields = readable([*OfflineSlice.__table__.columns.keys(), *metric_fields(config)])
     rows = reads.slices(conn, columns=fields + ["phrases"] * brief, **filters)
     rows = without_ordinary_reasons(rows) if brief else rows
@@ -55,14 +57,17 @@ def curves(conn: Connection, selection: Selection) -> pd.DataFrame:
     return reads.curves(conn, **selection.only("curves", *DAILY_FILTERS))
 
 
-def _with_outcome_flags(rows: pd.DataFrame, config: Config) -> pd.DataFrame:
+def why_null(conn: Connection, selection: Selection) -> dict[str, Phrase]:
+    """By metric, the reason that the one selected row of offline results gives for it."""
+    phrases = reads.offline(conn, columns=["phrases"], **selection.only("offline", *DAILY_FILTERS))["phrases"]
+    reasons = [reason for stored in phrases for reason in stored_reasons(stored)]
+    return {metric: reason for reason in reasons for metric in reason.parameters.get("metrics", ())}
+
+
+def with_metric_flags(conn: Connection, config: Config, rows: pd.DataFrame) -> pd.DataFrame:
     """`provisional` is the task's. A metric that rests on amounts may wait longer, so it has its own flag."""
-    first_days = config.first_provisional_days(config.today())
+    immature = immature_rows(conn, config, rows)
+    waiting = (name for name, metric in config.all_metrics.items() if metric.outcome)
     return rows.assign(
-        **{
-            f"{name}_provisional": rows["provisional"]
-            | (rows["day"] >= pd.Timestamp(first_days[metric.outcome]))
-            for name, metric in config.all_metrics.items()
-            if metric.outcome
-        }
+        **{f"{name}_provisional": rows["provisional"] | immature.get(name, False) for name in waiting}
     )

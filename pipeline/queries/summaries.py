@@ -1,16 +1,19 @@
-"""Each business line and task in brief: its main model's latest results, and its verdicts on AUC."""
+"""Each business line and task in brief: its main model's latest results, and its verdicts."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
 
 import pandas as pd
 from sqlalchemy import Connection
 
-from ...models import catalog, reads, tracking
+from ...models import catalog, headlines, reads
+from ..config import Config
 from ..stats.source_choice import choose
+from .metric_trust import MetricVerdicts, trust
 from .records import Row, records
+from .selection import Selection
 
 TREND_DAYS = 28  # four of each weekday
 MAX_EXPERIMENTS = 150  # more dots would merge in the Overview's small scatter
@@ -32,22 +35,25 @@ class Trend:
 
 @dataclass
 class LineSummary:
-    model: str | None = None  # the main one, which all else but `lift_verdict` is about
+    model: str | None = None  # the main one, which all else but the verdicts across experiments is about
     source: str | None = None  # of its offline results; None if it has none
     auc: Trend | None = None
     rate: Trend | None = None
-    lift_verdict: Row | None = None
-    daily_verdict: Row | None = None
+    lift_verdict: Row | None = None  # on AUC and the task's own rate
+    daily_verdict: str | None = None  # the same
+    verdicts: dict[str, MetricVerdicts] = field(default_factory=dict)  # by outcome, where it has experiments
 
 
 LineSummaries = dict[tuple[str | None, str], LineSummary]  # by line (None: all lines together) and task
 
 
-def line_summaries(conn: Connection) -> LineSummaries:
+def line_summaries(conn: Connection, config: Config) -> LineSummaries:
     offline = reads.offline(
         conn, columns=[*_DAILY, "source", "basis", "rows", "auc", "auc_se"], **_recent_days(conn, "offline")
     )
-    online = reads.online(conn, columns=[*_DAILY, "trials", "rate"], **_recent_days(conn, "online"))
+    online = reads.online(
+        conn, amounts=False, columns=[*_DAILY, "trials", "rate"], **_recent_days(conn, "online")
+    )
     main_models = _main_models(offline, online)
     summaries: LineSummaries = defaultdict(LineSummary)
     for line, task, model in main_models.itertuples(index=False):
@@ -57,21 +63,20 @@ def line_summaries(conn: Connection) -> LineSummaries:
         summaries[key].auc = _trend([row for row in rows if row["source"] == source], "auc")
     for key, rows in _by_line_and_task(online.merge(main_models)).items():
         summaries[key].rate = _trend(rows, "rate")
-    verdicts = tracking.tracking(conn)
-    for verdict in records(verdicts[(verdicts["metric"] == "auc") & (verdicts["n"] > 0)]):
-        summary = summaries[verdict["business_line"], verdict["task"]]
-        if verdict["view"] == "lift":
-            summary.lift_verdict = verdict
-        elif verdict["model"] == summary.model:
-            summary.daily_verdict = verdict
+    for (line, task), by_outcome in trust(conn, config, Selection()).items():
+        if judged := {outcome: each for outcome, each in by_outcome.items() if each.experiments}:
+            on_auc = judged[task].by_metric.get("auc") if task in judged else None
+            summaries[line, task].verdicts = judged
+            summaries[line, task].lift_verdict = on_auc if on_auc and on_auc["n"] else None
+    for line, task, _, verdict in headlines.daily_verdicts(conn, "auc").merge(main_models).to_numpy():
+        summaries[line, task].daily_verdict = verdict
     return dict(summaries)
 
 
 def latest_experiments(conn: Connection, task: str) -> list[Row]:
     """Of those that count towards a verdict, in all lines."""
-    lifts = tracking.lifts(conn, task=task)
-    latest = lifts[lifts["counted"]].sort_values("to", na_position="first").tail(MAX_EXPERIMENTS)
-    return records(latest[[*_KEY, "auc_delta", "online_lift"]])
+    lifts = headlines.counted_lifts(conn, task, [*_KEY, "last_day", "auc_delta", "online_lift"])
+    return records(lifts.sort_values("to", na_position="first").tail(MAX_EXPERIMENTS))
 
 
 def _recent_days(conn: Connection, side: str) -> dict[str, Any]:
@@ -101,13 +106,13 @@ def _preferred_source(rows: list[Row]) -> str:
     return list(sources)[best][0]
 
 
-def _trend(rows: list[Row], field: str) -> Trend | None:
+def _trend(rows: list[Row], name: str) -> Trend | None:
     """Provisional and partial days would read as a fall, so they count only when there are no others."""
-    known = [row for row in rows if row[field] is not None]
+    known = [row for row in rows if row[name] is not None]
     final = [row for row in known if not (row["provisional"] or row["partial"])]
     if not known:
         return None
-    values = {row["day"].toordinal(): row[field] for row in final or known}
+    values = {row["day"].toordinal(): row[name] for row in final or known}
     latest = max(final or known, key=lambda row: row["day"])
     daily = [values.get(day) for day in range(min(values), max(values) + 1)]
-    return Trend(latest[field], latest.get(f"{field}_se"), latest["day"], bool(final), daily)
+    return Trend(latest[name], latest.get(f"{name}_se"), latest["day"], bool(final), daily)

@@ -1,0 +1,85 @@
+"""How an experiment stands, for every table that lists experiments."""
+
+from collections.abc import Iterable, Sequence
+
+from ...pipeline.common.metric import Metric
+from ...pipeline.queries import LIFT_FIELDS, Change, Experiment, Row, metric_change
+from ...pipeline.text.tracking import outcome_label
+from .. import formats
+from ..outcomes import OnlineOutcome
+from .table import Cell, Column, number_column
+
+_LIFT = number_column("online_lift", "", formats.lift)
+
+
+def experiment_name(experiment: Experiment) -> str:
+    """For menus and URLs. Unlike its number, it stays the same when older experiments are imported."""
+    row = experiment.row
+    return f"{row['model']} against {row['baseline']}" + (f", {row['from']:%Y-%m-%d}" if row["from"] else "")
+
+
+def shade(change: Change | None) -> str | None:
+    return None if change is None or not change.is_clear else "good" if change.is_win else "bad"
+
+
+def lift_cell(experiment: Experiment, outcome: OnlineOutcome) -> Cell:
+    cell = _LIFT.cell(experiment.lifts.get(outcome.name, {}))
+    return cell | Cell(shade=shade(experiment.online_change(outcome.name)))
+
+
+def lift_column(outcome: OnlineOutcome, style: str = "") -> Column:
+    """For rows that hold an `experiment`."""
+    return Column(
+        f"{outcome.name} lift",
+        f"{outcome.label} lift",
+        style=f"number {style}",
+        details=lambda row: lift_cell(row["experiment"], outcome),
+        hint="Lower is better" if outcome.sign < 0 else None,
+    )
+
+
+def lift_fields(experiment: Experiment, outcomes: Iterable[OnlineOutcome]) -> Row:
+    """For a download with a row per experiment: `revenue_online_lift` and so on."""
+    return {
+        f"{outcome.name}_{field}": experiment.lifts.get(outcome.name, {}).get(field)
+        for outcome in outcomes
+        for field in LIFT_FIELDS
+    }
+
+
+def urgency(experiment: Experiment) -> tuple[bool, bool]:
+    """A loss that hides behind a win matters most."""
+    return bool(experiment.losses), bool(experiment.wins)
+
+
+def standing_cell(experiment: Experiment) -> Cell:
+    """A win is clean only when no amount is unknown or leans the wrong way."""
+    wins, losses = _labels(experiment.wins), _labels(experiment.losses)
+    if losses:
+        return Cell(text=f"Wins {wins}, loses {losses}" if wins else f"Loses {losses}", tone="bad", order=0)
+    changes = {name: experiment.online_change(name) for name in experiment.lifts}
+    if not wins:
+        return Cell(
+            text="No clear change" if any(changes.values()) else "No result yet", tone="quiet", order=2
+        )
+    doubts = [
+        f"{name} may be worse" if change else f"{name} is not known yet"
+        for name, change in changes.items()
+        if name != experiment.lifts[name]["task"] and (change is None or change.gain < 0)
+    ]
+    tone, order = ("warn", 1) if doubts else ("good", 3)
+    return Cell(text=f"Wins {wins}", tone=tone, note="; ".join(doubts) or None, order=order)
+
+
+def clear_differences(row: Row, metrics: Sequence[Metric]) -> list[str]:
+    """Such as "better in AUC and GAUC" and "worse in NDCG", for a row of lifts or of pairs."""
+    changes = {metric.label: change for metric in metrics if (change := metric_change(row, metric))}
+    sides = {
+        "better": [label for label, change in changes.items() if change.is_win],
+        "worse": [label for label, change in changes.items() if change.is_loss],
+    }
+    return [f"{side} in {formats.all_of(labels)}" for side, labels in sides.items() if labels]
+
+
+def _labels(lifts: list[Row]) -> str:
+    return formats.all_of(outcome_label(row["task"], row["outcome"]) for row in lifts) if lifts else ""

@@ -1,0 +1,36 @@
+"""How to get the metrics and outcomes that a line does not have."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from dash import html
+
+from ...pipeline.common.metric import Metric
+from ...pipeline.common.metrics import METRICS
+from .. import formats
+from .cards import Child
+
+_REQUESTS = "a request column in the log, or a list of items in each row"
+_PROBABILITIES = "a log whose scores are probabilities"
+_NEEDS = {"gauc": "a user column in the log", "request_auc": _REQUESTS, "ndcg": _REQUESTS} | dict.fromkeys(
+    ("logloss", "ne", "calibration"), _PROBABILITIES
+)
+
+
+def how_to_get(metrics: Iterable[Metric], *, is_reported: bool, has_outcomes: bool = True) -> Child:
+    """`is_reported`: the results come from an AUC table, and not from a log."""
+    by_need = defaultdict(list)
+    for metric in metrics:
+        by_need["a column of that name in the AUC table" if is_reported else _need(metric)].append(
+            metric.label
+        )
+    hints = [f"For {formats.all_of(labels, 'or')}, give {need}." for need, labels in by_need.items()]
+    if not has_outcomes:
+        hints.append("For revenue or watch time, name its column under [outcomes].")
+    return html.P(" ".join(hints), className="note hint") if hints else None
+
+
+def _need(metric: Metric) -> str:
+    if metric.outcome:
+        return f"each row's {metric.outcome} in the log"
+    return _NEEDS.get(metric.name, "a scored log" if metric.name in METRICS else "an AUC table that has it")

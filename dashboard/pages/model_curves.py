@@ -1,0 +1,60 @@
+"""The Model page's curves, and the threshold slider."""
+
+from ...pipeline import queries
+from ...pipeline.metrics import curves
+from ...pipeline.queries import Row, records
+from ..charts.curves import calibration_chart, distribution_chart, roc_chart
+from ..colours import Stroke
+from ..components import filters
+from ..components.cards import Child, card, card_row, empty, inline, plot
+from ..components.line_task import LineTaskSelection
+from ..components.threshold import choose_step, threshold_card
+from ..context import PageContext
+from .model_choice import ModelChoice
+
+
+def curve_cards(
+    context: PageContext, line_task: LineTaskSelection, choice: ModelChoice, own: Row
+) -> list[Child]:
+    stored = {row["model"]: row for row in records(context.cached(queries.curves, choice.selection))}
+    if choice.model not in stored or own["auc"] is None:
+        why = "this source gives only AUC, not scored rows" if own["basis"] == "reported" else own["reason"]
+        return [empty(f"No curves for this day: {why or 'none were stored'}.")]
+    strokes = line_task.strokes([model for model in choice.models if model in stored])
+    rocs = [(model, stroke, curves.roc(stored[model])) for model, stroke in strokes.items()]
+    bins = [
+        (model, stroke, curves.calibration_bins(stored[model]))
+        for model, stroke in strokes.items()
+        if stored[model]["predicted"]
+    ]
+    _, own_stroke, own_roc = rocs[0]
+    step = choose_step(context, own_roc)
+    legend = inline(filters.chip(model, stroke) for model, stroke in strokes.items())
+    classes = inline(
+        [filters.chip("Positives", Stroke(own_stroke.colour)), filters.chip("Negatives", Stroke())]
+    )
+    return [
+        card_row(
+            card(
+                "ROC curve",
+                "Positives caught against negatives let through, at every threshold; its area is the AUC.",
+                legend,
+                plot("roc", roc_chart(rocs, step)),
+            ),
+            threshold_card(own_roc, step),
+        ),
+        card_row(
+            card(
+                "Calibration",
+                "Observed against predicted rates; a model below the diagonal promises too much.",
+                *([legend, plot("calibration", calibration_chart(bins))] if bins else []),
+                None if bins else empty("These scores are not probabilities."),
+            ),
+            card(
+                "Score distributions",
+                "The scores given to each class, drawn with equal areas; less overlap is a higher AUC.",
+                classes,
+                plot("scores", distribution_chart(curves.histogram(stored[choice.model]), own_stroke)),
+            ),
+        ),
+    ]

@@ -1,0 +1,71 @@
+"""The Model page's headline numbers: each offline metric, and what the model brought online."""
+
+from dataclasses import replace
+
+from ...pipeline import queries
+from ...pipeline.common.metric import Metric
+from ...pipeline.queries import Row, records
+from ...pipeline.text import sentence
+from .. import formats
+from ..components.cards import Child, card_row, tile
+from ..components.hints import how_to_get
+from ..components.line_task import LineTaskSelection
+from ..context import PageContext
+from ..formats import counted
+from ..outcomes import OnlineOutcome
+from .model_choice import ModelChoice
+
+# These hold for every day of a log, so a metric that gives one gets a hint in place of an empty tile.
+_LACKS_INPUT = ("metrics.no_users", "metrics.no_requests", "metrics.not_probabilities")
+
+
+def reading_hint(metric: Metric) -> str:
+    return formats.listed(metric.hint, "lower is better" if metric.better == "lower" else None)
+
+
+def tiles(context: PageContext, line_task: LineTaskSelection, choice: ModelChoice, own: Row) -> list[Child]:
+    why_null = context.cached(queries.why_null, replace(choice.selection, model=choice.model))
+    reasons = {name: sentence(why) for name, why in why_null.items() if why.code not in _LACKS_INPUT}
+    reasons.setdefault("auc", own["reason"] or "Not given by this source")
+    shown, lacking = [], []
+    for name, metric in context.config.all_metrics.items():
+        if own[name] is not None:
+            shown.append(_metric_tile(metric, own))
+        elif name in reasons:
+            shown.append(tile(metric.label, formats.NULL, reasons[name]))
+        else:
+            lacking.append(metric)
+    if own["rows"] is not None:
+        positives = None if own["positives"] is None else counted(int(own["positives"]), "positive")
+        left_out = f"{formats.count(own['excluded'])} left out" if own["excluded"] else None
+        shown.append(tile("Rows", formats.count(own["rows"]), formats.listed(positives, left_out)))
+    online = [_online_tile(context, choice, outcome) for outcome in line_task.outcomes(context.config)]
+    return [
+        card_row(*shown, *online, style="tiles"),
+        how_to_get(lacking, is_reported=own["basis"] == "reported"),
+    ]
+
+
+def _metric_tile(metric: Metric, own: Row) -> Child:
+    write = formats.level_of(metric)
+    coverage = next((own[name] for name in metric.details if name.endswith("_coverage")), None)
+    note = reading_hint(metric) if coverage is None else f"covers {coverage:.0%} of rows"
+    if own.get(f"{metric.name}_provisional"):
+        note = f"{metric.outcome} is still arriving"
+    margin = formats.margin(own.get(f"{metric.name}_se"), write)
+    return tile(metric.label, write(own[metric.name]), formats.listed(margin, note))
+
+
+def _online_tile(context: PageContext, choice: ModelChoice, outcome: OnlineOutcome) -> Child:
+    """None for a model that had no traffic."""
+    online = context.cached(queries.daily_online, replace(choice.selection, task=outcome.name, source=None))
+    rows = {row["model"]: row for row in records(online) if row["rate"] is not None}
+    if (own := rows.get(choice.model)) is None:
+        return None
+    write = formats.amounts_near(own["rate"]) if outcome.is_amount else formats.rate
+    note = formats.listed(
+        formats.margin(own["rate_se"], write),
+        "still arriving" if own["provisional"] else None,
+        f"{choice.rival} had {write(rows[choice.rival]['rate'])}" if choice.rival in rows else None,
+    )
+    return tile(f"Online {outcome.title}", write(own["rate"]), note)

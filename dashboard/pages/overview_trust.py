@@ -1,0 +1,95 @@
+"""The Overview's table of the metric to trust in each line."""
+
+import pandas as pd
+
+from ...pipeline import queries
+from ...pipeline.common.metrics import label_of
+from ...pipeline.config.tasks import rate_name
+from ...pipeline.queries import MetricVerdicts, Row
+from ...pipeline.text.tracking import verdict_sentence
+from .. import formats
+from ..components.cards import Child
+from ..components.table import Cell, Column, table_card
+from ..context import PageContext
+from ..formats import counted
+from ..outcomes import online_outcomes
+
+VERBS = {"tracks": "holds", "opposes": "misleads", "unrelated": "says little", "unclear": "is unproven"}
+
+
+def trust_table(context: PageContext) -> pd.DataFrame:
+    """For the download: a row per line, task and outcome."""
+    return pd.DataFrame(
+        {"business_line": line, "task": task, "outcome": outcome, "experiments": verdicts.experiments}
+        | {"trusted_metric": verdicts.trusted and verdicts.trusted["metric"]}
+        | {"auc_verdict": verdicts.by_metric.get("auc", {}).get("verdict")}
+        | {"ranking": verdicts.leader and verdicts.leader["ranking"]}
+        for line, by_task in _judged(context).items()
+        for task, by_outcome in by_task.items()
+        for outcome, verdicts in by_outcome.items()
+    )
+
+
+def trust_card(context: PageContext) -> Child:
+    """None while there is only AUC against each task's rate, which the table of lines already shows."""
+    judged = _judged(context)
+    cells = [
+        (task, outcome, verdicts)
+        for by_task in judged.values()
+        for task, by_outcome in by_task.items()
+        for outcome, verdicts in by_outcome.items()
+    ]
+    if all(outcome == task and len(verdicts.by_metric) == 1 for task, outcome, verdicts in cells):
+        return None
+    columns = [Column("line", "Business line", style="name", details=lambda row: Cell(hint=row["line"]))]
+    tasks = formats.in_task_order({task for task, _, _ in cells})
+    for task in tasks:
+        amounts = {outcome for of, outcome, _ in cells if of == task and outcome != task}
+        for outcome in online_outcomes(context.config, [task], amounts):
+            whose = f", by the {rate_name(task)} model" if outcome.is_amount and len(tasks) > 1 else ""
+            style = "wrap" + " group" * (not outcome.is_amount) + " minor" * (task != tasks[0])
+            columns.append(_column(context, task, outcome.name, f"For {outcome.label}{whose}", style))
+    return table_card(
+        context,
+        "trust",
+        "Which metric to trust",
+        "Of the offline metrics that have tracked each online result, the one that called past experiments best.",
+        [{"line": line, "tasks": by_task} for line, by_task in judged.items()],
+        columns,
+    )
+
+
+def _judged(context: PageContext) -> dict[str, dict[str, dict[str, MetricVerdicts]]]:
+    """By line, task and outcome."""
+    judged = {}
+    for (line, task), summary in context.cached(queries.line_summaries, context.config).items():
+        if line is not None and summary.verdicts:
+            judged.setdefault(line, {})[task] = summary.verdicts
+    return dict(sorted(judged.items()))
+
+
+def _column(context: PageContext, task: str, outcome: str, title: str, style: str) -> Column:
+    def cell(row: Row) -> Cell:
+        verdicts: MetricVerdicts | None = row["tasks"].get(task, {}).get(outcome)
+        if verdicts is None:
+            return Cell()
+        shown = verdicts.trusted or verdicts.leader or next(iter(verdicts.by_metric.values()))
+        pair = {"metric": shown["metric"], "outcome": outcome if outcome != task else None}
+        href = context.address.to("tracking", line=row["line"], task=task, **pair)
+        return _trust_cell(verdicts) | Cell(href=href, hint=shown["ranking"] or verdict_sentence(shown))
+
+    return Column(f"{task} {outcome}", title, style=style, details=cell)
+
+
+def _trust_cell(verdicts: MetricVerdicts) -> Cell:
+    trusted, auc = verdicts.trusted, verdicts.by_metric.get("auc")
+    on_auc = f"AUC {VERBS[auc['verdict']]}" if auc and auc is not trusted and auc["n"] else None
+    if trusted is None:
+        misleads = auc is not None and auc["verdict"] in ("opposes", "unrelated")
+        note = formats.listed(on_auc if misleads else None, counted(verdicts.experiments, "experiment"))
+        return Cell(text="None yet", tone="warn" if misleads else "quiet", note=note)
+    if auc and on_auc and auc["verdict"] == "tracks":
+        on_auc += " too"
+    record = f"right in {trusted['calls_right']:.0f} of {trusted['calls']:.0f}" if trusted["calls"] else None
+    note = formats.listed(record or counted(trusted["n"], "experiment"), on_auc)
+    return Cell(text=label_of(trusted["metric"]), order=label_of(trusted["metric"]), tone="good", note=note)

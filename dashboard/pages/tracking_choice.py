@@ -1,0 +1,67 @@
+"""Which metric and outcome the Tracking page is about, and the controls that change them."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+from ...pipeline import queries
+from ...pipeline.common.metric import Metric
+from ...pipeline.queries import Experiment, MetricVerdicts, Row, Selection
+from ..components import filters
+from ..components.cards import Child
+from ..components.line_task import LineTaskSelection, choose_line_task
+from ..context import PageContext
+from ..outcomes import OnlineOutcome
+
+
+@dataclass(frozen=True)
+class TrackingChoice:
+    line_task: LineTaskSelection
+    metric: Metric
+    outcome: OnlineOutcome
+    metrics: list[Metric]  # those that the line and task have
+    outcomes: list[OnlineOutcome]
+    verdicts: dict[str, MetricVerdicts]  # across experiments, by outcome
+    experiments: list[Experiment]  # oldest first
+
+    def rows(self, first: date | None = None, last: date | None = None) -> Selection:
+        """For a query."""
+        return replace(self.line_task.rows(first, last), outcome=self.outcome.name)
+
+    def days(self, *sides: str) -> tuple[date, date] | None:
+        return self.line_task.days(*sides, outcome=self.outcome.name)
+
+    @property
+    def lifts(self) -> list[Row]:
+        """In the chosen outcome."""
+        return [each.lifts[self.outcome.name] for each in self.experiments if self.outcome.name in each.lifts]
+
+    def controls(self, context: PageContext) -> list[Child]:
+        metrics = {metric.name: metric.label for metric in (*self.metrics, self.metric)}
+        # The task's own rate is the default, so that a change of task need not change the outcome.
+        outcomes = {each.name if each.is_amount else "": each.label for each in self.outcomes}
+        chosen = self.outcome.name if self.outcome.is_amount else ""
+        return [
+            *self.line_task.controls(context),
+            filters.segments(context, "Offline metric", "metric", self.metric.name, metrics),
+            filters.segments(context, "Outcome", "outcome", chosen, outcomes) if len(outcomes) > 1 else None,
+        ]
+
+
+def choose_tracking(context: PageContext) -> TrackingChoice:
+    """A link may name a metric that the line lacks. The page then says why it has no values."""
+    config, line_task = context.config, choose_line_task(context)
+    verdicts = context.cached(queries.trust, config, line_task.rows()).get(
+        (line_task.line, line_task.task), {}
+    )
+    default, *_ = config.compared_metrics
+    held = {default, *(name for each in verdicts.values() for name in each.by_metric)}
+    outcomes = {outcome.name: outcome for outcome in line_task.outcomes(config)}
+    return TrackingChoice(
+        line_task,
+        config.compared_metrics[context.choose("metric", list(config.compared_metrics), default)],
+        outcomes[context.choose("outcome", list(outcomes), line_task.task)],
+        [metric for name, metric in config.compared_metrics.items() if name in held],
+        list(outcomes.values()),
+        verdicts,
+        context.cached(queries.experiments, config, line_task.rows()),
+    )

@@ -1,0 +1,182 @@
+"""Every metric against every outcome: over all of a line's experiments, and in one of them."""
+
+import pandas as pd
+from dash import html
+
+from ...pipeline.common.metric import Metric
+from ...pipeline.queries import LIFT_FIELDS, Experiment, Row
+from ...pipeline.text.tracking import verdict_sentence
+from .. import formats
+from ..components import filters
+from ..components.cards import Child, inline
+from ..components.experiment_cells import experiment_name, lift_cell, shade, standing_cell, urgency
+from ..components.hints import how_to_get
+from ..components.table import Cell, Column, Downloads, number_column, table_card
+from ..context import PageContext
+from ..outcomes import OnlineOutcome
+from .tracking_choice import TrackingChoice, choose_tracking
+
+_GRID_FIELDS = (
+    "business_line task metric outcome verdict n r r_low r_high agreed metric_rank calls calls_right "
+    "call_skill within_chance ranking reason"
+)
+
+DOWNLOADS: Downloads = {
+    "grid": lambda context: _grid_table(choose_tracking(context)),
+    "experiment": lambda context: _experiment_table(context, choose_tracking(context)),
+}
+
+
+def grid_card(context: PageContext, choice: TrackingChoice) -> Child:
+    def column(outcome: OnlineOutcome) -> Column:
+        def cell(row: Row) -> Cell:
+            metric: Metric = row["metric"]
+            href = context.address.changed(
+                metric=metric.name, outcome=outcome.name if outcome.is_amount else None
+            )
+            is_chosen = (metric, outcome) == (choice.metric, choice.outcome)
+            verdict = _verdict(choice, metric, outcome)
+            return (_verdict_cell(verdict) | Cell(href=href) if verdict else Cell()) | Cell(current=is_chosen)
+
+        return Column(f"{outcome.name} verdict", outcome.label, style="group wrap", details=cell)
+
+    chosen = choice.verdicts.get(choice.outcome.name)
+    bases = {row["basis"] for each in choice.verdicts.values() for row in each.by_metric.values()} - {None}
+    return table_card(
+        context,
+        "grid",
+        "Which metric to trust",
+        "Each verdict across experiments, and each metric's place by how well it called them unseen.",
+        [{"label": metric.label, "metric": metric} for metric in _best_first(choice)],
+        [Column("label", "Metric", style="name"), *map(column, choice.outcomes)],
+        page_size=len(choice.metrics),
+        above=html.P(chosen.leader["ranking"], className="ranking") if chosen and chosen.leader else None,
+        below=how_to_get(
+            (metric for metric in context.config.compared_metrics.values() if metric not in choice.metrics),
+            is_reported=bases == {"reported"},
+            has_outcomes=bool(context.config.outcomes),
+        ),
+    )
+
+
+def _best_first(choice: TrackingChoice) -> list[Metric]:
+    """For the task's own rate, so that rows stay in place when a cell is chosen."""
+    own = choice.verdicts.get(choice.line_task.task)
+    places = list(own.by_metric) if own else []
+    return sorted(choice.metrics, key=lambda metric: [*places, metric.name].index(metric.name))
+
+
+def _verdict(choice: TrackingChoice, metric: Metric, outcome: OnlineOutcome) -> Row | None:
+    verdicts = choice.verdicts.get(outcome.name)
+    return verdicts.by_metric.get(metric.name) if verdicts else None
+
+
+def _verdict_cell(row: Row) -> Cell:
+    if (rank := row["metric_rank"]) is None:
+        note = (
+            f"agreed in {row['agreed']:.0f} of {row['n']}" if row["n"] and row["agreed"] is not None else None
+        )
+    else:
+        if rank == 1:
+            place = "best, within chance" if row["within_chance"] else "best, clearly"
+        else:
+            place = f"#{rank:.0f}, within chance" if row["within_chance"] else f"#{rank:.0f}"
+        note = formats.listed(place, f"{row['calls_right']:.0f} of {row['calls']:.0f} right")
+    verdict = row["verdict"]
+    return Cell(
+        text=formats.label(verdict),
+        tone=formats.tone(verdict),
+        note=note,
+        order=rank,
+        hint=verdict_sentence(row),
+    )
+
+
+def _grid_table(choice: TrackingChoice) -> pd.DataFrame:
+    cells = (
+        _verdict(choice, metric, outcome) for metric in _best_first(choice) for outcome in choice.outcomes
+    )
+    return pd.DataFrame([row for row in cells if row], columns=_GRID_FIELDS.split())
+
+
+def experiment_card(context: PageContext, choice: TrackingChoice) -> Child:
+    """It needs no history, so it answers from the first experiment on."""
+    experiment = _choose_experiment(context, choice)
+    if experiment is None:
+        return None
+
+    def difference(row: Row) -> Cell:
+        if (metric := row.get("metric")) is None:
+            return Cell(text="")
+        column = number_column(f"{metric.name}_delta", "", formats.difference_in(metric))
+        return column.cell(experiment.row) | Cell(shade=shade(experiment.offline_change(metric)))
+
+    def column(outcome: OnlineOutcome) -> Column:
+        def cell(row: Row) -> Cell:
+            if "metric" not in row:
+                return lift_cell(experiment, outcome)
+            agreement = _agreement(experiment, row["metric"], outcome)
+            return Cell(text=formats.label(agreement), tone=formats.tone(agreement)) if agreement else Cell()
+
+        return Column(f"{outcome.name} lift", outcome.label, style="number wrap", details=cell)
+
+    names = {name: name for name in map(experiment_name, reversed(choice.experiments))}
+    standing = standing_cell(experiment)
+    rows = [{"label": metric.label, "metric": metric} for metric in _measured(choice, experiment)]
+    return table_card(
+        context,
+        "experiment",
+        "One experiment",
+        "Each metric's difference, and whether it agreed with each lift; unclear if either is within noise.",
+        [{"label": "Online lift"}, *rows],
+        [
+            Column("label", "Metric", style="name"),
+            Column("difference", "Difference", style="number", details=difference),
+            *map(column, choice.outcomes),
+        ],
+        page_size=len(rows) + 1,
+        above=inline(
+            [
+                filters.select(context, "Experiment", "experiment", experiment_name(experiment), names),
+                html.Span(standing.get("text"), className=f"badge {standing.get('tone')}"),
+                html.Span(standing.get("note"), className="note"),
+            ]
+        ),
+    )
+
+
+def _choose_experiment(context: PageContext, choice: TrackingChoice) -> Experiment | None:
+    """The one that the URL names, or else the most urgent that is running, or else the latest."""
+    named = {experiment_name(experiment): experiment for experiment in reversed(choice.experiments)}
+    running = (name for name, experiment in named.items() if experiment.row["running"])
+    default = max(running, key=lambda name: urgency(named[name]), default=next(iter(named), ""))
+    return named.get(context.choose("experiment", list(named), default))
+
+
+def _measured(choice: TrackingChoice, experiment: Experiment) -> list[Metric]:
+    return [metric for metric in _best_first(choice) if experiment.offline_change(metric)]
+
+
+def _agreement(experiment: Experiment, metric: Metric, outcome: OnlineOutcome) -> str | None:
+    offline, online = experiment.offline_change(metric), experiment.online_change(outcome.name)
+    if offline is None or online is None:
+        return None
+    if not (offline.is_clear and online.is_clear):
+        return "unclear"
+    return "agreed" if offline.is_win == online.is_win else "disagreed"
+
+
+def _experiment_table(context: PageContext, choice: TrackingChoice) -> pd.DataFrame | None:
+    """A row per metric and outcome."""
+    if (experiment := _choose_experiment(context, choice)) is None:
+        return None
+    row = experiment.row
+    return pd.DataFrame(
+        {name: row[name] for name in ("business_line", "task", "model", "baseline", "from", "to")}
+        | {"metric": metric.name, "outcome": outcome.name}
+        | {"delta": row[f"{metric.name}_delta"], "delta_se": row[f"{metric.name}_delta_se"]}
+        | {field: experiment.lifts.get(outcome.name, {}).get(field) for field in LIFT_FIELDS}
+        | {"agreement": _agreement(experiment, metric, outcome)}
+        for metric in _measured(choice, experiment) or [choice.metric]
+        for outcome in choice.outcomes
+    )

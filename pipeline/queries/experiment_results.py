@@ -1,0 +1,106 @@
+"""Experiments, each with all of its lifts, and what it won and lost."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from ...models import headlines
+from ..common.metric import Metric
+from ..config import Config
+from ..stats.intervals import Z
+from .conclusions import lifts
+from .fields import delta_fields
+from .records import Row, records
+from .selection import Selection
+
+LIFT_FIELDS = ["online_lift", "online_lift_se", "online_lift_low", "online_lift_high"]
+_ABOUT = ["business_line", "task", "outcome", "model", "baseline", "first_day", "days", "reason"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """A difference from the baseline, signed so that above 0 is better."""
+
+    gain: float
+    is_clear: bool  # its 95% interval leaves out 0
+
+    @property
+    def is_win(self) -> bool:
+        return self.is_clear and self.gain > 0
+
+    @property
+    def is_loss(self) -> bool:
+        return self.is_clear and self.gain < 0
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A challenger against its baseline. The table `lifts` has a row for each of its outcomes."""
+
+    row: Row  # the one for a task's own rate, where there is one
+    lifts: dict[str, Row]  # by outcome
+    signs: dict[str, int]  # of the outcomes; -1 where lower is better
+
+    def offline_change(self, metric: Metric) -> Change | None:
+        return metric_change(self.row, metric)
+
+    def online_change(self, outcome: str) -> Change | None:
+        return _change(self.lifts.get(outcome, {}), "online_lift", self.signs.get(outcome, 1))
+
+    @property
+    def wins(self) -> list[Row]:
+        return [row for name, row in self.lifts.items() if (got := self.online_change(name)) and got.is_win]
+
+    @property
+    def losses(self) -> list[Row]:
+        """Extra clicks lower conversions per click, so that is a loss only if those per impression fell too."""
+        lost = [row for name, row in self.lifts.items() if (got := self.online_change(name)) and got.is_loss]
+        return [row for row in lost if (per := _change(row, "per_impression_lift", 1)) is None or per.is_loss]
+
+
+def metric_change(row: Row, metric: Metric) -> Change | None:
+    """For a row of lifts or of pairs."""
+    return _change(row, f"{metric.name}_delta", metric.sign)
+
+
+def experiments(conn: Connection, config: Config, selection: Selection) -> list[Experiment]:
+    """Of one task, oldest first."""
+    rows = sorted(records(lifts(conn, config, selection)), key=lambda row: row["number"])
+    return _grouped(rows, config, lambda row: (row["business_line"], row["number"]))
+
+
+def running_experiments(conn: Connection, config: Config) -> list[Experiment]:
+    """In all lines. Each task judges the same two models, so here one experiment has the lifts of all."""
+    per_impression = ["per_impression_lift", "per_impression_lift_se"]
+    rows = records(
+        headlines.running_lifts(conn, [*_ABOUT, *LIFT_FIELDS, *per_impression, *delta_fields(config)])
+    )
+    deltas, tasks = delta_fields(config), list(config.all_tasks)
+
+    def preference(row: Row) -> tuple[bool, int]:
+        return all(row[field] is None for field in deltas), [*tasks, row["task"]].index(row["task"])
+
+    rows.sort(key=preference)
+    return _grouped(rows, config, lambda row: (row["business_line"], row["model"], row["baseline"]))
+
+
+def _grouped(rows: list[Row], config: Config, key: Callable[[Row], Hashable]) -> list[Experiment]:
+    groups: dict[Hashable, dict[str, Row]] = defaultdict(dict)
+    for row in sorted(rows, key=lambda row: row["outcome"] != row["task"]):
+        held = groups[key(row)].get(row["outcome"])
+        if held is None or (held["online_lift"] is None and row["online_lift"] is not None):
+            groups[key(row)][row["outcome"]] = row
+    signs = {name: outcome.sign for name, outcome in config.outcomes.items()}
+    in_order = (groups[each] for each in dict.fromkeys(map(key, rows)))
+    return [Experiment(next(iter(group.values())), group, signs) for group in in_order]
+
+
+def _change(row: Row, field: str, sign: int) -> Change | None:
+    if (value := row.get(field)) is None:
+        return None
+    low, high, error = (row.get(f"{field}_{end}") for end in ("low", "high", "se"))
+    if low is not None and high is not None:
+        return Change(sign * value, low > 0 or high < 0)
+    return Change(sign * value, error is not None and abs(value) > Z * error)

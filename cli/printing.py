@@ -61,6 +61,11 @@ def as_table(
     return "\n".join([f"{caption}\n"] * bool(caption) + [_lines(block) for block in blocks])
 
 
+def as_notes(lines: Collection[str]) -> str:
+    """For below a table."""
+    return "".join(f"\n{_cell(line)}" for line in lines) + "\n" * bool(lines)
+
+
 def _padded(name: str, values: Iterable[Any], *, is_number: bool) -> Cells:
     cells = [name, *map(_cell, values)]
     width = max(map(cell_len, cells))

@@ -30,7 +30,17 @@ class Format(StrEnum):
     csv = auto()
 
 
-_COUNTS = ("rows", "positives", "excluded", "impressions", "days", "agreed")
+_COUNTS = (
+    "rows",
+    "positives",
+    "excluded",
+    "impressions",
+    "days",
+    "agreed",
+    "metric_rank",
+    "calls",
+    "calls_right",
+)
 
 
 def show(
@@ -60,8 +70,8 @@ def show(
     # Imported here, so that `--help` does not wait for pandas.
     from ..pipeline.queries import Selection, named_table
     from ..pipeline.stores import open_store
-    from .printing import as_csv, as_json, as_table
-    from .table_columns import key_columns, main_columns
+    from .printing import as_csv, as_json, as_notes, as_table
+    from .table_columns import key_columns, main_columns, rankings
 
     if slices and what not in (What.offline, What.slices, What.pairs):
         raise ConfigError("--slices goes with `show offline` or `show pairs`")
@@ -77,9 +87,10 @@ def show(
         log.info("No %s %s.", "slices" if slices else what, "yet" if selection == Selection() else "match")
         return
     else:
+        notes_below = rankings(rows) if what is What.tracking else []
         rows = main_columns(rows, what, settings)
         # A pipe gets a line for each row, for grep and the like.
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf
-        text = as_table(rows, counts, key_columns(rows), width)
+        text = as_table(rows, counts, key_columns(rows), width) + as_notes(notes_below)
     sys.stdout.buffer.write(text.encode())  # UTF-8 whatever the locale, as cron's often is not
     sys.stdout.flush()

@@ -1,8 +1,9 @@
-"""The columns of `show`'s tables. JSON and CSV have every field."""
+"""What `show`'s tables hold. JSON and CSV have every field."""
 
 import pandas as pd
 
 from ..pipeline.config import Config
+from ..pipeline.queries import records
 
 # Of the metrics' standard errors, only AUC's is shown. A column that a table lacks is passed over.
 _LEVELS = (
@@ -15,7 +16,7 @@ _MAIN = {
     "pairs": "day source business_line model other task slice value rows auc_delta auc_delta_se {deltas}",
     "lifts": "business_line task outcome model baseline from to basis online_lift online_lift_se "
     "auc_delta auc_delta_se {deltas} reason",
-    "tracking": "business_line task outcome metric view model basis n r r_low r_high verdict",
+    "tracking": "business_line task outcome metric view model basis n r r_low r_high verdict metric_rank calls_right calls",
     "forecasts": "business_line task outcome model baseline auc_delta lift lift_low lift_high "
     "chance_positive reason",
     "alerts": "id kind severity business_line model task outcome fired resolved state summary",
@@ -37,7 +38,23 @@ def main_columns(rows: pd.DataFrame, what: str, config: Config) -> pd.DataFrame:
     names = [name for name in dict.fromkeys(chosen.split() or rows.columns) if _has_values(rows, name)]
     if "outcome" in names and (rows["outcome"].isna() | (rows["outcome"] == rows["task"])).all():
         names.remove("outcome")
-    return rows[names]
+    return (_best_first(rows) if what == "tracking" else rows)[names]
+
+
+def rankings(rows: pd.DataFrame) -> list[str]:
+    """For below the table of `show tracking`: which metric is best, for each line, task and outcome."""
+    return [
+        f"{row['business_line'] or 'all lines'}, {row['task']}: {row['ranking']}"
+        for row in records(_best_first(rows.dropna(subset="ranking")))
+    ]
+
+
+def _best_first(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Verdicts across experiments lead, as launches rest on them, and a task's own rate leads its outcomes."""
+    marked = verdicts.assign(
+        daily=verdicts["view"] == "daily", amount=verdicts["outcome"] != verdicts["task"]
+    )
+    return marked.sort_values(["daily", "business_line", "task", "amount", "outcome", "model", "metric_rank"])
 
 
 def key_columns(rows: pd.DataFrame) -> list[str]:

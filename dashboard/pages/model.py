@@ -110,6 +110,7 @@ def _against_rival(context: PageContext, choice: ModelChoice, own: Row, differen
         return callout(f"Against {choice.rival} on the same {rows} rows, {choice.model} {how}.", "info")
     if own["basis"] != "served":
         return None
-    return callout(
-        "Each model scored its own traffic here, so the higher curve need not be the better model.", "info"
-    )
+    caution = "Each model scored its own traffic here, so the higher curve need not be the better model. "
+    shared = next((name for name, basis in choice.source_options.items() if basis == "shared"), None)
+    href = context.address.changed(source=shared, model=choice.model)
+    return callout([caution, shared and link("Compare models on the same rows", href)], "info")

@@ -53,7 +53,7 @@ def trust_card(context: PageContext) -> Child:
         context,
         "trust",
         "Which metric to trust",
-        "Of the offline metrics that have tracked each online result, the one that called past experiments best.",
+        "Of the metrics that have tracked each online result, the one that called past experiments best.",
         [{"line": line, "tasks": by_task} for line, by_task in judged.items()],
         columns,
     )

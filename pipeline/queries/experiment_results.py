@@ -55,7 +55,7 @@ class Experiment:
 
     @property
     def losses(self) -> list[Row]:
-        """Extra clicks lower conversions per click, so that is a loss only if those per impression fell too."""
+        """Extra clicks lower conversions per click, which is a loss only if those per impression fell."""
         lost = [row for name, row in self.lifts.items() if (got := self.online_change(name)) and got.is_loss]
         return [row for row in lost if (per := _change(row, "per_impression_lift", 1)) is None or per.is_loss]
 

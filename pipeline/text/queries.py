@@ -15,8 +15,8 @@ def task_reason(task: str, reason: str) -> str:
     return _("{task}: {reason}").format(task=task, reason=reason)
 
 
-def amount_without_error() -> str:
-    return _("no error: a report gives only the day's sum")
+def amount_without_error(days: int) -> str:
+    return _("no error yet: a report needs {days} final days to show its noise").format(days=days)
 
 
 def several_reasons(reasons: Iterable[str]) -> str:

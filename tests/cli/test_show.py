@@ -182,3 +182,24 @@ def test_a_table_too_wide_for_the_terminal_continues_in_blocks_that_repeat_its_k
         "model  first\ndnn        1\ndin        2",
         "model  second\ndnn         3\ndin         4\n",
     ]
+
+
+def test_a_reports_amounts_get_errors_from_all_its_days_or_a_reason(tmp_path):
+    site = Site(tmp_path, "[outcomes.revenue]\nmaturity_days = 0\n" + REPORT)
+    sums = pd.Series([900, 1100, 950, 1000, 1400, 800, 1000, 1020])
+    new = report_rows([8], model="new").assign(revenue=5)
+    site.write("report.csv", pd.concat([report_rows(range(1, 9)).assign(revenue=sums), new]))
+    site.run(today=20)
+    old, new = site.show("online", "--date", day(8))
+    assert (old["revenue_per_impression_se"], old["reason"]) == (pytest.approx(sums.std() / 10_000), None)
+    assert new["revenue_per_impression_se"] is None
+    assert "revenue: no error yet" in new["reason"]
+
+
+def test_an_outcomes_auc_stays_provisional_after_its_task_is_final(tmp_path):
+    site = Site(tmp_path, '[outcomes.revenue]\nmaturity_days = 5\n[[offline]]\npath = "auc.csv"')
+    rows = [KEY | {"time": day(number), "task": "ctr", "auc": 0.7, "revenue_auc": 0.6} for number in (1, 8)]
+    site.write("auc.csv", pd.DataFrame(rows))
+    site.run(today=10)
+    flags = [(row["provisional"], row["revenue_auc_provisional"]) for row in site.show("offline")]
+    assert flags == [(False, False), (False, True)]

@@ -16,7 +16,8 @@ _MAIN = {
     "pairs": "day source business_line model other task slice value rows auc_delta auc_delta_se {deltas}",
     "lifts": "business_line task outcome model baseline from to basis online_lift online_lift_se "
     "auc_delta auc_delta_se {deltas} reason",
-    "tracking": "business_line task outcome metric view model basis n r r_low r_high verdict metric_rank calls_right calls",
+    "tracking": "business_line task outcome metric view model basis n r r_low r_high verdict "
+    "metric_rank calls_right calls",
     "forecasts": "business_line task outcome model baseline auc_delta lift lift_low lift_high "
     "chance_positive reason",
     "alerts": "id kind severity business_line model task outcome fired resolved state summary",
@@ -50,7 +51,7 @@ def rankings(rows: pd.DataFrame) -> list[str]:
 
 
 def _best_first(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """Verdicts across experiments lead, as launches rest on them, and a task's own rate leads its outcomes."""
+    """Experiments come before days, as launches rest on them, and a task's own rate before outcomes."""
     marked = verdicts.assign(
         daily=verdicts["view"] == "daily", amount=verdicts["outcome"] != verdicts["task"]
     )

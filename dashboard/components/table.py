@@ -89,11 +89,10 @@ def table_card(
     if_empty: Child = "Nothing to show.",
     page_size: int = USUAL_PAGE,
     above: Child = None,
-    below: Child = None,
 ) -> Component:
     """The page's `DOWNLOADS` must have `name` too."""
     if not rows:
-        return card(title, explanation, empty(if_empty), below)
+        return card(title, explanation, empty(if_empty))
     table = asset_component(
         "Table",
         id=name,
@@ -108,4 +107,4 @@ def table_card(
         className="button small",
         title="Download this table",
     )
-    return card(title, explanation, above, table, below, action=download)
+    return card(title, explanation, above, table, action=download)

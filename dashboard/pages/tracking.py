@@ -59,11 +59,8 @@ def render(context: PageContext) -> list[Child]:
             "Launches rest on the verdict across experiments. Verdicts use all history, whatever the period.",
         ),
         filters.bar(*controls),
+        *grids.render(context, choice),
     ]
-    if choice.experiments:
-        top.append(
-            card_row(grids.grid_card(context, choice), grids.experiment_card(context, choice), style="grids")
-        )
     daily_card = daily and _daily_card(context, choice, daily)
 
     has_both_sides = (choice.days("offline") and choice.days("online")) or any(
@@ -173,7 +170,7 @@ def _rolling_card(
         body = empty(f"There is none for {focus['model']}: {focus['reason']}.")
     elif focus:
         selection = replace(line_task.rows(), model=focus["model"])
-        rolling = context.cached(queries.rolling, context.config, selection, metric.name, choice.outcome.name)
+        rolling = context.cached(queries.rolling, context.config, selection, metric.name)
         title = f"From {focus['source']}, like its verdict"
         panel = Panel(title, rolling, "r", formats.correlation, _ROLLING_AXIS, _ROLLING_HEIGHT)
         strokes = line_task.strokes([focus["model"]])

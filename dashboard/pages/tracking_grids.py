@@ -8,7 +8,7 @@ from ...pipeline.queries import LIFT_FIELDS, Experiment, Row
 from ...pipeline.text.tracking import verdict_sentence
 from .. import formats
 from ..components import filters
-from ..components.cards import Child, inline
+from ..components.cards import Child, card_row, inline
 from ..components.experiment_cells import experiment_name, lift_cell, shade, standing_cell, urgency
 from ..components.hints import how_to_get
 from ..components.table import Cell, Column, Downloads, number_column, table_card
@@ -27,7 +27,24 @@ DOWNLOADS: Downloads = {
 }
 
 
-def grid_card(context: PageContext, choice: TrackingChoice) -> Child:
+def render(context: PageContext, choice: TrackingChoice) -> list[Child]:
+    """A single metric against a single outcome makes no grid, and gets only the hint on how to have more."""
+    bases = {row["basis"] for each in choice.verdicts.values() for row in each.by_metric.values()} - {None}
+    hint = how_to_get(
+        (metric for metric in context.config.compared_metrics.values() if metric not in choice.metrics),
+        is_reported=bases == {"reported"},
+        has_outcomes=bool(context.config.outcomes),
+    )
+    experiment = _choose_experiment(context, choice)
+    if experiment is None or len(choice.metrics) * len(choice.outcomes) == 1:
+        return [hint]
+    return [
+        card_row(_grid_card(context, choice), _experiment_card(context, choice, experiment), style="grids"),
+        hint,
+    ]
+
+
+def _grid_card(context: PageContext, choice: TrackingChoice) -> Child:
     def column(outcome: OnlineOutcome) -> Column:
         def cell(row: Row) -> Cell:
             metric: Metric = row["metric"]
@@ -41,7 +58,6 @@ def grid_card(context: PageContext, choice: TrackingChoice) -> Child:
         return Column(f"{outcome.name} verdict", outcome.label, style="group wrap", details=cell)
 
     chosen = choice.verdicts.get(choice.outcome.name)
-    bases = {row["basis"] for each in choice.verdicts.values() for row in each.by_metric.values()} - {None}
     return table_card(
         context,
         "grid",
@@ -51,11 +67,6 @@ def grid_card(context: PageContext, choice: TrackingChoice) -> Child:
         [Column("label", "Metric", style="name"), *map(column, choice.outcomes)],
         page_size=len(choice.metrics),
         above=html.P(chosen.leader["ranking"], className="ranking") if chosen and chosen.leader else None,
-        below=how_to_get(
-            (metric for metric in context.config.compared_metrics.values() if metric not in choice.metrics),
-            is_reported=bases == {"reported"},
-            has_outcomes=bool(context.config.outcomes),
-        ),
     )
 
 
@@ -99,11 +110,8 @@ def _grid_table(choice: TrackingChoice) -> pd.DataFrame:
     return pd.DataFrame([row for row in cells if row], columns=_GRID_FIELDS.split())
 
 
-def experiment_card(context: PageContext, choice: TrackingChoice) -> Child:
+def _experiment_card(context: PageContext, choice: TrackingChoice, experiment: Experiment) -> Child:
     """It needs no history, so it answers from the first experiment on."""
-    experiment = _choose_experiment(context, choice)
-    if experiment is None:
-        return None
 
     def difference(row: Row) -> Cell:
         if (metric := row.get("metric")) is None:

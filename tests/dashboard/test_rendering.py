@@ -12,7 +12,7 @@ from aucwatch.dashboard.context import PageContext, query_cache
 from aucwatch.dashboard.pages import shell
 from aucwatch.dashboard.pages.overview import headline_for
 from aucwatch.dashboard.server.app import create_app
-from aucwatch.pipeline.common.metrics import COMPARED_METRICS, METRICS
+from aucwatch.pipeline.common.metrics import METRICS
 from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.stores import open_store
 from plotly.io.json import to_json_plotly
@@ -97,7 +97,7 @@ def odd(tmp_path_factory):
 )
 def test_odd_results_are_drawn_or_explained(odd, line, says):
     assert says in render(*odd, "model", line=line)[0]
-    for metric in COMPARED_METRICS:
+    for metric in Config().compared_metrics:
         assert '"daily"' in render(*odd, "tracking", line=line, metric=metric, days="all")[0]
 
 
@@ -139,13 +139,14 @@ def test_a_source_that_fails_outright_shows_on_runs_and_on_its_alert(odd):
         assert ("See the runs" if pd.isna(alert["task"]) else "Around the alert") in drawn
 
 
-def test_pages_show_each_metric_of_the_list_also_where_it_is_null(odd):
+def test_a_metric_that_a_log_cannot_give_has_a_hint_in_place_of_a_tile_and_keeps_its_links(odd):
     model, tables = render(*odd, "model", line="logits")
     for name, metric in METRICS.items():
-        assert f'"title": "{metric.label}"' in model
-        assert name in tables["models"]
-    assert tables["models"]["ne"].isna().all()  # logits are no probabilities
-    for name, metric in COMPARED_METRICS.items():
+        assert (f'"title": "{metric.label}"' in model) == tables["models"][name].notna().any()
+    assert "For Log loss, NE or Calibration, give a log whose scores are probabilities." in model
+    assert "For Request AUC or NDCG, give a request column" in model
+    assert tables["models"]["reason"].str.contains("request").sum() == 0
+    for name, metric in Config().compared_metrics.items():
         tracking, tables = render(*odd, "tracking", line="logits", metric=name)
         assert f"Does {metric.label} track CTR" in tracking
         assert f"{name}_delta" in tables["experiments"]

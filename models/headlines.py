@@ -31,5 +31,7 @@ def running_lifts(conn: Connection, fields: Sequence[str]) -> pd.DataFrame:
 
 def counted_lifts(conn: Connection, task: str, fields: Sequence[str]) -> pd.DataFrame:
     """Those in the task's own rate that are behind their line's verdict on AUC."""
-    lifts = query(Lift, task=task, columns=fields).where(Lift.counted, Lift.outcome == task)
+    lifts = query(Lift, task=task, columns=fields).where(
+        Lift.counted, Lift.outcome == task, Lift.auc_delta.is_not(None)
+    )
     return frame(conn, lifts).rename(columns=SHOWN_AS)

@@ -7,12 +7,13 @@ window.aucwatch = window.aucwatch || {};
 
   const textStyle = (tone, shade, faint) => (tone ? `badge ${tone}` : shade ? `shaded ${shade}` : faint && "note");
 
-  const content = ({ text, href, tone, shade, faint, colour, note, hint, spark, interval, days }) => [
+  const content = ({ text, href, tone, shade, faint, colour, aside, note, hint, spark, interval, days }) => [
     h(
       "div",
       { key: "main", className: "cell", title: hint },
       colour && h("i", { className: "swatch", style: { background: colour } }),
       text && h(href ? "a" : "span", { href, className: textStyle(tone, shade, faint) }, text),
+      aside && h("span", { className: "aside" }, aside),
       spark && aucwatch.sparkline(spark),
       interval && aucwatch.correlation(interval, tone),
       days && aucwatch.strip(days),

@@ -18,13 +18,20 @@ def experiment_name(experiment: Experiment) -> str:
     return f"{row['model']} against {row['baseline']}" + (f", {row['from']:%Y-%m-%d}" if row["from"] else "")
 
 
-def shade(change: Change | None) -> str | None:
+def _shade(change: Change | None) -> str | None:
     return None if change is None or not change.is_clear else "good" if change.is_win else "bad"
+
+
+def difference_cell(row: Row, metric: Metric) -> Cell:
+    """For a row of lifts or of pairs."""
+    delta, write = row[f"{metric.name}_delta"], formats.difference_in(metric)
+    margin = formats.margin(row[f"{metric.name}_delta_se"], write)
+    return Cell(text=write(delta), order=delta, note=margin, shade=_shade(metric_change(row, metric)))
 
 
 def lift_cell(experiment: Experiment, outcome: OnlineOutcome) -> Cell:
     cell = _LIFT.cell(experiment.lifts.get(outcome.name, {}))
-    return cell | Cell(shade=shade(experiment.online_change(outcome.name)))
+    return cell | Cell(shade=_shade(experiment.online_change(outcome.name)))
 
 
 def lift_column(outcome: OnlineOutcome, style: str = "") -> Column:
@@ -56,7 +63,9 @@ def standing_cell(experiment: Experiment) -> Cell:
     """A win is clean only when no amount is unknown or leans the wrong way."""
     wins, losses = _labels(experiment.wins), _labels(experiment.losses)
     if losses:
-        return Cell(text=f"Wins {wins}, loses {losses}" if wins else f"Loses {losses}", tone="bad", order=0)
+        return Cell(
+            text=f"Wins on {wins}, loses on {losses}" if wins else f"Loses on {losses}", tone="bad", order=0
+        )
     changes = {name: experiment.online_change(name) for name in experiment.lifts}
     if not wins:
         return Cell(
@@ -68,7 +77,7 @@ def standing_cell(experiment: Experiment) -> Cell:
         if name != experiment.lifts[name]["task"] and (change is None or change.gain < 0)
     ]
     tone, order = ("warn", 1) if doubts else ("good", 3)
-    return Cell(text=f"Wins {wins}", tone=tone, note="; ".join(doubts) or None, order=order)
+    return Cell(text=f"Wins on {wins}", tone=tone, note="; ".join(doubts) or None, order=order)
 
 
 def clear_differences(row: Row, metrics: Sequence[Metric]) -> list[str]:

@@ -21,16 +21,18 @@ def how_to_get(metrics: Iterable[Metric], *, is_reported: bool, has_outcomes: bo
     """`is_reported`: the results come from an AUC table, and not from a log."""
     by_need = defaultdict(list)
     for metric in metrics:
-        by_need["a column of that name in the AUC table" if is_reported else _need(metric)].append(
-            metric.label
-        )
+        by_need[_need(metric, is_reported=is_reported)].append(metric.label)
     hints = [f"For {formats.all_of(labels, 'or')}, give {need}." for need, labels in by_need.items()]
     if not has_outcomes:
         hints.append("For revenue or watch time, name its column under [outcomes].")
     return html.P(" ".join(hints), className="note hint") if hints else None
 
 
-def _need(metric: Metric) -> str:
+def _need(metric: Metric, *, is_reported: bool) -> str:
+    if not (metric.name in METRICS or metric.outcome):
+        return "its column in an AUC table"
+    if is_reported:
+        return "a scored log, or the metric's column in the AUC table"
     if metric.outcome:
         return f"each row's {metric.outcome} in the log"
-    return _NEEDS.get(metric.name, "a scored log" if metric.name in METRICS else "an AUC table that has it")
+    return _NEEDS.get(metric.name, "a scored log")

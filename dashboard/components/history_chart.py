@@ -57,7 +57,9 @@ def _online_panel(outcome: OnlineOutcome, title: str, rows: pd.DataFrame) -> Pan
     if not outcome.is_amount:
         return Panel(title, rows, "rate", formats.rate, {"tickformat": PERCENT})
     write = formats.amounts_near(float(rows["rate"].abs().mean()))
-    return Panel(title, rows, "rate", write, {"tickformat": AMOUNT}, bounds=(-math.inf, math.inf))
+    return Panel(
+        title, rows, "rate", write, {"tickformat": AMOUNT, "automargin": True}, bounds=(-math.inf, math.inf)
+    )
 
 
 def _per_impression_task(context: PageContext, line_task: LineTaskSelection) -> str | None:

@@ -25,6 +25,7 @@ Downloads = dict[str, Callable[[PageContext], pd.DataFrame | None]]
 class Cell(TypedDict, total=False):
     text: str
     order: Any  # what it sorts by; nulls go last
+    aside: str  # a remark after the text
     note: str | None  # a second line
     hint: str | None  # a tooltip
     href: str | None

@@ -8,8 +8,8 @@ from .cards import Child, answer_card, badge
 
 _HEADLINES = {
     "lift": {
-        "tracks": "A better {metric} has meant a better {rate}",
-        "opposes": "A better {metric} has meant a worse {rate}",
+        "tracks": "A better {metric} has meant {a}better {rate}",
+        "opposes": "A better {metric} has meant {a}worse {rate}",
         "unrelated": "{metric} has not predicted {rate}",
         "unclear": "No evidence yet that {metric} predicts {rate}",
     },
@@ -42,7 +42,9 @@ def verdict_card(row: Row | None, view: str) -> Child:
     if view == "lift" and row["exchange_rate"] is not None:
         detail += f" {exchange_sentence(row)}"
     headline = _HEADLINES[view][row["verdict"]].format(
-        metric=label_of(row["metric"]), rate=outcome_label(row["task"], row["outcome"])
+        metric=label_of(row["metric"]),
+        rate=outcome_label(row["task"], row["outcome"]),
+        a="a " if row["outcome"] == row["task"] else "",
     )
     topic += f" · {row['model']}" if row["model"] else ""
     return answer_card(

@@ -18,7 +18,11 @@ def curve_cards(
 ) -> list[Child]:
     stored = {row["model"]: row for row in records(context.cached(queries.curves, choice.selection))}
     if choice.model not in stored or own["auc"] is None:
-        why = "this source gives only AUC, not scored rows" if own["basis"] == "reported" else own["reason"]
+        why = (
+            "this source gives only AUC and the like, not scored rows"
+            if own["basis"] == "reported"
+            else own["reason"]
+        )
         return [empty(f"No curves for this day: {why or 'none were stored'}.")]
     strokes = line_task.strokes([model for model in choice.models if model in stored])
     rocs = [(model, stroke, curves.roc(stored[model])) for model, stroke in strokes.items()]

@@ -1,16 +1,16 @@
 """The tables of the Model page."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
 from ...pipeline import queries
 from ...pipeline.common.metric import Metric
-from ...pipeline.queries import Row, metric_change, records
+from ...pipeline.queries import Row, records
 from .. import formats
 from ..components.cards import Child
-from ..components.experiment_cells import shade
+from ..components.experiment_cells import difference_cell
 from ..components.line_task import LineTaskSelection
 from ..components.table import Cell, Column, number_column, table_card
 from ..context import PageContext
@@ -46,12 +46,9 @@ def differences(context: PageContext, choice: ModelChoice) -> pd.DataFrame:
 
 def differences_card(context: PageContext, choice: ModelChoice, rows: list[Row]) -> Child:
     def column(metric: Metric, style: str) -> Column:
-        write = formats.difference_in(metric)
-        plain = number_column(
-            f"{metric.name}_delta", metric.label, write, style=style, hint=reading_hint(metric)
-        )
-        return replace(
-            plain, details=lambda row: plain.cell(row) | Cell(shade=shade(metric_change(row, metric)))
+        cell = partial(difference_cell, metric=metric)
+        return Column(
+            metric.name, metric.label, style=f"number {style}", details=cell, hint=reading_hint(metric)
         )
 
     metrics = _with_values(context.config.compared_metrics.values(), rows, "_delta")

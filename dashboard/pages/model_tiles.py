@@ -64,8 +64,9 @@ def _online_tile(context: PageContext, choice: ModelChoice, outcome: OnlineOutco
         return None
     write = formats.amounts_near(own["rate"]) if outcome.is_amount else formats.rate
     note = formats.listed(
-        formats.margin(own["rate_se"], write),
+        " ".join([formats.margin(own["rate_se"], write), *["per impression"] * outcome.is_amount]).strip(),
+        "lower is better" if outcome.sign < 0 else None,
         "still arriving" if own["provisional"] else None,
         f"{choice.rival} had {write(rows[choice.rival]['rate'])}" if choice.rival in rows else None,
     )
-    return tile(f"Online {outcome.title}", write(own["rate"]), note)
+    return tile(f"Online {outcome.label}", write(own["rate"]), note)

@@ -41,6 +41,7 @@ def trust_card(context: PageContext) -> Child:
     ]
     if all(outcome == task and len(verdicts.by_metric) == 1 for task, outcome, verdicts in cells):
         return None
+    lines = sorted(context.cached(queries.lines), key=lambda line: line not in judged)
     columns = [Column("line", "Business line", style="name", details=lambda row: Cell(hint=row["line"]))]
     tasks = formats.in_task_order({task for task, _, _ in cells})
     for task in tasks:
@@ -54,7 +55,7 @@ def trust_card(context: PageContext) -> Child:
         "trust",
         "Which metric to trust",
         "Of the metrics that have tracked each online result, the one that called past experiments best.",
-        [{"line": line, "tasks": by_task} for line, by_task in judged.items()],
+        [{"line": line, "tasks": judged.get(line, {})} for line in lines],
         columns,
     )
 
@@ -72,7 +73,7 @@ def _column(context: PageContext, task: str, outcome: str, title: str, style: st
     def cell(row: Row) -> Cell:
         verdicts: MetricVerdicts | None = row["tasks"].get(task, {}).get(outcome)
         if verdicts is None:
-            return Cell()
+            return Cell(note=None if row["tasks"] else "no experiment yet")
         shown = verdicts.trusted or verdicts.leader or next(iter(verdicts.by_metric.values()))
         pair = {"metric": shown["metric"], "outcome": outcome if outcome != task else None}
         href = context.address.to("tracking", line=row["line"], task=task, **pair)
@@ -85,11 +86,21 @@ def _trust_cell(verdicts: MetricVerdicts) -> Cell:
     trusted, auc = verdicts.trusted, verdicts.by_metric.get("auc")
     on_auc = f"AUC {VERBS[auc['verdict']]}" if auc and auc is not trusted and auc["n"] else None
     if trusted is None:
-        misleads = auc is not None and auc["verdict"] in ("opposes", "unrelated")
-        note = formats.listed(on_auc if misleads else None, counted(verdicts.experiments, "experiment"))
-        return Cell(text="None yet", tone="warn" if misleads else "quiet", note=note)
+        if auc and auc["verdict"] in ("opposes", "unrelated"):
+            return Cell(text="None yet", tone="warn", note=formats.listed(_so_far(verdicts), on_auc))
+        return Cell(text="None yet", tone="quiet", note=_so_far(verdicts))
     if auc and on_auc and auc["verdict"] == "tracks":
         on_auc += " too"
     record = f"right in {trusted['calls_right']:.0f} of {trusted['calls']:.0f}" if trusted["calls"] else None
     note = formats.listed(record or counted(trusted["n"], "experiment"), on_auc)
     return Cell(text=label_of(trusted["metric"]), order=label_of(trusted["metric"]), tone="good", note=note)
+
+
+def _so_far(verdicts: MetricVerdicts) -> str:
+    """Too few experiments prove nothing, but can already show that another metric has done better than AUC."""
+    judged = {name: row for name, row in verdicts.by_metric.items() if row["n"] and row["agreed"] is not None}
+    auc, best = judged.get("auc"), max(judged.values(), key=lambda row: row["agreed"], default=None)
+    if auc and best and best["agreed"] > auc["agreed"]:
+        record = f"{label_of(best['metric'])} agreed in {best['agreed']:.0f} of {best['n']}"
+        return f"{record}, AUC in {auc['agreed']:.0f}"
+    return counted(verdicts.experiments, "experiment")

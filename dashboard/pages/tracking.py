@@ -170,7 +170,7 @@ def _rolling_card(
         body = empty(f"There is none for {focus['model']}: {focus['reason']}.")
     elif focus:
         selection = replace(line_task.rows(), model=focus["model"])
-        rolling = context.cached(queries.rolling, context.config, selection, metric.name)
+        rolling = context.cached(queries.rolling, context.config, selection, metric.name, choice.outcome.name)
         title = f"From {focus['source']}, like its verdict"
         panel = Panel(title, rolling, "r", formats.correlation, _ROLLING_AXIS, _ROLLING_HEIGHT)
         strokes = line_task.strokes([focus["model"]])

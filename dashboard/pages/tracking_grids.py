@@ -9,9 +9,9 @@ from ...pipeline.text.tracking import verdict_sentence
 from .. import formats
 from ..components import filters
 from ..components.cards import Child, card_row, inline
-from ..components.experiment_cells import experiment_name, lift_cell, shade, standing_cell, urgency
+from ..components.experiment_cells import difference_cell, experiment_name, lift_cell, standing_cell, urgency
 from ..components.hints import how_to_get
-from ..components.table import Cell, Column, Downloads, number_column, table_card
+from ..components.table import Cell, Column, Downloads, table_card
 from ..context import PageContext
 from ..outcomes import OnlineOutcome
 from .tracking_choice import TrackingChoice, choose_tracking
@@ -62,7 +62,7 @@ def _grid_card(context: PageContext, choice: TrackingChoice) -> Child:
         context,
         "grid",
         "Which metric to trust",
-        "Each verdict across experiments, and each metric's place by how well it called them unseen.",
+        "Each metric's verdict across experiments, how many it called right, and its rank out of sample.",
         [{"label": metric.label, "metric": metric} for metric in _best_first(choice)],
         [Column("label", "Metric", style="name"), *map(column, choice.outcomes)],
         page_size=len(choice.metrics),
@@ -83,24 +83,19 @@ def _verdict(choice: TrackingChoice, metric: Metric, outcome: OnlineOutcome) -> 
 
 
 def _verdict_cell(row: Row) -> Cell:
-    if (rank := row["metric_rank"]) is None:
-        note = (
-            f"agreed in {row['agreed']:.0f} of {row['n']}" if row["n"] and row["agreed"] is not None else None
-        )
-    else:
-        if rank == 1:
-            place = "best, within chance" if row["within_chance"] else "best, clearly"
-        else:
-            place = f"#{rank:.0f}, within chance" if row["within_chance"] else f"#{rank:.0f}"
-        note = formats.listed(place, f"{row['calls_right']:.0f} of {row['calls']:.0f} right")
-    verdict = row["verdict"]
-    return Cell(
-        text=formats.label(verdict),
-        tone=formats.tone(verdict),
-        note=note,
-        order=rank,
-        hint=verdict_sentence(row),
+    verdict, rank = row["verdict"], row["metric_rank"]
+    cell = Cell(
+        text=formats.label(verdict), tone=formats.tone(verdict), hint=verdict_sentence(row), order=rank
     )
+    if rank is None:
+        agreed = None if row["agreed"] is None else f"agreed in {row['agreed']:.0f} of {row['n']}"
+        return cell | Cell(note=agreed if row["n"] else "no experiment")
+    place = f"#{rank:.0f}"
+    if row["call_skill"] > 0 and rank == 1:  # at 0 or less, it did no better than having no metric
+        place += ", lead within chance" if row["within_chance"] else ", clear lead"
+    elif row["call_skill"] > 0 and row["within_chance"]:
+        place += ", within chance of #1"
+    return cell | Cell(aside=f"{row['calls_right']:.0f} of {row['calls']:.0f}", note=place)
 
 
 def _grid_table(choice: TrackingChoice) -> pd.DataFrame:
@@ -116,8 +111,7 @@ def _experiment_card(context: PageContext, choice: TrackingChoice, experiment: E
     def difference(row: Row) -> Cell:
         if (metric := row.get("metric")) is None:
             return Cell(text="")
-        column = number_column(f"{metric.name}_delta", "", formats.difference_in(metric))
-        return column.cell(experiment.row) | Cell(shade=shade(experiment.offline_change(metric)))
+        return difference_cell(experiment.row, metric)
 
     def column(outcome: OnlineOutcome) -> Column:
         def cell(row: Row) -> Cell:

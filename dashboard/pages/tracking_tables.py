@@ -196,7 +196,7 @@ def forecast_record_card(context: PageContext, line_task: LineTaskSelection) -> 
     if record.empty:
         return None
 
-    def outcome(row: Row) -> Cell:
+    def result(row: Row) -> Cell:
         return Cell(text="Held", tone="good") if row["covered"] else Cell(text="Missed", tone="bad")
 
     return table_card(
@@ -208,9 +208,9 @@ def forecast_record_card(context: PageContext, line_task: LineTaskSelection) -> 
         [
             _model_column(context, line_task, "Challenger"),
             Column("from", "From", formats.day, "minor", _span),
-            number_column("lift", "Forecast lift", formats.lift),
+            number_column("lift", f"Forecast {rate_name(line_task.task)} lift", formats.lift),
             number_column("online_lift", "Actual lift", formats.lift),
-            Column("covered", "Interval", style="number", details=outcome),
+            Column("covered", "Interval", style="number", details=result),
         ],
         page_size=5,
     )

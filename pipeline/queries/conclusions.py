@@ -17,12 +17,12 @@ _FILTERS = ("business_line", "model", "task", "outcome")
 
 def lifts(conn: Connection, config: Config, selection: Selection) -> pd.DataFrame:
     """A row per experiment and outcome. With days selected, the experiments that overlap them."""
-    rows = read_outcome(tracking.lifts, conn, **selection.only("lifts", *_FILTERS, "first", "last"))
+    rows = tracking.lifts(conn, **selection.only("lifts", *_FILTERS, "first", "last"))
     return rows.reindex(columns=readable([*rows.columns, *delta_fields(config)]))
 
 
 def verdicts(conn: Connection, selection: Selection) -> pd.DataFrame:
-    return read_outcome(tracking.tracking, conn, **selection.only("tracking", *_FILTERS))
+    return tracking.tracking(conn, **selection.only("tracking", *_FILTERS))
 
 
 def verdicts_beside_all_lines(conn: Connection, selection: Selection) -> pd.DataFrame:

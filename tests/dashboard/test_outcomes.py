@@ -1,0 +1,137 @@
+"""Every metric against every outcome, in Chromium."""
+
+from datetime import timedelta
+
+import pytest
+
+from tests.command import show
+from tests.dashboard import shop
+from tests.dashboard.reader import site
+
+CLICKBAIT = "Wins on CTR and refunds, loses on revenue"
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    return shop.ingest(tmp_path_factory.mktemp("shop"))
+
+
+@pytest.fixture(scope="module")
+def url(config):
+    with site(config) as url:
+        yield url
+
+
+def stored(config, what, *arguments):
+    return show(what, *arguments, config=config.folder / "aucwatch.toml")
+
+
+def click_in(reader, table, row, column):
+    with reader.redrawing():
+        reader.page.locator(f"#{table} tbody tr").nth(row).locator("td").nth(column).locator("a").click()
+
+
+def test_the_overview_names_the_metric_to_trust_and_links_to_its_evidence(reader, url):
+    reader.open(url)
+    (clicks,) = reader.page.locator(".answer").all_inner_texts()
+    assert "misleads in search" in clicks
+    assert "Trust Request AUC in search instead" in clicks
+    assert "of 13 times" in clicks
+    assert reader.page.locator(".quadrants circle").count() == 13
+    assert reader.column("trust", 0) == ["feed", "search", "plain"]
+    assert reader.column("trust", 2) == ["None yet", "Request AUC", "–"]
+    assert "revenue AUC agreed in 1 of 1, AUC in 0" in reader.page.inner_text("#trust")
+    assert list(reader.download("trust")["trusted_metric"].dropna()) == ["request_auc"] * 3
+
+    click_in(reader, "trust", 1, 2)
+    assert reader.params == {"line": "search", "task": "ctr", "metric": "request_auc", "outcome": "revenue"}
+    assert "A better Request AUC has meant better revenue" in reader.text
+
+
+def test_a_clickbait_challenger_is_no_clean_win_and_one_experiment_shows_which_metric_saw_it(
+    reader, url, config
+):
+    lifts = {row["outcome"]: row["online_lift"] for row in stored(config, "lifts", "--line", "feed")}
+    shown = [f"{lifts[outcome]:+.2%}" for outcome in ("ctr", "revenue", "refunds")]
+    reader.open(url)
+    assert [reader.column("running", index) for index in range(5)] == [
+        [cell] for cell in ("bait", CLICKBAIT, *shown)
+    ]
+    assert float(reader.download("running")["revenue_online_lift"].item()) == lifts["revenue"]
+
+    reader.click("bait")
+    assert reader.column("experiment", 0) == [
+        "Online lift",
+        "AUC",
+        "Request AUC",
+        "revenue AUC",
+        shop.OWN_METRIC,
+    ]
+    assert reader.column("experiment", 3) == [shown[1], "Disagreed", "Disagreed", "Agreed", "Unclear"]
+    assert reader.column("experiment", 4) == [shown[2], "Agreed", "Agreed", "Disagreed", "Unclear"]
+    agreement = reader.download("experiment").set_index(["metric", "outcome"])["agreement"]
+    assert agreement["auc", "revenue"] == "disagreed"
+    assert [reader.column("experiments", index) for index in range(4, 8)] == [
+        [cell] for cell in (*shown, CLICKBAIT)
+    ]
+
+
+def test_the_grid_ranks_the_metrics_and_its_cells_choose_the_pair(reader, url, config):
+    reader.open(url, "tracking", line="search")
+    assert reader.column("grid", 0)[:2] == ["Request AUC", "AUC"]
+    assert "Request AUC has called CTR best" in reader.page.inner_text(".ranking")
+    assert "#1, clear lead" in reader.page.inner_text("#grid")
+    assert reader.page.inner_text("#grid td[aria-current=true] a") == "Opposes"
+
+    click_in(reader, "grid", 0, 3)
+    assert reader.params == {"line": "search", "metric": "request_auc", "outcome": "refunds"}
+    assert "Does Request AUC track refunds" in reader.text
+    lifts = stored(config, "lifts", "--line", "search", "--outcome", "refunds")
+    fit, dots = reader.traces("scatter")
+    assert dots["y"] == pytest.approx([-row["online_lift"] for row in lifts])  # fewer refunds are better
+    assert fit["y"][0] < 0 < fit["y"][1]
+    assert set(reader.download("verdicts")["outcome"]) == {"refunds"}
+    experiments = reader.download("experiments")
+    assert list(experiments["refunds_online_lift"].astype(float)) == [
+        row["online_lift"] for row in lifts[::-1]
+    ]
+
+    click_in(reader, "experiments", 3, 6)
+    assert reader.page.input_value("select[name=experiment]").startswith("old8 against first")
+    reader.select("line", "feed")
+    assert reader.page.locator(".remarks .callout").count() == 0
+
+
+def test_an_amount_is_charted_as_a_plain_number_beside_the_rate_and_is_no_task(reader, url, config):
+    reader.open(url, "tracking", line="feed", metric="revenue_auc")
+    assert reader.page.locator(".filter", has_text="Task").locator("a").all_inner_texts() == ["CTR"]
+    reader.click("revenue")
+    online = stored(config, "online", "--model", "bait")
+    amounts, clicks = (reader.lines("daily", axis)["bait"] for axis in ("y2", "y3"))
+    assert amounts["y"] == pytest.approx([row["revenue_per_impression"] for row in online], rel=1e-5)
+    assert clicks["y"] == pytest.approx([row["ctr"] for row in online], rel=1e-5)
+    assert "%" not in "".join([*amounts["text"], *reader.page.locator("#daily .y2tick").all_text_contents()])
+    assert reader.lines("daily")["bait"]["text"][-1].endswith("provisional")  # though the clicks are final
+    assert [trace["text"] for trace in reader.traces("daily") if trace.get("name") == "Launch"] == [
+        ["bait against dnn"]
+    ]
+
+    reader.open(url, "model", line="feed", model="bait", day=shop.DAYS[-1] - timedelta(5))
+    tile = reader.page.inner_text(".tile:has-text('Online revenue') strong")
+    assert float(tile) == pytest.approx(online[-6]["revenue_per_impression"], rel=1e-3)
+
+
+def test_a_line_is_offered_only_what_it_has_and_told_how_to_get_more(reader, url):
+    reader.open(url, "tracking", line="plain")
+    assert reader.page.locator(".filter", has_text="Offline metric").locator("a").all_inner_texts() == ["AUC"]
+    assert reader.page.locator(".filter", has_text="Outcome").count() == 0
+    assert "Request AUC" in reader.page.inner_text(".hint")
+    reader.go("Model")
+    assert reader.page.locator(".tile .eyebrow").all_inner_texts() == ["AUC", "Online CTR"]
+
+
+def test_the_grids_fit_a_phone(reader, url):
+    reader.page.set_viewport_size({"width": 360, "height": 740})
+    for path in ("", "tracking", "model"):
+        reader.open(url, path, **({"line": "search"} if path else {}))
+        assert reader.fits_the_screen(), path

@@ -97,7 +97,7 @@ def _trust_cell(verdicts: MetricVerdicts) -> Cell:
 
 
 def _so_far(verdicts: MetricVerdicts) -> str:
-    """Too few experiments prove nothing, but can already show that another metric has done better than AUC."""
+    """A few experiments prove nothing, but can already show another metric doing better than AUC."""
     judged = {name: row for name, row in verdicts.by_metric.items() if row["n"] and row["agreed"] is not None}
     auc, best = judged.get("auc"), max(judged.values(), key=lambda row: row["agreed"], default=None)
     if auc and best and best["agreed"] > auc["agreed"]:

@@ -135,3 +135,16 @@ def test_the_grids_fit_a_phone(reader, url):
     for path in ("", "tracking", "model"):
         reader.open(url, path, **({"line": "search"} if path else {}))
         assert reader.fits_the_screen(), path
+
+
+def test_an_alert_on_an_outcome_charts_that_outcome_beside_the_clicks(reader, url, config):
+    (alert,) = stored(config, "alerts", "--outcome", "revenue")
+    reader.open(url, "alerts", id=alert["id"])
+    assert reader.page.inner_text("h1").endswith("bait · CTR · revenue")
+    revenue = [row["revenue_per_impression"] for row in stored(config, "online", "--model", "bait")]
+    assert reader.lines("evidence", "y2")["bait"]["y"] == pytest.approx(revenue, rel=1e-5)
+    assert "bait" in reader.lines("evidence", "y3")
+    assert "revenue" in set(reader.download("alerts")["outcome"])
+    with reader.redrawing():
+        reader.page.locator(".card:has(#evidence) a", has_text="Tracking").click()
+    assert (reader.params["outcome"], reader.params["metric"]) == ("revenue", alert["figures"]["metric"])

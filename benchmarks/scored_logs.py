@@ -30,7 +30,8 @@ class Shape:
     weighted: bool = False
     paired_models: int = 0
     purchases: bool = False  # conversions, their scores, and two columns to slice by
-    request_ids: bool = False
+    request_items: int = 1  # above 1, rows come in requests, and purchases have a value
+    impression_ids: bool = False
     days: int = 0  # spread rows over this many days, in a `time` column
 
 
@@ -55,8 +56,12 @@ def _names(prefix: str, indices: np.ndarray, count: int) -> pa.Array:
 
 def _batch(shape: Shape, rng: np.random.Generator, start: int, size: int, rows: int) -> pa.Table:
     # The busiest 1% of users have 10% of the rows. Each user stays with one model, as in an A/B test.
+    def per_request(values: np.ndarray) -> np.ndarray:
+        return values[: size // shape.request_items + 1].repeat(shape.request_items)[:size]
+
     user = (rng.random(size) ** 2 * max(rows // 20, 1)).astype(np.uint64)
     user[rng.random(size) < shape.whale_share] = 0
+    user = per_request(user)
     user_id = ((user + np.uint64(1)) * _SPREAD).view(np.int64)
     logit = shape.base_logit + rng.standard_normal(size, np.float32) * 0.9 + (user % 7 - 3.0) * 0.15
     click = rng.random(size) < expit(logit)
@@ -67,7 +72,7 @@ def _batch(shape: Shape, rng: np.random.Generator, start: int, size: int, rows: 
             shape.score_type
         )
 
-    line = np.searchsorted(np.cumsum(shape.line_shares)[:-1], rng.random(size))
+    line = np.searchsorted(np.cumsum(shape.line_shares)[:-1], per_request(rng.random(size)))
     columns = {
         "business_line": _names("line", line, len(shape.line_shares)),
         "model": _names("model", user % shape.models, shape.models),
@@ -87,9 +92,14 @@ def _batch(shape: Shape, rng: np.random.Generator, start: int, size: int, rows: 
         columns["conversion"] = (click & (rng.random(size) < expit(intent))).astype(np.int8)
         columns |= {"pcvr": score(intent), "pctcvr": score(logit + intent)}
         columns["position"] = rng.integers(1, 11, size, np.int8)
-        columns["platform"] = _names("platform", rng.integers(0, 3, size), 3)
-    if shape.request_ids:
-        columns["request_id"] = (np.arange(start, start + size, dtype=np.uint64) * _SPREAD).view(np.int64)
+        columns["platform"] = _names("platform", per_request(rng.integers(0, 3, size)), 3)
+    if shape.request_items > 1:
+        columns["request"] = per_request(rng.integers(0, 1 << 63, size))
+    if shape.request_items > 1 and shape.purchases:
+        columns["position"] = (np.arange(size) % shape.request_items + 1).astype(np.int8)
+        columns["revenue"] = columns["conversion"] * rng.lognormal(3, 1.2, size).round(2)
+    if shape.impression_ids:
+        columns["impression_id"] = (np.arange(start, start + size, dtype=np.uint64) * _SPREAD).view(np.int64)
     if shape.days:
         seconds = np.arange(start, start + size) * (shape.days * 86_400) // rows
         columns["time"] = np.datetime64(DAY, "s") + seconds

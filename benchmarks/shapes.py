@@ -22,6 +22,10 @@ from .timing import Timing, print_header, print_row, timed_module, timed_run
 
 Writer = Callable[[Path, Shape, int, int], None]
 SERVED = 'served = true\nscores = { ctr = "pctr" }\n'
+WIDE = """served = true
+scores = { ctr = "pctr", cvr = "pcvr", ctcvr = "pctcvr" }
+slices = ["position", "platform"]
+"""
 DATED = 'path = "logs/{date}"\n'
 
 
@@ -44,7 +48,7 @@ def daily_files(folder: Path, shape: Shape, rows: int, seed: int) -> None:
 def with_click_log(folder: Path, shape: Shape, rows: int, seed: int) -> None:
     (clicks := folder.with_name("clicks")).mkdir()
     for number, batch in enumerate(batches(shape, rows, seed)):
-        clicked = batch.filter(batch["click"].cast(pa.bool_())).select(["request_id", "time"])
+        clicked = batch.filter(batch["click"].cast(pa.bool_())).select(["impression_id", "time"])
         pq.write_table(clicked, clicks / f"part-{number}.parquet")
         pq.write_table(batch.drop_columns("click"), folder / f"part-{number}.parquet")
 
@@ -90,16 +94,15 @@ CASES = {
     "five paired models": Case(
         Shape(paired_models=5), source=DATED + 'scores = { ctr = "p_{model}" }', scores=5
     ),
-    "three tasks with two slices": Case(
-        Shape(purchases=True),
-        source=DATED + 'served = true\nscores = { ctr = "pctr", cvr = "pcvr", ctcvr = "pctcvr" }\n'
-        'slices = ["position", "platform"]',
-        scores=3,
+    "requests of ten items": Case(Shape(request_items=10)),
+    "three tasks with two slices": Case(Shape(purchases=True), source=DATED + WIDE, scores=3),
+    "the same with requests and revenue": Case(
+        Shape(purchases=True, request_items=10), source=DATED + WIDE + "[outcomes.revenue]", scores=3
     ),
     "late-label join": Case(
-        Shape(request_ids=True, days=1),
+        Shape(impression_ids=True, days=1),
         with_click_log,
-        DATED + SERVED + 'join.click = { path = "logs/clicks", on = "request_id", window_days = 1 }',
+        DATED + SERVED + 'join.click = { path = "logs/clicks", on = "impression_id", window_days = 1 }',
     ),
     "4,000 part files": Case(write=small_parts),
     "365 daily files": Case(write=daily_files),

@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from ..models.results import Row
-from ..models.tables.metrics import OfflineMetric, OfflinePair, OfflineSlice
+from ..models.tables.metrics import OfflineMetric, OfflinePair, OfflineSlice, OfflineSlicePair
 from .common.batches import Batch
 from .common.errors import ConfigError, InputError
-from .common.metrics import METRICS
+from .common.metric import Metric
 from .config.load import checked_config
 from .metrics.from_logs import results_from_logs
 from .sources.formats.read_spec import BATCH_ROWS
@@ -27,10 +27,16 @@ from .text import with_sentences
 _ORIGIN = "the table"
 _NO_DAY = date(1970, 1, 1)  # stands in for the day of rows that have no time
 _MOST_PROBLEMS, _MOST_EXAMPLE_CHARACTERS = 3, 200  # so that an exception fits on a screen
-_TABLES = {"offline": OfflineMetric, "slices": OfflineSlice, "pairs": OfflinePair}
-_TOP_LEVEL = ("timezone", "tasks", "gauc_weights", "spill_dir")
+_TABLES = {
+    "offline": OfflineMetric,
+    "slices": OfflineSlice,
+    "pairs": OfflinePair,
+    "slice_pairs": OfflineSlicePair,
+}
+_SHOWN = ("offline", "slices", "pairs")
+_TOP_LEVEL = ("timezone", "tasks", "outcomes", "gauc_weights", "spill_dir")
 _KEY = ["day", "business_line", "model", "other", "task", "slice", "value"]
-_STORE_ONLY = ("source", "provisional", "partial", "earlier_settings", "phrases", "more_metrics")
+_STORE_ONLY = ("source", "number", "provisional", "partial", "earlier_settings", "phrases", "more_metrics")
 
 
 def evaluate(
@@ -43,12 +49,15 @@ def evaluate(
     """Exact AUC, GAUC and the rest, a row per day, business line, model and task.
 
     `scores` and the other keywords are those of an `[[offline]]` source, such as `columns`, `values`,
-    `slices` and `negative_sampling`, and the top-level `timezone`, `tasks` and `gauc_weights`. A plain
-    column name as `scores` is the click score. `show="slices"` gives a row per slice value instead, and
-    `show="pairs"` the paired differences between score columns. `day` is null if rows have no time.
+    `slices` and `negative_sampling`, and the top-level `timezone`, `tasks`, `outcomes` and `gauc_weights`.
+    A plain column name as `scores` is the click score. `day` is null if rows have no time.
+
+    `show="slices"` gives a row per slice value instead, and `show="pairs"` the paired differences between
+    score columns. With `slices`, a pair's row for all rows, whose `slice` is null, is followed by a row for
+    each slice value.
     """
-    if show not in _TABLES:
-        raise ConfigError(f"show must be one of {', '.join(_TABLES)}")
+    if show not in _SHOWN:
+        raise ConfigError(f"show must be one of {', '.join(_SHOWN)}")
     if outside := settings.keys() & {"path", "url", "query", "table", "join", "engine"}:
         raise ConfigError(f"evaluate reads only the table that it is given; leave out `{min(outside)}`")
     top_level = {name: settings.pop(name) for name in _TOP_LEVEL if name in settings}
@@ -84,8 +93,14 @@ def evaluate(
         raise
     if problems := [problem for day in days for problem in day.problems]:
         raise InputError("\n".join(problems[:_MOST_PROBLEMS]))
-    rows = [row | {"day": day.day if timed else None} for day in days for row in getattr(day, show)]
-    return _as_frame(list(map(with_sentences, rows)), show)
+    lists = [show, "slice_pairs"] if show == "pairs" and source.slices else [show]
+    rows = [
+        with_sentences(row | {"day": day.day if timed else None})
+        for day in days
+        for name in lists
+        for row in getattr(day, name)
+    ]
+    return _as_frame(rows, lists[-1], [each for each in config.all_metrics.values() if each.formula])
 
 
 def _column(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: int) -> pa.Array:
@@ -104,17 +119,18 @@ def _column(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: 
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def _as_frame(rows: list[Row], show: str) -> pd.DataFrame:
+def _as_frame(rows: list[Row], table: str, metrics: list[Metric]) -> pd.DataFrame:
     """The stored table's columns, and the fields of any metric that has no column there."""
-    stored = _TABLES[show].__table__.columns
+    stored = _TABLES[table].__table__.columns
     types = {
         column.name: column.type.python_type
         for column in stored
         if column.name not in _STORE_ONLY and "_buckets" not in column.name
     }
-    for metric in METRICS.values():
-        types |= dict.fromkeys(metric.delta_fields if show == "pairs" else metric.fields, float)
+    for metric in metrics:
+        types |= dict.fromkeys(metric.delta_fields if "other" in types else metric.fields, float)
     key = [name for name in _KEY if name in types]
     frame = pd.DataFrame(rows, columns=list(dict.fromkeys([*key, *types])))
     floats = {name: "float64" for name, kind in types.items() if kind is float}
-    return frame.astype(floats | {"day": "datetime64[s]"}).sort_values(key, ignore_index=True)
+    frame = frame.astype(floats | {"day": "datetime64[s]"})
+    return frame.sort_values(key, na_position="first", ignore_index=True)

@@ -29,6 +29,11 @@ def column(dtype: str, dimensions: int = 1) -> types.Array:
     return types.Array(getattr(types, dtype), dimensions, "A", readonly=True)
 
 
+def field(dtype: str) -> types.Array:
+    """Like `column`, for one that the loop writes."""
+    return types.Array(getattr(types, dtype), 1, "A")
+
+
 def column_of(values: Any, rows: int) -> np.ndarray:
     """The column itself, or a constant seen as one."""
     values = np.asarray(values)

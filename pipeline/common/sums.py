@@ -1,43 +1,64 @@
 """What the engine sums over a set of rows, and what a metric's formula makes of those sums.
 
-A formula gives the metric's value and its gradient with respect to the sums. The engine also knows each
-user's part of every sum, so the gradient is all that it needs for user-clustered errors, paired differences
-and buckets (the delta method; see `metrics/segment.py`).
+A formula gives the metric's value and its gradient with respect to one family of sums. The engine also knows
+each user's part of every sum, so the gradient is all that it needs for user-clustered errors, paired
+differences and buckets (the delta method; see `metrics/segment.py`).
+
+Where a row names no user, its request stands in for one, or else the row itself.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from .phrase import Phrase
 
 if TYPE_CHECKING:
     import numpy as np
 
-# The sums that are taken for each user. All use row weights; only `loss` undoes negative sampling.
-UserSum = Literal[
-    "negatives",
-    "positives",
-    # A row's placement is the weight of the other class that scores below it, a tie counting half.
-    # These two are taken about their class's mean, so over all users they add up to 0.
-    "negative_placements",
-    "positive_placements",
-    "loss",  # -log of the predicted chance of the label
-    "gauc_weight",  # as the setting `gauc_weights` says; 0 for a user who lacks a class
-    "weighted_user_auc",  # that weight times the user's own AUC
-]
+
+class Family(NamedTuple):
+    """Sums that are taken for each user, and whose covariances are kept. All use row weights."""
+
+    sums: tuple[str, ...]
+    totals_only: tuple[str, ...] = ()  # no gradient may name these
+    outcome: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.sums + self.totals_only
 
 
-class UserCounts(NamedTuple):
-    """A row that names no user counts as a user of its own."""
+# `loss` is -log of the predicted chance of the label. It alone undoes negative sampling.
+CLASSES = Family(("negatives", "positives", "loss"), ("rows",))
+# Of the users, or the requests, that have both classes. Each has a `weight`, as `gauc_weights` says.
+WITHIN_USERS = Family(("weight", "weighted_auc"), ("rows",))
+WITHIN_REQUESTS = Family(("weight", "weighted_auc", "requests", "ndcg"), ("rows",))
+# An online rate, or an amount per impression, with negative sampling undone.
+RATIO = Family(("events", "trials"))
 
-    with_negatives: int
-    with_positives: int
-    total: int
-    with_both: int
-    rows_with_both: int  # the rows of the users who have both classes
+
+def placements(outcome: str | None = None) -> Family:
+    """A row's placement is the weight of the other class that scores above it, a tie counting half.
+
+    `ordered_pairs` sums that over the negatives. The two other sums of placements are taken about their
+    class's mean, so over all users they are 0.
+
+    With an outcome, each positive weighs its amount, and a user may have a large share h of the total. Their
+    placements then pull the mean towards themselves, so they are divided by 1 - h, as a jackknife would.
+    """
+    totals_only = ("ordered_pairs", "positives", *(("h_squared", "h_to_the_fourth") if outcome else ()))
+    return Family(("negative_placements", "positive_placements"), totals_only, outcome)
+
+
+class Totals(NamedTuple):
+    """One family's sums over all users."""
+
+    of: Mapping[str, float]
+    users_with: Mapping[str, int]  # how many have a sum other than 0
+    users: int  # how many have any
 
 
 class Thresholds(NamedTuple):
@@ -57,14 +78,17 @@ class Sums(Protocol):
     """One model's scored rows: all of a day's, a slice's, or those that another model has scored too."""
 
     rows: int
-    users: UserCounts
     has_users: bool
+    has_requests: bool
+    outcomes: tuple[str, ...]  # those whose amounts the rows have
     has_probabilities: bool  # every score lies in [0, 1]
     sampling_rate: float  # the share of negatives that the log keeps
-    totals: Mapping[UserSum, float]
-    ordered_pairs: float  # the weight of the pairs whose positive outscores its negative; a tie counts half
+    positives: float
+    negatives: float
     weight: float  # of all rows, with negative sampling undone
     predicted: float  # the weighted sum of predictions, likewise
+
+    def totals(self, family: Family) -> Totals: ...
 
     def over_positives(self, term: ThresholdTerm) -> float:
         """The weighted sum, over the positives, of a metric's `threshold_term` at each one's own score."""
@@ -76,10 +100,12 @@ class Estimate:
     """A metric's value and, if it has an error, what that follows from."""
 
     value: float
-    gradient: Mapping[UserSum, float] = field(default_factory=dict)
+    family: Family = CLASSES
+    gradient: Mapping[str, float] = field(default_factory=dict)
     # A variance over K users is scaled by K / (K - 1). A sum that only some users have may give its own K.
     users: int = 0
-    users_by_sum: Mapping[UserSum, int] = field(default_factory=dict)
+    users_by_sum: Mapping[str, int] = field(default_factory=dict)
+    degrees: float | None = None  # of freedom, if few: the error is widened from the normal to Student's t
     if_too_few_users: Phrase | None = None  # the reason for a null error, should any K be under 2
 
 
@@ -88,12 +114,34 @@ NOT_PROBABILITIES = Phrase("metrics.not_probabilities")
 
 
 def one_class(sums: Sums) -> Phrase:
-    return Phrase("metrics.no_negatives" if sums.totals["positives"] else "metrics.no_positives")
+    return Phrase("metrics.no_negatives" if sums.positives else "metrics.no_positives")
 
 
 def has_both_classes(sums: Sums) -> bool:
-    return sums.totals["positives"] * sums.totals["negatives"] > 0
+    return sums.positives > 0 and sums.negatives > 0
 
 
 def class_of_one(sums: Sums) -> Phrase:
-    return Phrase("metrics.class_of_one_user" if sums.has_users else "metrics.class_of_one_row")
+    if sums.has_users:
+        return Phrase("metrics.class_of_one_user")
+    return Phrase("metrics.class_of_one_request" if sums.has_requests else "metrics.class_of_one_row")
+
+
+def weighted_mean(sums: Sums, family: Family, total: str, weight: str, if_too_few_users: Phrase) -> Estimate:
+    """The ratio of two of the family's sums, for a mean of values that are at most 1."""
+    totals = sums.totals(family)
+    mean = min(totals.of[total] / totals.of[weight], 1.0)
+    gradient = {total: 1 / totals.of[weight], weight: -mean / totals.of[weight]}
+    return Estimate(mean, family, gradient, totals.users, if_too_few_users=if_too_few_users)
+
+
+def mean_over_requests(sums: Sums, total: str, weight: str) -> Estimate | Phrase:
+    """Over those that have both classes."""
+    if not has_both_classes(sums):
+        return one_class(sums)
+    if not sums.has_requests:
+        return Phrase("metrics.no_requests")
+    if not sums.totals(WITHIN_REQUESTS).users:
+        return Phrase("metrics.no_request_with_both_classes")
+    too_few = "one_user_with_such_requests" if sums.has_users else "one_request_with_both_classes"
+    return weighted_mean(sums, WITHIN_REQUESTS, total, weight, Phrase(f"metrics.{too_few}"))

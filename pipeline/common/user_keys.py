@@ -28,6 +28,11 @@ def user_keys(users: pa.Array | None, rows: int, salt: int) -> tuple[np.ndarray,
     return np.where(named, keys, _unique_keys(rows, salt)), named
 
 
+def list_keys(places: np.ndarray, salt: int) -> np.ndarray:
+    """For requests that have no id, only their row's place in the batch that `salt` stands for."""
+    return _mixed(places.astype(np.uint64) + _mixed(np.array([salt + 1], np.uint64)))
+
+
 def shards_of(keys: np.ndarray, shard_count: int) -> np.ndarray:
     shards = np.empty(len(keys), np.int32)
     _shards_of(keys, shard_count, shards)
@@ -35,8 +40,7 @@ def shards_of(keys: np.ndarray, shard_count: int) -> np.ndarray:
 
 
 def _unique_keys(rows: int, salt: int) -> np.ndarray:
-    start = _mixed(np.array([salt + 1], np.uint64))[0]
-    return _mixed(np.arange(rows, dtype=np.uint64) + start)
+    return list_keys(np.arange(rows), salt)
 
 
 def _keys_of(users: Any) -> np.ndarray:

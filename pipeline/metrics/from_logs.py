@@ -1,28 +1,30 @@
 """Each day's results from logged rows."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ...models.results import DayResults
+from ...models.results import RESULT_LISTS, DayResults
 from ..common.batches import Part
-from ..common.threads import in_order, thread_count
-from ..config import Config, OfflineSource, SourceConfig
+from ..common.threads import thread_count
+from ..config import Config, SourceConfig
 from ..spark_session import spark_session
+from .cohort_results import cohort_results, one_row_per_model
 from .engine.buffer_pool import BufferPool
+from .engine.cohorts import Cohort, cohorts_of
 from .engine.collect import collect_part
 from .engine.input_stats import INPUT_STATS, InputStats
 from .engine.layout import Group, layouts_of
 from .engine.limits import EngineLimits
-from .engine.local import LocalRunner, in_bundles
+from .engine.local import LocalRunner
+from .engine.shard_users import Collected, in_shares
 from .engine.spill import default_folder
-from .engine.stages import CollectedInput, TaskSums, run_stages
-from .task_results import task_results
+from .engine.stages import CollectedInput, run_stages
 
 Progress = Callable[[str, float], None]  # told "reading" or "ranking", and the share of all work that is done
 
@@ -41,22 +43,24 @@ def results_from_logs(
     limits: EngineLimits | None = None,
 ) -> LogResults:
     run = _on_spark if source.engine == "spark" else _on_threads
-    stats, by_task = run(
+    stats, by_group = run(
         parts, config, source, limits or EngineLimits(), progress or (lambda _stage, _done: None)
     )
     days = {
         day: DayResults(day, rows, stats.hours[day].tolist() if day in stats.hours else None)
         for day, rows in sorted(stats.rows.items())
     }
-    for results in by_task:
-        for name in ("offline", "slices", "pairs", "curves", "online", "problems", "failed"):
-            getattr(days[results.day], name).extend(getattr(results, name))
+    for group in sorted(by_group):
+        for name in (*RESULT_LISTS, "problems", "failed"):
+            getattr(days[group.day], name).extend(getattr(by_group[group], name))
+    for results in days.values():
+        results.online = one_row_per_model(results.online)
     return LogResults(list(days.values()), stats.tallies)
 
 
 def _on_threads(
     parts: Sequence[Part], config: Config, source: SourceConfig, limits: EngineLimits, progress: Progress
-) -> tuple[InputStats, list[DayResults]]:
+) -> tuple[InputStats, dict[Group, DayResults]]:
     layouts, threads = layouts_of(config, source), thread_count()
     spill_folder = config.folder / config.spill_dir if config.spill_dir else default_folder()
 
@@ -70,52 +74,29 @@ def _on_threads(
         pool.start_new_buffers()
         pa.default_memory_pool().release_unused()  # the readers' buffers, which no later stage can use
         stats = subtotals.get(INPUT_STATS) or InputStats()
-        collected = CollectedInput(source, config.gauc_weights, layouts, stats, limits)
-        work = {group: list(shares) for group, shares in groupby(records, lambda share: share[0][0])}
-        del records  # so that each group's memory comes free as it is taken from `work`
+        collected, by_group = CollectedInput(source, config.gauc_weights, stats), {}
+        pieces: defaultdict[Group, list[Collected]] = defaultdict(list)
+        for key, of_key in records:
+            pieces[key[0]] += [(key, piece) for piece in of_key]
+        records = of_key = None  # so that each group's memory comes free as it is taken from `pieces`
 
-        def compute(own_threads: int, group: Group) -> list[DayResults]:
-            bundle_rows = min(limits.rows_per_range(stats.sizes[group]), limits.bundle_rows)
-            with LocalRunner(own_threads, pool, spill_folder) as runner:
-                return _results(
-                    run_stages(collected, [group], in_bundles(work.pop(group), bundle_rows), runner), source
-                )
+        def work_of(cohort: Cohort) -> Iterator[tuple[int, list[Collected]]]:
+            own = (each for group in cohort.groups for each in pieces.pop(group))
+            return enumerate(in_shares(own, cohort.shard_rows))
 
-        tiny, small, large = _by_size(stats.sizes, threads, limits)
-        # The largest come last: their shuffles need the memory that the others leave.
-        computed = chain(
-            map(partial(compute, 1), tiny),
-            in_order(partial(compute, 1), small, threads),
-            map(partial(compute, threads), large),
-        )
-        by_group, done, rows = {}, 0, sum(stats.sizes.values())
-        for group, results in zip(tiny + small + large, computed, strict=True):
-            by_group[group] = results
-            done += stats.sizes[group]
+        done, rows = 0, sum(stats.sizes.values())
+        for cohort in cohorts_of(layouts, stats, limits):
+            with LocalRunner(min(threads, cohort.shard_count), pool, spill_folder) as runner:
+                sums = run_stages(collected, cohort, work_of(cohort), runner)
+            by_group |= cohort_results(sums, stats, config, source)
+            done += int(cohort.sizes.sum())
             progress("ranking", (1 + done / rows) / 2)
-    return stats, [results for group in sorted(by_group) for results in by_group[group]]
-
-
-def _by_size(
-    sizes: dict[Group, int], threads: int, limits: EngineLimits
-) -> tuple[list[Group], list[Group], list[Group]]:
-    """Tiny groups run in turn, small ones side by side with a thread each, and large ones on all threads.
-
-    A thread that has a group to itself never waits for the others between stages. That pays if the group
-    fits the thread's share of memory, and is at most half of its share of the work.
-    """
-    half_share = sum(sizes.values()) // (2 * threads)
-    most_alone = min(limits.parallel_group_rows // threads, max(half_share, limits.range_rows))
-    ascending = sorted(sorted(sizes), key=sizes.__getitem__)
-    tiny = [group for group in ascending if sizes[group] <= min(limits.tiny_group_rows, most_alone)]
-    large = [group for group in ascending if sizes[group] > most_alone]
-    small = ascending[len(tiny) : len(ascending) - len(large)]
-    return tiny, small[::-1], large  # longest first, so that the threads end together
+    return stats, by_group
 
 
 def _on_spark(
     parts: Sequence[Part], config: Config, source: SourceConfig, limits: EngineLimits, progress: Progress
-) -> tuple[InputStats, list[DayResults]]:
+) -> tuple[InputStats, dict[Group, DayResults]]:
     layouts = layouts_of(config, source)
     with spark_session(config) as spark, ExitStack() as cleanup:
         from .engine.spark import SparkRunner  # pyspark is an optional extra
@@ -124,9 +105,8 @@ def _on_spark(
         subtotals, work = runner.collect(layouts, parts)
         stats = subtotals.get(INPUT_STATS) or InputStats()
         progress("ranking", 0.5)
-        collected = CollectedInput(source, config.gauc_weights, layouts, stats, limits)
-        return stats, _results(run_stages(collected, sorted(stats.sizes), work, runner), source)
-
-
-def _results(tasks: list[TaskSums], source: SourceConfig) -> list[DayResults]:
-    return [task_results(sums, served=isinstance(source, OfflineSource)) for sums in tasks]
+        collected, by_group = CollectedInput(source, config.gauc_weights, stats), {}
+        # Each stage of each cohort is a job, so here groups go together however large they are.
+        for cohort in cohorts_of(layouts, stats, replace(limits, cohort_rows=sum(stats.sizes.values()))):
+            by_group |= cohort_results(run_stages(collected, cohort, work, runner), stats, config, source)
+        return stats, by_group

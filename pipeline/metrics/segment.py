@@ -7,45 +7,58 @@ Deng, Knoblich and Lu (2018), Applying the Delta Method in Metric Analytics.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
 
 import numpy as np
 
 from ..common.buckets import pack
-from ..common.sums import Estimate, ThresholdTerm, UserCounts, UserSum
-from .engine.rank import PLACEMENT, PREDICTED, ROWS, RowSums
-from .engine.thresholds import THRESHOLD_TERMS
-from .engine.user_sums import USER_SUMS, UserSums
+from ..common.sums import CLASSES, Estimate, Family, ThresholdTerm, Totals
+from ..stats.intervals import TAIL, Z
+from .engine.layout import RecordFormat
+from .engine.moments import Moments
+from .engine.plan import Ranking
+from .engine.pooled import THRESHOLD_TERMS
+from .engine.stages import CohortSums
+from .engine.user_sums import ScoreSums
 
 
 class Segment:
-    """A set of rows, as far as it is known without their scores. That is enough for an online rate."""
+    """A set of rows, as far as its users' sums go. That is enough for an online rate."""
 
-    def __init__(self, user_sums: UserSums, index: int, sampling_rate: float, has_users: bool) -> None:
-        self._user_sums, self._index = user_sums, index
-        self.sampling_rate, self.has_users = sampling_rate, has_users
-        self.users = UserCounts(*user_sums.counts[index].tolist())
-        self.totals: Mapping[UserSum, float] = dict(
-            zip(USER_SUMS, user_sums.sums[index].tolist(), strict=True)
-        )
-        self.weight = self.totals["positives"] + self.totals["negatives"] / sampling_rate
-        self.rate = self.totals["positives"] / self.weight
+    def __init__(
+        self,
+        moments: Callable[[Family], Moments],
+        index: int,
+        record_format: RecordFormat,
+        *,
+        has_users: bool,
+    ) -> None:
+        self._moments, self.index, self.has_users = moments, index, has_users
+        self.has_requests, self.outcomes = record_format.has_requests, record_format.outcomes
+        self._totals: dict[Family, Totals] = {}
 
-    def rate_estimate(self) -> Estimate:
-        slopes = (1 - self.rate) / self.weight, -self.rate / self.sampling_rate / self.weight
-        return Estimate(self.rate, {"positives": slopes[0], "negatives": slopes[1]}, self.users.total)
+    def totals(self, family: Family) -> Totals:
+        if family not in self._totals:
+            moments = self._moments(family)
+            *users_with, users = moments.users[self.index].tolist()
+            by_name = (
+                dict(zip(family.names, values, strict=True))
+                for values in (moments.totals[self.index].tolist(), users_with)
+            )
+            self._totals[family] = Totals(next(by_name), next(by_name), users)
+        return self._totals[family]
 
     def variance(self, estimate: Estimate) -> float | None:
-        return covariance(estimate, estimate, self._user_sums.products[self._index])
+        return covariance(estimate, estimate, self._moments(estimate.family).products[self.index])
 
     def variance_over_rows(self, estimate: Estimate) -> float:
         """Where rows have no users, with no small-sample factor. For an unweighted rate, it is binomial."""
         gradient = _gradient(estimate)
-        return float(gradient @ self._user_sums.products[self._index] @ gradient)
+        return float(gradient @ self._moments(estimate.family).products[self.index] @ gradient)
 
     def influence(self, estimate: Estimate) -> np.ndarray:
         """Of the users in each bucket."""
-        return self._user_sums.buckets[self._index].dot(_gradient(estimate))
+        return self._moments(estimate.family).buckets[self.index].dot(_gradient(estimate))
 
     def buckets(self, estimate: Estimate | None) -> bytes | None:
         return pack(self.influence(estimate)) if estimate and self.has_users else None
@@ -55,20 +68,40 @@ class ScoredSegment(Segment):
     """The `Sums` that a metric's formula is given."""
 
     def __init__(
-        self, user_sums: UserSums, row_sums: RowSums, index: int, sampling_rate: float, has_users: bool
+        self, sums: CohortSums, ranking: Ranking, index: int, record_format: RecordFormat, *, has_users: bool
     ) -> None:
-        super().__init__(user_sums, index, sampling_rate, has_users)
-        self.row_sums = row_sums
-        negatives, positives = row_sums.sums[index].tolist()
-        self.positive_rows = int(positives[ROWS])
-        self.rows = self.positive_rows + int(negatives[ROWS])
-        self.min_score, self.max_score = float(row_sums.low[index]), float(row_sums.high[index])
+        self._sums, self.ranking = sums, ranking
+        place, slicing, column = ranking
+        super().__init__(
+            lambda family: sums.subtotals[place, slicing, family, column],
+            index,
+            record_format,
+            has_users=has_users,
+        )
+        self.sampling_rate = sums.plan.scored[place].task.sampling_rate
+        classes = self.totals(CLASSES).of
+        self.positives, self.negatives = classes["positives"], classes["negatives"]
+        self.weight = self.positives + self.negatives / self.sampling_rate
+        scores: ScoreSums = sums.subtotals[place, slicing, ScoreSums, column]
+        (negative_rows, negatives_predicted), (positive_rows, positives_predicted) = scores.sums[
+            index
+        ].tolist()
+        self.rows, self.positive_rows = int(negative_rows + positive_rows), int(positive_rows)
+        self.predicted: float = positives_predicted + negatives_predicted / self.sampling_rate
+        self.min_score, self.max_score = float(scores.extremes[index, 0]), -float(scores.extremes[index, 1])
         self.has_probabilities = self.min_score >= 0 and self.max_score <= 1
-        self.ordered_pairs: float = positives[PLACEMENT]
-        self.predicted: float = positives[PREDICTED] + negatives[PREDICTED] / sampling_rate
 
     def over_positives(self, term: ThresholdTerm) -> float:
-        return float(self.row_sums.threshold_terms[self._index, THRESHOLD_TERMS.index(term)])
+        return float(self._sums.threshold_terms[self.ranking][self.index, THRESHOLD_TERMS.index(term)])
+
+    def products_with(self, other: "ScoredSegment", family: Family) -> np.ndarray:
+        """Of this column's user sums with those of another on the same rows."""
+        key, mine, theirs = (*self.ranking[:2], family), self.ranking.column, other.ranking.column
+        if mine == theirs:
+            return self._moments(family).products[self.index]
+        if (*key, mine, theirs) in self._sums.subtotals:
+            return self._sums.subtotals[*key, mine, theirs][self.index]
+        return self._sums.subtotals[*key, theirs, mine][self.index].T
 
 
 def covariance(first: Estimate, second: Estimate, products: np.ndarray) -> float | None:
@@ -77,8 +110,10 @@ def covariance(first: Estimate, second: Estimate, products: np.ndarray) -> float
         return None
     corrected = products * _small_sample_factor(first.users)
     for name, users in first.users_by_sum.items():
-        index = USER_SUMS.index(name)
+        index = first.family.sums.index(name)
         corrected[index, index] = products[index, index] * _small_sample_factor(users)
+    if first.degrees:
+        corrected *= _t_over_normal(first.degrees) ** 2
     gradient = _gradient(first)
     return float(gradient.dot(corrected).dot(gradient if second is first else _gradient(second)))
 
@@ -88,8 +123,14 @@ def standard_error(variance: float | None) -> float | None:
 
 
 def _gradient(estimate: Estimate) -> np.ndarray:
-    return np.array([estimate.gradient.get(name, 0.0) for name in USER_SUMS])
+    return np.array([estimate.gradient.get(name, 0.0) for name in estimate.family.sums])
 
 
 def _small_sample_factor(users: int) -> float:
     return users / (users - 1)
+
+
+def _t_over_normal(degrees: float) -> float:
+    from scipy.special import stdtrit  # start-up time: slow to import
+
+    return float(stdtrit(degrees, 1 - TAIL)) / Z

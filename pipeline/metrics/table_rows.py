@@ -1,42 +1,43 @@
 """Segments as rows of the store's tables: every metric of the list, with a reason wherever one is null."""
 
+import math
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
 from ...models.results import Row
 from ..common.buckets import pack
 from ..common.metric import Metric
-from ..common.metrics import COMPARED_METRICS, METRICS
 from ..common.phrase import Phrase
-from ..common.sums import Estimate
-from .engine.rank import PREDICTED, WEIGHT
+from ..common.sums import RATIO, Estimate
+from .engine.curve_bins import PREDICTED, WEIGHT, CurveBins
 from .segment import ScoredSegment, Segment, covariance, standard_error
 
 
-def offline_row(segment: ScoredSegment) -> Row:
-    return _metrics_row(segment, with_buckets=True) | {
+def offline_row(segment: ScoredSegment, metrics: Iterable[Metric]) -> Row:
+    return _metrics_row(segment, metrics, with_buckets=True) | {
         "min_score": segment.min_score,
         "max_score": segment.max_score,
     }
 
 
-def slice_row(segment: ScoredSegment) -> Row:
-    return _metrics_row(segment, with_buckets=False)
+def slice_row(segment: ScoredSegment, metrics: Iterable[Metric]) -> Row:
+    return _metrics_row(segment, metrics, with_buckets=False)
 
 
-def _metrics_row(segment: ScoredSegment, *, with_buckets: bool) -> Row:
+def _metrics_row(segment: ScoredSegment, metrics: Iterable[Metric], *, with_buckets: bool) -> Row:
     has_mean = segment.has_probabilities or segment.sampling_rate == 1
     row: Row = {
         "rows": segment.rows,
         "positives": segment.positive_rows,
         "weight": segment.weight,
-        "base_rate": segment.rate,
+        "base_rate": segment.positives / segment.weight,
         "mean_score": segment.predicted / segment.weight if has_mean else None,
     }
     reasons: defaultdict[Phrase, list[str]] = defaultdict(list)  # and the metrics that give each
-    for name, metric in METRICS.items():
-        result = metric.formula and metric.formula(segment)
+    for metric in metrics:
+        name, result = metric.name, metric.formula and metric.formula(segment)
         estimate = result if isinstance(result, Estimate) else None
         row[name] = estimate and estimate.value
         row |= {field: detail(segment) for field, detail in metric.details.items()}
@@ -52,25 +53,25 @@ def _metrics_row(segment: ScoredSegment, *, with_buckets: bool) -> Row:
     return row | {"reason": Phrase("metrics.several", reasons=phrases) if phrases else None}
 
 
-def pair_row(first: ScoredSegment, second: ScoredSegment, products: np.ndarray) -> Row:
-    """Two models on the same rows. `products` are those of the first's user sums with the second's."""
+def pair_row(first: ScoredSegment, second: ScoredSegment, metrics: Iterable[Metric]) -> Row:
+    """Two models on the same rows."""
     row: Row = {"rows": first.rows}
-    for metric in COMPARED_METRICS.values():
-        row |= _difference(metric, first, second, products)
+    for metric in metrics:
+        row |= _difference(metric, first, second) if metric.is_compared else {}
     return row
 
 
-def _difference(metric: Metric, first: ScoredSegment, second: ScoredSegment, products: np.ndarray) -> Row:
+def _difference(metric: Metric, first: ScoredSegment, second: ScoredSegment) -> Row:
     """Its variance is var(first) + var(second) - 2 cov(first, second)."""
     mine, other = (metric.formula and metric.formula(segment) for segment in (first, second))
     if not isinstance(mine, Estimate) or not isinstance(other, Estimate):
         return {}
     name = metric.name
     row: Row = {f"{name}_delta": mine.value - other.value}
-    shared = covariance(mine, other, products)
+    shared = covariance(mine, other, first.products_with(second, mine.family))
     if metric.has_pair_values:
         row |= {name: mine.value, f"other_{name}": other.value, f"{name}_covariance": shared}
-    if metric.has_error and first.has_users:
+    if metric.has_error and first.has_users and not first.ranking.slicing:
         row[f"{name}_delta_buckets"] = pack(first.influence(mine) - second.influence(other))
     variance, other_variance = first.variance(mine), second.variance(other)
     if variance is not None and other_variance is not None and shared is not None:
@@ -78,14 +79,14 @@ def _difference(metric: Metric, first: ScoredSegment, second: ScoredSegment, pro
     return row
 
 
-def curve_row(segment: ScoredSegment) -> Row:
-    sums = segment.row_sums
-    used = np.isfinite(sums.bin_low)
-    bins = sums.bins[used] / [[segment.sampling_rate], [1]]
-    negatives, positives = bins[..., WEIGHT].T
-    predicted = bins[..., PREDICTED].sum(axis=1) / (negatives + positives)
+def curve_row(segment: ScoredSegment, curves: CurveBins) -> Row:
+    thresholds = np.maximum(curves.thresholds[segment.index], segment.min_score)[::-1]
+    bins = np.diff(curves.at_least[segment.index], axis=0, prepend=0)[::-1] / [[segment.sampling_rate], [1]]
+    used = bins[..., WEIGHT].any(axis=1)
+    negatives, positives = bins[used, :, WEIGHT].T
+    predicted = bins[used, :, PREDICTED].sum(axis=1) / (negatives + positives)
     return {
-        "thresholds": sums.bin_low[used].tolist(),
+        "thresholds": thresholds[used].tolist(),
         "max_score": segment.max_score,
         "positives": positives.tolist(),
         "negatives": negatives.tolist(),
@@ -93,12 +94,22 @@ def curve_row(segment: ScoredSegment) -> Row:
     }
 
 
-def online_row(segment: Segment) -> Row:
-    rate = segment.rate_estimate()
-    error = standard_error(segment.variance(rate) if segment.has_users else segment.variance_over_rows(rate))
+def online_row(segment: Segment, over: str | None) -> Row:
+    """A rate or an amount per impression. `over` is the event that it is counted over, if any."""
+    totals = segment.totals(RATIO)
+    events, trials = totals.of["events"], totals.of["trials"]
+    if not trials:
+        return {"trials": 0, "events": 0, "reason": Phrase("metrics.no_trials", event=over)}
+    if math.isnan(events):
+        return {"trials": trials, "reason": Phrase("metrics.amount_in_part")}
+    rate = Estimate(
+        events / trials, RATIO, {"events": 1 / trials, "trials": -events / trials**2}, totals.users
+    )
+    is_clustered = segment.has_users or segment.has_requests
+    error = standard_error(segment.variance(rate) if is_clustered else segment.variance_over_rows(rate))
     return {
-        "trials": segment.weight,
-        "events": segment.totals["positives"],
+        "trials": trials,
+        "events": events,
         "rate": rate.value,
         "rate_se": error,
         "rate_buckets": segment.buckets(rate),

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..common.digests import digest
-from ..common.metrics import METRICS
 from ..config import Config, OfflineSource, SourceConfig
 from ..config.sources import Input
 
@@ -25,9 +24,10 @@ def settings_of(config: Config, source: SourceConfig) -> Settings:
         "rename": {role: list(rules.items()) for role, rules in source.rename.items()},  # tried in order
         "timezone": source.timezone or config.timezone,
         "tasks": {name: (task.event, task.over) for name, task in config.tasks.items()},
+        "outcomes": {name: outcome.column or name for name, outcome in config.outcomes.items()},
     }
     if isinstance(source, OfflineSource):
-        values["metrics"] = list(METRICS)  # a new one is computed for the days that are still held
+        values["metrics"] = list(config.all_metrics)  # a new one is computed for the days still held
         if source.scores:
             values["gauc_weights"] = config.gauc_weights
     return {name: digest(value)[:12] for name, value in sorted(_leaves(values))}

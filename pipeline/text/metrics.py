@@ -3,7 +3,7 @@
 A reason that a metric's formula gives is told which `metrics` gave it, by name.
 """
 
-from ..common.metrics import METRICS
+from ..common.metrics import label_of
 from .language import _
 
 
@@ -27,6 +27,10 @@ def class_of_one_user(metrics: list[str]) -> str:
     return _("no error: a class has only one user")
 
 
+def class_of_one_request(metrics: list[str]) -> str:
+    return _("no error: a class has only one request")
+
+
 def class_of_one_row(metrics: list[str]) -> str:
     return _("no error: a class has only one row")
 
@@ -43,12 +47,60 @@ def one_user_with_both_classes(metrics: list[str]) -> str:
     return _("no {metrics} error: only one user has both classes").format(metrics=_any_of(metrics))
 
 
+def no_requests(metrics: list[str]) -> str:
+    return _("no {metrics}: rows have no request").format(metrics=_any_of(metrics))
+
+
+def no_request_with_both_classes(metrics: list[str]) -> str:
+    return _("no {metrics}: no request has both classes").format(metrics=_any_of(metrics))
+
+
+def one_request_with_both_classes(metrics: list[str]) -> str:
+    return _("no {metrics} error: only one request has both classes").format(metrics=_any_of(metrics))
+
+
+def one_user_with_such_requests(metrics: list[str]) -> str:
+    return _("no {metrics} error: only one user has a request with both classes").format(
+        metrics=_any_of(metrics)
+    )
+
+
+def no_amounts(metrics: list[str]) -> str:
+    return _("no {metrics}: rows have no such amount").format(metrics=_any_of(metrics))
+
+
+def amounts_in_part(metrics: list[str]) -> str:
+    return _("no {metrics}: part of the input lacks the amount's column").format(metrics=_any_of(metrics))
+
+
+def no_positive_with_amount(metrics: list[str]) -> str:
+    return _("no {metrics}: no positive has an amount").format(metrics=_any_of(metrics))
+
+
+def one_with_amounts(metrics: list[str]) -> str:
+    return _("no {metrics} error: the amounts, or the negatives, are all one user's").format(
+        metrics=_any_of(metrics)
+    )
+
+
+def negative_amounts(metrics: list[str]) -> str:
+    return _("no {metrics}: negative amounts outweigh the others").format(metrics=_any_of(metrics))
+
+
 def not_probabilities(metrics: list[str]) -> str:
     return _("no {metrics}: scores lie outside [0, 1]").format(metrics=_any_of(metrics))
 
 
 def one_user() -> str:
     return _("no error: only one user")
+
+
+def amount_in_part() -> str:
+    return _("part of the input lacks the amount's column")
+
+
+def ambiguous_model() -> str:
+    return _("two model columns have this name on different rows; tell them apart in the log")
 
 
 def no_trials(event: str | None) -> str:
@@ -82,6 +134,6 @@ def more_events_than_trials() -> str:
 
 def _any_of(metrics: list[str]) -> str:
     """Such as "log loss, NE or calibration". Within a sentence, only an abbreviation keeps its capitals."""
-    labels = [METRICS[name].label for name in metrics]
-    *others, last = [_(label.lower() if label[1:].islower() else label) for label in labels]
+    labels = map(label_of, metrics)
+    *others, last = [_(label[0].lower() + label[1:] if label[1:2].islower() else label) for label in labels]
     return _("{others} or {last}").format(others=_(", ").join(others), last=last) if others else last

@@ -1,27 +1,58 @@
 """The area under the ROC curve."""
 
+import math
+from functools import partial
+
 from ..metric import Metric, Scale
 from ..phrase import Phrase
-from ..sums import Estimate, Sums, class_of_one, has_both_classes, one_class
+from ..sums import CLASSES, Estimate, Sums, class_of_one, has_both_classes, one_class, placements
+
+_ROUNDING = 1e-9
 
 
-def auc(sums: Sums) -> Estimate | Phrase:
+def auc(sums: Sums, outcome: str | None = None) -> Estimate | Phrase:
     """The weight of the rightly ordered pairs of a positive and a negative, over that of all pairs, P N.
 
     The error is that of DeLong, DeLong and Clarke-Pearson (1988), clustered as in Obuchowski (1997): each
     class's placements are summed by user, and take the small-sample factor of the users who have that class.
+
+    With amounts, a few big spenders decide the error. It is then the jackknife's (HC3 in MacKinnon and White
+    1985), with Satterthwaite's (1946) degrees of freedom: 2 sum(h²)² / sum(h⁴) for near-uniform placements.
     """
     if not has_both_classes(sums):
         return one_class(sums)
-    pairs, users = sums.totals["positives"] * sums.totals["negatives"], sums.users
+    family = placements(outcome)
+    if outcome and (reason := _why_no_weights(sums, outcome)):
+        return reason
+    totals, classes = sums.totals(family), sums.totals(CLASSES)
+    pairs = totals.of["positives"] * sums.negatives
     return Estimate(
-        min(sums.ordered_pairs / pairs, 1.0),
-        # A negative with more positives below it is worse placed, hence the sign.
-        {"positive_placements": 1 / pairs, "negative_placements": -1 / pairs},
-        users.total,
-        {"positive_placements": users.with_positives, "negative_placements": users.with_negatives},
-        if_too_few_users=class_of_one(sums),
+        min(max(totals.of["ordered_pairs"] / pairs, 0.0), 1.0),
+        family,
+        # A positive with more negatives above it is worse placed, hence the sign.
+        {"negative_placements": 1 / pairs, "positive_placements": -1 / pairs},
+        classes.users,
+        {
+            "negative_placements": classes.users_with["negatives"],
+            "positive_placements": totals.users_with["positives"],
+        },
+        2 * totals.of["h_squared"] ** 2 / totals.of["h_to_the_fourth"] if outcome else None,
+        if_too_few_users=Phrase("metrics.one_with_amounts") if outcome else class_of_one(sums),
     )
+
+
+def _why_no_weights(sums: Sums, outcome: str) -> Phrase | None:
+    """A refund is a negative weight, which is sound for as long as the result is still a share."""
+    if outcome not in sums.outcomes:
+        return Phrase("metrics.no_amounts")
+    totals = sums.totals(placements(outcome))
+    amount, ordered = totals.of["positives"], totals.of["ordered_pairs"] / sums.negatives
+    if math.isnan(amount):
+        return Phrase("metrics.amounts_in_part")
+    if not totals.users:
+        return Phrase("metrics.no_positive_with_amount")
+    is_share = amount > 0 and -_ROUNDING <= ordered / amount <= 1 + _ROUNDING
+    return None if is_share else Phrase("metrics.negative_amounts")
 
 
 METRIC = Metric(
@@ -50,4 +81,5 @@ def outcome_auc(outcome: str) -> Metric:
         is_alerted=True,
         outcome=outcome,
         hint=f"each positive weighs its {outcome}",
+        formula=partial(auc, outcome=outcome),
     )

@@ -9,8 +9,7 @@ def calibration(sums: Sums) -> Estimate | Phrase:
     """sum(w p) / sum(w y), which is 1 for a model that is right on average."""
     if not sums.has_probabilities:
         return NOT_PROBABILITIES
-    positives = sums.totals["positives"]
-    return Estimate(sums.predicted / positives) if positives else one_class(sums)
+    return Estimate(sums.predicted / sums.positives) if sums.positives else one_class(sums)
 
 
 METRIC = Metric(

@@ -2,7 +2,7 @@
 
 from ..metric import Metric, Scale
 from ..phrase import Phrase
-from ..sums import Estimate, Sums, has_both_classes, one_class
+from ..sums import WITHIN_USERS, Estimate, Sums, has_both_classes, one_class, weighted_mean
 
 
 def gauc(sums: Sums) -> Estimate | Phrase:
@@ -11,20 +11,16 @@ def gauc(sums: Sums) -> Estimate | Phrase:
         return one_class(sums)
     if not sums.has_users:
         return Phrase("metrics.no_users")
-    if not (weight := sums.totals["gauc_weight"]):
+    if not sums.totals(WITHIN_USERS).users:
         return Phrase("metrics.no_user_with_both_classes")
-    mean = min(sums.totals["weighted_user_auc"] / weight, 1.0)
-    return Estimate(
-        mean,
-        {"weighted_user_auc": 1 / weight, "gauc_weight": -mean / weight},
-        sums.users.with_both,
-        if_too_few_users=Phrase("metrics.one_user_with_both_classes"),
+    return weighted_mean(
+        sums, WITHIN_USERS, "weighted_auc", "weight", Phrase("metrics.one_user_with_both_classes")
     )
 
 
 def coverage(sums: Sums) -> float | None:
     """The share of rows whose users enter GAUC."""
-    return sums.users.rows_with_both / sums.rows if sums.has_users else None
+    return round(sums.totals(WITHIN_USERS).of["rows"]) / sums.rows if sums.has_users else None
 
 
 METRIC = Metric(

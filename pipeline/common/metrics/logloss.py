@@ -2,12 +2,14 @@
 
 from ..metric import Metric, Scale
 from ..phrase import Phrase
-from ..sums import NOT_PROBABILITIES, Estimate, Sums
+from ..sums import CLASSES, NOT_PROBABILITIES, Estimate, Sums
 
 
 def logloss(sums: Sums) -> Estimate | Phrase:
     """The weighted mean of -(y log p + (1 - y) log(1 - p))."""
-    return Estimate(sums.totals["loss"] / sums.weight) if sums.has_probabilities else NOT_PROBABILITIES
+    if not sums.has_probabilities:
+        return NOT_PROBABILITIES
+    return Estimate(sums.totals(CLASSES).of["loss"] / sums.weight)
 
 
 METRIC = Metric("logloss", "Log loss", "lower", Scale(), position=5, is_compared=False, formula=logloss)

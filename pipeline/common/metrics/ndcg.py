@@ -1,6 +1,18 @@
-"""NDCG."""
+"""Normalised discounted cumulative gain."""
 
 from ..metric import Metric, Scale
+from ..phrase import Phrase
+from ..sums import Estimate, Sums, mean_over_requests
+
+
+def ndcg(sums: Sums) -> Estimate | Phrase:
+    """The plain mean, over requests, of sum(1 / log2(1 + rank)) for the positives, over the best possible.
+
+    From Järvelin and Kekäläinen (2002). Tied scores share their ranks' mean discount, as in McSherry and
+    Najork (2008) and scikit-learn's `ndcg_score`.
+    """
+    return mean_over_requests(sums, "ndcg", "requests")
+
 
 METRIC = Metric(
     "ndcg",
@@ -12,4 +24,5 @@ METRIC = Metric(
     is_alerted=True,
     depends_on_sampling=True,
     hint="of each request's whole list",
+    formula=ndcg,
 )

@@ -4,7 +4,7 @@ import math
 
 from ..metric import Metric, Scale
 from ..phrase import Phrase
-from ..sums import NOT_PROBABILITIES, Estimate, Sums, class_of_one, one_class
+from ..sums import CLASSES, NOT_PROBABILITIES, Estimate, Sums, class_of_one, one_class
 
 
 def normalised_entropy(sums: Sums) -> Estimate | Phrase:
@@ -15,21 +15,23 @@ def normalised_entropy(sums: Sums) -> Estimate | Phrase:
     """
     if not sums.has_probabilities:
         return NOT_PROBABILITIES
-    positives, negatives = sums.totals["positives"], sums.totals["negatives"]
+    positives, negatives = sums.positives, sums.negatives
     rate = positives / sums.weight
     if not 0 < rate < 1:
         return one_class(sums)
     per_positive, per_negative = -math.log(rate), -math.log1p(-rate) / sums.sampling_rate
     entropy = positives * per_positive + negatives * per_negative
-    ne = sums.totals["loss"] / entropy
+    totals = sums.totals(CLASSES)
+    ne = totals.of["loss"] / entropy
     return Estimate(
         ne,
+        CLASSES,
         {
             "loss": 1 / entropy,
             "positives": -ne * per_positive / entropy,
             "negatives": -ne * per_negative / entropy,
         },
-        sums.users.total,
+        totals.users,
         if_too_few_users=class_of_one(sums),
     )
 

@@ -22,7 +22,7 @@ def average_precision(sums: Sums) -> Estimate | Phrase:
     Recall R rises only at a positive's score, so this is the weighted mean of the precision P at each
     positive's own score. Nothing is interpolated, and tied scores make one threshold.
     """
-    positives = sums.totals["positives"]
+    positives = sums.positives
     return Estimate(min(sums.over_positives(precision) / positives, 1.0)) if positives else one_class(sums)
 
 

@@ -1,6 +1,19 @@
-"""Request AUC."""
+"""The weighted mean of each request's own AUC."""
 
 from ..metric import Metric, Scale
+from ..phrase import Phrase
+from ..sums import WITHIN_REQUESTS, Estimate, Sums, mean_over_requests
+
+
+def request_auc(sums: Sums) -> Estimate | Phrase:
+    """GAUC with requests for groups. A ranker can only reorder a request, so this is what it acts on."""
+    return mean_over_requests(sums, "weighted_auc", "weight")
+
+
+def coverage(sums: Sums) -> float | None:
+    """The share of rows whose requests have both classes."""
+    return round(sums.totals(WITHIN_REQUESTS).of["rows"]) / sums.rows if sums.has_requests else None
+
 
 METRIC = Metric(
     "request_auc",
@@ -12,4 +25,6 @@ METRIC = Metric(
     is_alerted=True,
     depends_on_sampling=True,
     hint="AUC within each request",
+    formula=request_auc,
+    details={"request_coverage": coverage},
 )

@@ -9,7 +9,7 @@ from .task_profile import TaskProfile
 
 
 class Screening(NamedTuple):
-    scored: list[int]  # the task's score columns that get metrics
+    scored: list[Score]  # those of the task's that get metrics
     online: bool  # whether it gets an online rate
     problems: list[str]
     failed: list[str]  # the models that they are about
@@ -39,16 +39,14 @@ def screen(
         return describe(model, sum(faults.values()), profile.rows, max(faults, key=faults.__getitem__))
 
     # Among score columns, one that is blank throughout is a model that did not run here.
-    absent = profile.unscored == profile.usable
-    present = [index for index in range(len(task.scores)) if absent.all() or not absent[index]]
-    scored = [index for index in present if profile.excluded(index) <= allowed]
-    problems = [
-        problem(task.scores[index], int(profile.unscored[index])) for index in present if index not in scored
-    ]
+    present = [score for score in task.scores if profile.unscored[score.column] < profile.usable]
+    present = present or list(task.scores)
+    scored = [score for score in present if profile.excluded(score.column) <= allowed]
+    problems = [problem(score, profile.unscored[score.column]) for score in present if score not in scored]
     online = task.online and profile.rows - profile.usable <= allowed
     if task.online and not online and not problems:
         problems.append(problem(None, 0))
-    failed = [models[index] for index in present if index not in scored]
+    failed = [score.model or group.model for score in present if score not in scored]
     return Screening(scored, online, problems, failed + [group.model] * (task.online and not online))
 
 

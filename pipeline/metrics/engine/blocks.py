@@ -33,7 +33,7 @@ class Block(NamedTuple):
     rows: np.ndarray
     in_budget: bool  # if not, a local runner writes it to disk at once
 
-    def spans(self) -> Iterator[tuple[Hashable, int, int]]:
+    def spans(self) -> Iterator[tuple[Any, int, int]]:
         return zip(self.keys, self.starts, self.starts[1:], strict=False)
 
 
@@ -57,6 +57,12 @@ class Runner(Protocol):
         """Call `stage` for each key of `work`. Gives the added subtotals, and the blocks as new work."""
         ...
 
+    def select(self, work: Any, first_in_order: int) -> Any:
+        """The blocks whose order starts with that number."""
+        ...
+
+    def merge(self, works: Sequence[Any]) -> Any: ...
+
 
 def add_subtotal(subtotals: dict[Any, Any], key: Hashable, value: Any) -> None:
     subtotals[key] = subtotals[key] + value if key in subtotals else value
@@ -64,6 +70,14 @@ def add_subtotal(subtotals: dict[Any, Any], key: Hashable, value: Any) -> None:
 
 def records_of(rows: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return rows.reshape(-1).view(dtype)
+
+
+def block_of(values: np.ndarray, key: Hashable, order: tuple[int, ...], pool: BufferPool | None) -> Block:
+    """A column of numbers, all for one key."""
+    rows = np.ascontiguousarray(values).view(np.uint8).reshape(-1, values.itemsize)
+    if (pooled := pool.take(rows.size, None) if pool else None) is not None:
+        pooled[:], rows = rows.reshape(-1), pooled.reshape(rows.shape)
+    return Block([key], [0, len(rows)], order, rows, pooled is not None)
 
 
 def join(pieces: Sequence[Piece]) -> np.ndarray:

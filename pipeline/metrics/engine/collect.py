@@ -1,15 +1,13 @@
 """Stage 1: turn batches into fixed-width records, partitioned by group."""
 
 from collections.abc import Iterator
-from functools import lru_cache
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ...common.batches import Batch, Part
-from ...common.user_keys import user_keys
+from ...common.user_keys import list_keys, user_keys
 from .blocks import Block, Subtotal
 from .buffer_pool import BufferPool
 from .input_stats import INPUT_STATS, Example, InputStats
@@ -18,13 +16,7 @@ from .partition import partition_rows
 
 _MOST_PARTITIONS = 1 << 16  # beyond this, only the combinations that occur are numbered
 _HOURS = 24
-_FLOAT_BITS = 53  # an integer of this many bits is exact as a float64
-
-
-@lru_cache(maxsize=1 << 14)
-def slice_code(value: str) -> float:
-    """A number for a slice value on which threads and executors agree without talking."""
-    return float(int.from_bytes(blake2b(value.encode(), digest_size=8).digest()) >> (64 - _FLOAT_BITS))
+_ODD = np.uint64(0x9E3779B97F4A7C15)  # times an odd number, different keys stay different
 
 
 def collect_part(
@@ -51,37 +43,54 @@ def _collect(
     names = set(rows.schema.names)
     _count_days(rows, stats)
     stats.columns |= names
-    users, named = user_keys(
-        rows["user"] if "user" in names else None, rows.num_rows, order[0] << 32 | order[1]
-    )
+    keys = _keys(rows, order[0] << 32 | order[1])
     for index, layout in enumerate(layouts):
         # A layout's model column is absent where every scored task has one of its own.
         if not layout.model_column or layout.model_column in names:
-            yield from _partition_by_group(batch, index, layout, users, named, order, stats, pool)
+            yield from _partition_by_group(batch, index, layout, keys, order, stats, pool)
+
+
+def _keys(rows: pa.RecordBatch, salt: int) -> dict[str, Any]:
+    """The fields `user`, `named` and `request`. A row with a blank request is a request of its own."""
+    names = rows.schema.names
+    users, named = user_keys(rows["user"] if "user" in names else None, rows.num_rows, salt)
+    if "request" in names and rows["request"].null_count < rows.num_rows:
+        requests, _ = user_keys(rows["request"], rows.num_rows, salt)
+    elif "list" in names:
+        requests = list_keys(rows["list"].to_numpy(), salt)
+    else:
+        return {"user": users, "named": named}
+    requests = requests * _ODD + _ODD  # so that request 7 does not have the key of user 7
+    if named is not True:  # a request's rows go together, also where they name no user
+        users = np.where(named, users, requests)
+    return {"user": users, "named": named, "request": requests * _ODD + users}
 
 
 def _partition_by_group(
     batch: Batch,
     index: int,
     layout: Layout,
-    users: np.ndarray,
-    named: np.ndarray | bool,
+    keys: dict[str, Any],
     order: tuple[int, int],
     stats: InputStats,
     pool: BufferPool | None,
 ) -> list[Block]:
-    fields = _fields(batch.rows, layout, stats)
+    fields = _fields(batch.rows, layout)
     faults = _faults(fields)
     double = any(fields[f"score:{column}"].dtype != np.float32 for column in layout.score_columns)
+    amounts = {name: f"amount:{name}" for name in sorted(layout.outcomes)}
+    amounts = {name: field for name, field in amounts.items() if field in batch.rows.schema.names}
     record_format = RecordFormat(
-        double, "weight" in fields, bool(np.any(named)), not np.all(named), tuple(faults)
+        *(double, "weight" in fields, bool(np.any(keys["named"])), not np.all(keys["named"])),
+        *("request" in keys, tuple(amounts), tuple(sorted(faults))),
     )
+    fields |= keys | {field: batch.rows[field].to_numpy(False) for field in amounts.values()}
+    fields |= {f"slice:{name}": _slice_codes(batch.rows, name, order, stats) for name in layout.slices}
     partitions, names = _partitions(batch.rows, layout)
 
     def key_of(partition: int) -> tuple[Group, RecordFormat]:
         return Group(index, *names[partition].tolist()), record_format
 
-    fields |= {"user": users, "named": named}
     blocks = partition_rows(
         collected_dtype(layout, record_format),
         fields,
@@ -93,7 +102,8 @@ def _partition_by_group(
         own_buffers=True,
     )
     for block in blocks:
-        stats.count_groups([group for group, _ in block.keys], np.diff(block.starts).tolist())
+        for key, start, end in block.spans():
+            stats.count_group(*key, end - start)
     for name, faulty in faults.items():
         at_fault, first = np.unique(partitions[faulty], return_index=True)
         for partition, row in zip(at_fault.tolist(), faulty[first].tolist(), strict=True):
@@ -145,8 +155,8 @@ def _partitions(rows: pa.RecordBatch, layout: Layout) -> tuple[np.ndarray, np.nd
     return partitions, names
 
 
-def _fields(rows: pa.RecordBatch, layout: Layout, stats: InputStats) -> dict[str, Any]:
-    """The layout's columns as arrays. One that the batch lacks is a blank constant."""
+def _fields(rows: pa.RecordBatch, layout: Layout) -> dict[str, Any]:
+    """The weights, scores and labels as arrays. One that the batch lacks is a blank constant."""
     found = set(rows.schema.names)
     fields: dict[str, Any] = {"weight": rows["weight"].to_numpy(False)} if "weight" in found else {}
     for column in layout.score_columns:
@@ -168,22 +178,23 @@ def _fields(rows: pa.RecordBatch, layout: Layout, stats: InputStats) -> dict[str
             fields[name] = np.where(
                 (fields[name] == BLANK) & (fields[f"label:{task.over}"] == 0), 0, fields[name]
             )
-    for name in layout.slices:
-        indices, values = _decoded(rows[f"slice:{name}"])
-        used = np.flatnonzero(np.bincount(indices))
-        stats.add_slice_values(name, values[used])
-        codes = np.zeros(len(values))
-        codes[used] = [slice_code(value) for value in values[used]]
-        fields[f"slice:{name}"] = codes.take(indices)
     return fields
+
+
+def _slice_codes(rows: pa.RecordBatch, name: str, order: tuple[int, int], stats: InputStats) -> np.ndarray:
+    indices, values = _decoded(rows[f"slice:{name}"])
+    used = np.flatnonzero(np.bincount(indices))
+    stats.add_slice_values(name, values[used])
+    stats.batch_slice_values[order, name] = distinct = sorted(set(values[used]))
+    codes = np.zeros(len(values), np.int16)
+    codes[used] = np.searchsorted(np.array(distinct, object), values[used])
+    return codes.take(indices)
 
 
 def _faults(fields: dict[str, Any]) -> dict[str, np.ndarray]:
     """The bad rows of each field that is not wholly usable: none if it is absent or merely weighs zero."""
     faults = {}
     for name, values in fields.items():
-        if name.startswith("slice:"):
-            continue
         good = values != BLANK if name.startswith("label:") else np.isfinite(values)
         if name == "weight":
             good &= values > 0

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...common.errors import InputError
 from ...common.limits import MAX_GROUPS_PER_DAY, MAX_SLICE_VALUES
-from .layout import Group
+from .layout import Group, RecordFormat
 
 INPUT_STATS = "input_stats"  # the key of its subtotal
 
@@ -25,8 +25,11 @@ class InputStats:
     rows: Counter[date] = field(default_factory=Counter)
     hours: dict[date, np.ndarray] = field(default_factory=dict)  # rows in each hour
     sizes: dict[Group, int] = field(default_factory=dict)  # in rows
+    formats: dict[Group, RecordFormat] = field(default_factory=dict)  # each group's, merged
     columns: set[str] = field(default_factory=set)
     slice_values: dict[str, set[str]] = field(default_factory=dict)
+    # By batch and slice: the values that the batch's records number.
+    batch_slice_values: dict[tuple[tuple[int, ...], str], list[str]] = field(default_factory=dict)
     examples: dict[tuple[Group, str], Example] = field(default_factory=dict)
     tallies: Counter[Any] = field(default_factory=Counter)
     _groups_per_day: Counter[tuple[int, date]] = field(default_factory=Counter)
@@ -36,12 +39,11 @@ class InputStats:
         if timed:
             self.hours[day] = self.hours.get(day, 0) + by_hour
 
-    def count_groups(self, groups: Iterable[Group], sizes: Iterable[int]) -> None:
-        for group, size in zip(groups, sizes, strict=True):
-            known = self.sizes.get(group, 0)
-            self.sizes[group] = known + size
-            if not known:
-                self._admit(group)
+    def count_group(self, group: Group, record_format: RecordFormat, rows: int) -> None:
+        if group not in self.sizes:
+            self._admit(group)
+        self.sizes[group] = self.sizes.get(group, 0) + rows
+        self.formats[group] = self.formats.get(group, record_format).merged(record_format)
 
     def _admit(self, group: Group) -> None:
         self._groups_per_day[group.layout, group.day] += 1
@@ -67,7 +69,9 @@ class InputStats:
         self.tallies.update(other.tallies)
         for day, by_hour in other.hours.items():
             self.hours[day] = self.hours.get(day, 0) + by_hour
-        self.count_groups(other.sizes.keys(), other.sizes.values())
+        for group, rows in other.sizes.items():
+            self.count_group(group, other.formats[group], rows)
+        self.batch_slice_values |= other.batch_slice_values
         self.columns |= other.columns
         for name, values in other.slice_values.items():
             self.add_slice_values(name, values)

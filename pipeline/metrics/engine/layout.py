@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,19 @@ class RecordFormat(NamedTuple):
     weighted: bool
     some_named: bool  # some rows name a user
     some_unnamed: bool
+    has_requests: bool
+    outcomes: tuple[str, ...]
     flawed: tuple[str, ...]  # fields with a blank or bad value; the others need no checking
+
+    def merged(self, other: "RecordFormat") -> "RecordFormat":
+        """One that can hold the records of both."""
+        if self == other:
+            return self
+        both: list[Any] = [
+            mine or theirs if isinstance(mine, bool) else tuple(sorted({*mine, *theirs}))  # pyright: ignore[reportGeneralTypeIssues]
+            for mine, theirs in zip(self, other, strict=True)
+        ]
+        return RecordFormat(*both)
 
 
 class Score(NamedTuple):
@@ -45,6 +57,10 @@ class TaskLayout:
     online: bool  # its rate is counted from these rows
     sampling_rate: float  # the share of this task's negatives that the log keeps
 
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(score.column for score in self.scores))
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -55,21 +71,34 @@ class Layout:
     sampled: tuple[TaskLayout, ...]  # of any layout: their sampling thins this one's rows too
     events: tuple[str, ...]
     slices: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    online: bool  # these rows are live traffic, so their amounts are online results
 
     @property
     def score_columns(self) -> list[str]:
-        return list(dict.fromkeys(score.column for task in self.tasks for score in task.scores))
+        return list(dict.fromkeys(column for task in self.tasks for column in task.columns))
+
+    def thinning(self, task: TaskLayout) -> tuple[TaskLayout, ...]:
+        """The other tasks whose sampling has dropped some of this one's rows."""
+        return tuple(other for other in self.sampled if other.name != task.name and other.event != task.over)
 
 
 @lru_cache(maxsize=256)
-def collected_dtype(layout: Layout, record_format: RecordFormat) -> np.dtype:
-    fields = [("user", "u8")]
+def record_dtype(layout: Layout, record_format: RecordFormat, *more_fields: str) -> np.dtype:
+    """`more_fields` are small whole numbers."""
+    fields = [("user", "u8"), *[("request", "u8")] * record_format.has_requests]
     fields += [("weight", "f8")] * record_format.weighted
-    fields += [(f"slice:{name}", "f8") for name in layout.slices]
+    fields += [(f"amount:{name}", "f8") for name in record_format.outcomes]
     fields += [(f"score:{column}", "f8" if record_format.double else "f4") for column in layout.score_columns]
+    fields += [(name, "i2") for name in more_fields]
     fields += [(f"label:{event}", "i1") for event in layout.events]
     fields += [("named", "?")] * (record_format.some_named and record_format.some_unnamed)
     return np.dtype(fields)  # unpadded, as these are the bulk of a run's memory
+
+
+def collected_dtype(layout: Layout, record_format: RecordFormat) -> np.dtype:
+    """A slice's field is its value's place in `InputStats.batch_slice_values`."""
+    return record_dtype(layout, record_format, *(f"slice:{name}" for name in layout.slices))
 
 
 def layouts_of(config: Config, source: SourceConfig) -> tuple[Layout, ...]:
@@ -100,6 +129,15 @@ def layouts_of(config: Config, source: SourceConfig) -> tuple[Layout, ...]:
             event for task in tasks + sampled for event in (task.event, task.over) if event
         )
         slices = offline.slices if offline and any(task.scores for task in tasks) else ()
-        return Layout(column, tuple(tasks), tuple(sampled), tuple(events), tuple(slices))
+        is_live = any(task.online for task in tasks)
+        return Layout(
+            column,
+            tuple(tasks),
+            tuple(sampled),
+            tuple(events),
+            tuple(slices),
+            tuple(config.outcomes),
+            is_live,
+        )
 
     return tuple(layout(column, tasks) for column, tasks in by_column.items())

@@ -1,20 +1,16 @@
 """Run the stages on this machine's threads, in bounded memory."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from ...common.threads import in_order
-from .blocks import Block, Piece, Stage, add_subtotal, bundles
+from .blocks import Block, Piece, Stage, add_subtotal
 from .buffer_pool import BufferPool
-from .spill import Spool
+from .spill import Spool, in_key_order
 
 Work = list[tuple[Any, list[Piece]]]
-
-
-def in_bundles(work: Work, rows: int) -> Work:
-    """The same work in shares for threads, for stages that need not see all of a key's pieces at once."""
-    return [(key, bundle) for key, pieces in work for bundle in bundles(pieces, rows)]
 
 
 class LocalRunner:
@@ -50,3 +46,14 @@ class LocalRunner:
             for key, value in subtotals.items():
                 add_subtotal(added, key, value)
         return added, spool.take()
+
+    def select(self, work: Work, first_in_order: int) -> Work:
+        chosen = [(key, [each for each in pieces if each.order[0] == first_in_order]) for key, pieces in work]
+        return [(key, pieces) for key, pieces in chosen if pieces]
+
+    def merge(self, works: Sequence[Work]) -> Work:
+        merged: defaultdict[Any, list[Piece]] = defaultdict(list)
+        for work in works:
+            for key, pieces in work:
+                merged[key] += pieces
+        return in_key_order(merged)

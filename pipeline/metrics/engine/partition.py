@@ -72,7 +72,7 @@ def _pointer(_context: Any, _address: Any) -> Any:
 
 
 @_intrinsic
-def _prefetch(_context: Any, _address: Any) -> Any:
+def prefetch(_context: Any, _address: Any) -> Any:
     def call(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         pointer, flag = context.get_value_type(types.voidptr), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
@@ -108,7 +108,7 @@ def _scatter(sources: np.ndarray, partitions: np.ndarray, addresses: np.ndarray,
             partition = np.uint32(partitions[np.uint64(start + row)] + 1)
             places[row] = addresses[partition]
             addresses[partition] += width
-            _prefetch(places[row] + _CACHE_LINE_BYTES)  # too many partitions for the processor to foresee
+            prefetch(places[row] + _CACHE_LINE_BYTES)  # too many partitions for the processor to foresee
         for field in range(len(sources)):
             stride, size, offset = sources[field, 1], sources[field, 2], sources[field, 3]
             source = sources[field, 0] + start * stride

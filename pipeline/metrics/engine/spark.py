@@ -1,26 +1,30 @@
-"""Run the stages on Spark's executors. The driver sees subtotals only, never rows."""
+"""Run the stages on Spark's executors. The driver sees subtotals and the positives' scores, never rows."""
 
 import pickle
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
-from itertools import chain, groupby
-from operator import itemgetter
+from itertools import groupby
+from pathlib import Path
+from tempfile import gettempdir
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 from pyspark import RDD, StorageLevel, TaskContext
 from pyspark.sql import SparkSession
 
 from ...common.batches import Part, SparkPart
 from ...common.errors import AucwatchError
-from .blocks import Block, Piece, Stage, Subtotal
+from .blocks import Block, Piece, Stage, Subtotal, add_subtotal
 from .collect import collect_part
 from .layout import Layout
+from .shard_users import in_shares
+from .spill import Spool
 
 _BATCH_ROWS = 1 << 19  # enough to be worth a pass of the engine
-_ROWS_GROUPED = 1 << 22  # collected rows that an executor sorts into groups before it works on them
+_SHARE_ROWS = 1 << 20  # of collected records, which the next stage takes together
+_BYTES_HELD = 256 << 20  # of one key's records; a user who has more than that spills
 _BYTES_PER_TASK = 128 << 20  # of shuffled records, as in one of Spark's own file partitions
 _PARTS_PER_TASK = 8  # so that small files do not each pay for starting a task
 _FAILURE, _BYTES = "failure", "bytes"  # the keys of the runner's own subtotals
@@ -31,7 +35,7 @@ class Outputs(NamedTuple):
 
     rdd: RDD[Any]
     size: int
-    # Collected rows need no shuffle: the next stages can take any share of a group, wherever it lies.
+    # Collected rows need no shuffle: the next stage can take any share of them, wherever they lie.
     in_place: bool
 
 
@@ -66,6 +70,14 @@ class SparkRunner:
             outputs = by_key.mapPartitions(lambda pieces: _guarded(_by_key(stage, pieces)))
         return self._finish(outputs, copies=1, in_place=False)
 
+    def select(self, work: Outputs, first_in_order: int) -> Outputs:
+        chosen = work.rdd.filter(lambda each: isinstance(each, Block) and each.order[0] == first_in_order)
+        return work._replace(rdd=chosen)
+
+    def merge(self, works: Sequence[Outputs]) -> Outputs:
+        merged = self._spark.sparkContext.union([work.rdd for work in works])
+        return Outputs(merged, sum(work.size for work in works), in_place=False)
+
     def _finish(self, outputs: RDD[Any], *, copies: int, in_place: bool) -> tuple[dict[Any, Any], Outputs]:
         outputs.persist(StorageLevel.DISK_ONLY_2 if copies == 2 else StorageLevel.DISK_ONLY)
         self._cleanup.callback(outputs.unpersist)
@@ -81,11 +93,17 @@ class SparkRunner:
 
 
 def _guarded(outputs: Iterator[Block | Subtotal]) -> Iterator[Block | Subtotal]:
-    """Bad input reaches the driver as a subtotal: Spark would retry an exception, and bury its message."""
+    """Adds up a task's subtotals. Bad input becomes one: Spark would retry an exception, and bury it."""
+    subtotals: dict[Any, Any] = {}
     try:
-        yield from outputs
+        for output in outputs:
+            if isinstance(output, Block):
+                yield output
+            else:
+                add_subtotal(subtotals, *output)
     except AucwatchError as error:
-        yield Subtotal(_FAILURE, error)
+        subtotals = {_FAILURE: error}
+    yield from (Subtotal(*each) for each in subtotals.items())
 
 
 def _as_subtotal(output: Block | Subtotal) -> tuple[Any, Any]:
@@ -134,19 +152,18 @@ def _pieces(block: Block) -> Iterator[tuple[tuple[Any, tuple[int, ...]], Piece]]
 
 
 def _in_place(stage: Stage, blocks: Iterable[Block]) -> Iterator[Block | Subtotal]:
-    waiting: defaultdict[Any, list[Piece]] = defaultdict(list)
-    rows = 0
-    for block in chain(blocks, [None]):
-        if block:
-            rows += len(block.rows)
-            for (key, _), piece in _pieces(block):
-                waiting[key].append(piece)
-        if not block or rows >= _ROWS_GROUPED:
-            while waiting:
-                yield from stage(*waiting.popitem())
-            rows = 0
+    collected = ((key, piece) for block in blocks for (key, _), piece in _pieces(block))
+    for share in in_shares(collected, _SHARE_ROWS):
+        yield from stage(None, share)
 
 
 def _by_key(stage: Stage, pieces: Iterable[tuple[tuple[Any, Any], Piece]]) -> Iterator[Block | Subtotal]:
+    """Stages go over a key's pieces several times."""
     for key, of_key in groupby(pieces, lambda item: item[0][0]):
-        yield from stage(key, map(itemgetter(1), of_key))
+        with closing(Spool(Path(gettempdir()))) as spool:
+            size = 0
+            for _, (order, rows) in of_key:
+                assert isinstance(rows, np.ndarray)
+                size += rows.nbytes
+                spool.put(Block([key], [0, len(rows)], order, rows, size <= _BYTES_HELD))
+            yield from stage(*spool.take()[0])

@@ -8,9 +8,9 @@ import os
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,6 +55,11 @@ class _Spilled(NamedTuple):
         self.file.read_into(self.position, target)
 
 
+def in_key_order(pieces: Mapping[Any, list[Piece]]) -> list[tuple[Any, list[Piece]]]:
+    """Each key's pieces, in an order that does not depend on which thread came first."""
+    return [(key, sorted(pieces[key], key=lambda piece: piece.order)) for key in sorted(pieces)]
+
+
 class Spool:
     """Any thread may `put`; reading starts once they have all finished."""
 
@@ -66,7 +71,7 @@ class Spool:
 
     def put(self, block: Block) -> None:
         rows, order = block.rows, block.order
-        if block.in_budget:
+        if block.in_budget or not len(rows):
             with self._lock:
                 for key, start, end in block.spans():
                     self._pieces[key].append(Piece(order, rows[start:end]))
@@ -95,11 +100,8 @@ class Spool:
             raise AucwatchError(f"Cannot spill rows to {self._folder}: {error.strerror}. {fix}") from None
 
     def take(self) -> list[tuple[Hashable, list[Piece]]]:
-        """Each key's pieces, in an order that does not depend on which thread came first."""
         pieces, self._pieces = self._pieces, defaultdict(list)
-        for of_key in pieces.values():
-            of_key.sort(key=lambda piece: piece.order)
-        return sorted(pieces.items(), key=lambda item: item[0])  # pyright: ignore[reportArgumentType, reportCallIssue]
+        return in_key_order(pieces)
 
     def close(self) -> None:
         for file in self._files.values():

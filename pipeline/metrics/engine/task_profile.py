@@ -1,133 +1,107 @@
-"""Stage 2: count each task's good and bad rows, and sample its scores, so that the sort can be planned."""
+"""Count each task's good and bad rows, and sample its scores, so that the later stages can be planned."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .blocks import Piece, Subtotal, bundles, join, records_of
-from .layout import BLANK, Group, Layout, RecordFormat, Score, TaskLayout, collected_dtype
-from .limits import EngineLimits
+from .blocks import Subtotal
+from .cohorts import Cohort
+from .layout import BLANK, TaskLayout
+from .rows import Rows, counted_over, weights_of, with_label, with_scores, with_weight
 
-_SAMPLES_PER_RANGE = 256  # so that ranges differ in size by about 6%
-_BUNDLES_PER_RANGE = 4  # short bundles stay in the cache, and a long piece needs no copy
+SAMPLES = 1024  # of each class's scores in a group: some 20 for each of the curve's widest bins
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
-@dataclass(frozen=True)
-class TaskProfile:
-    """One task in one group."""
+class TaskProfile(NamedTuple):
+    """One task in one group, in rows."""
 
     all_rows: int  # of the whole group
     undecided: int  # with a blank for the event that the task is counted over
-    rows: int  # the task's rows, good or bad
     blank_labels: int
     bad_weights: int
     usable: int  # with a label and a weight
-    unscored: np.ndarray  # of the usable, by score column
-    samples: list[np.ndarray]  # by score column
-    impressions: float  # of the whole group
-    double: bool  # some scores are float64
-    weighted: bool
-    has_users: bool
+    positives: int  # of the usable
+    unscored: dict[str, int]  # of the usable, by score column
 
-    def excluded(self, score_index: int) -> int:
+    @property
+    def rows(self) -> int:
+        """The task's rows, good or bad."""
+        return self.usable + self.blank_labels + self.bad_weights
+
+    def excluded(self, column: str) -> int:
         """The rows that a score column's metrics leave out."""
-        return self.rows - self.usable + int(self.unscored[score_index])
-
-    def __add__(self, other: "TaskProfile") -> "TaskProfile":
-        return TaskProfile(
-            self.all_rows + other.all_rows,
-            self.undecided + other.undecided,
-            self.rows + other.rows,
-            self.blank_labels + other.blank_labels,
-            self.bad_weights + other.bad_weights,
-            self.usable + other.usable,
-            self.unscored + other.unscored,
-            [np.concatenate(both) for both in zip(self.samples, other.samples, strict=True)],
-            self.impressions + other.impressions,
-            self.double or other.double,
-            self.weighted or other.weighted,
-            self.has_users or other.has_users,
-        )
+        return self.rows - self.usable + self.unscored[column]
 
 
-def usable_records(
-    records: np.ndarray, record_format: RecordFormat, task: TaskLayout
-) -> tuple[np.ndarray, int, int]:
-    """The task's usable records, and how many others had a blank label or a bad weight."""
-    blank_labels = bad_weights = 0
-    if task.over:
-        records = _keep(records, records[f"label:{task.over}"] == 1)
-    if "weight" in record_format.flawed:
-        weights = records["weight"]
-        records = _keep(records, np.isfinite(weights) & (weights > 0))
-        bad_weights = int(np.count_nonzero(weights)) - len(records)  # zero is neither good nor bad
-    if f"label:{task.event}" in record_format.flawed:
-        labelled = _keep(records, records[f"label:{task.event}"] != BLANK)
-        records, blank_labels = labelled, len(records) - len(labelled)
-    return records, blank_labels, bad_weights
+class Profiles:
+    """The subtotals of `profile_tasks`, added up."""
+
+    def __init__(self, cohort: Cohort, subtotals: dict[Any, Any]) -> None:
+        self._subtotals = subtotals
+        self.impressions: list[float] = subtotals["impressions"].tolist()  # by group
+        self.has_users: list[bool] = (subtotals["named"] > 0).tolist()
+        self.by_task = {
+            task.name: [
+                TaskProfile(size, *counts[:5], dict(zip(task.columns, counts[5:], strict=True)))
+                for size, counts in zip(cohort.sizes.tolist(), subtotals[task.name,].T.tolist(), strict=True)
+            ]
+            for task in cohort.tasks
+        }
+
+    def sample(self, task: TaskLayout, column: str, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each sampled row's group, and its score."""
+        parts = self._subtotals.get((task.name, column, label), [(np.empty(0, np.int16), np.empty(0))])
+        groups, scores = zip(*parts, strict=True)
+        return np.concatenate(groups), np.concatenate(scores)
 
 
-def is_scored(records: np.ndarray, record_format: RecordFormat, score: Score) -> np.ndarray | None:
-    """None when every record is."""
-    name = f"score:{score.column}"
-    return np.isfinite(records[name]) if name in record_format.flawed else None
+def profile_tasks(rows: Rows, cohort: Cohort) -> Iterator[Subtotal]:
+    """`rows` are in the order of their groups."""
+    flawed, group_count = cohort.record_format.flawed, len(cohort.groups)
+
+    def count(some: Rows) -> np.ndarray:
+        return np.diff(np.searchsorted(some["segment:0"], np.arange(group_count + 1, dtype=np.int16)))
+
+    yield Subtotal("named", count(rows.where(rows["named"]) if cohort.record_format.some_unnamed else rows))
+    impressions = with_weight(rows, flawed)
+    if cohort.record_format.weighted or cohort.layout.sampled:
+        weights = weights_of(impressions, cohort.layout.sampled)
+        yield Subtotal("impressions", np.bincount(impressions["segment:0"], weights, group_count))
+    else:
+        yield Subtotal("impressions", count(impressions))
+
+    quotas = np.ceil(SAMPLES * count(rows) / cohort.sizes).astype(np.int64)
+    for task in cohort.tasks:
+        own, over, none = counted_over(rows, task), f"label:{task.over}", np.zeros(group_count, np.int64)
+        weighted = with_weight(own, flawed)
+        labelled = with_label(weighted, task, flawed)
+        positives = labelled.where(labelled[f"label:{task.event}"] == 1)
+        not_ignored = own.where(own["weight"] != 0) if "weight" in flawed else own  # 0 is not a bad weight
+        counts = [
+            count(rows.where(rows[over] == BLANK)) if over in flawed else none,
+            count(weighted) - count(labelled),
+            count(not_ignored) - count(weighted),
+            count(labelled),
+            count(positives),
+        ]
+        for column in task.columns:
+            counts.append(count(labelled) - count(with_scores(labelled, [column], flawed)))
+            # Any scores will do for the negatives, and not picking those out saves a copy.
+            for label, some in enumerate((labelled, positives)):
+                sample = with_scores(some.take(_spread(count(some), quotas)), [column], flawed)
+                if len(sample):
+                    yield Subtotal(
+                        (task.name, column, label), [(sample["segment:0"], sample[f"score:{column}"])]
+                    )
+        yield Subtotal((task.name,), np.array(counts))
 
 
-def _keep(records: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return records if wanted.all() else records.take(np.flatnonzero(wanted))
-
-
-def weights_of(records: np.ndarray, sampled: Iterable[TaskLayout]) -> np.ndarray | float:
-    """Row weights, raised to make up for the negatives that the `sampled` tasks dropped."""
-    weights = records["weight"] if "weight" in (records.dtype.names or ()) else 1.0
-    for task in sampled:
-        thinned = records[f"label:{task.event}"] == 0
-        if task.over:
-            thinned &= records[f"label:{task.over}"] == 1
-        weights = weights * np.where(thinned, 1 / task.sampling_rate, 1.0)
-    return weights
-
-
-def profile_tasks(
-    layouts: tuple[Layout, ...],
-    tasks: dict[int, list[TaskLayout]],
-    group_rows: dict[Group, int],
-    limits: EngineLimits,
-    key: tuple[Group, RecordFormat],
-    pieces: Iterable[Piece],
-) -> Iterator[Subtotal]:
-    group, record_format = key
-    layout = layouts[group.layout]
-    range_rows = limits.rows_per_range(group_rows[group])
-    # Odd, so as not to fall in step with the positions on a page.
-    stride = (range_rows // _SAMPLES_PER_RANGE) | 1
-    for bundle in bundles(pieces, min(range_rows // _BUNDLES_PER_RANGE, limits.bundle_rows)):
-        records = records_of(join(bundle), collected_dtype(layout, record_format))
-        weights = weights_of(records, layout.sampled)
-        if isinstance(weights, np.ndarray):
-            impressions = float(weights.sum(where=np.isfinite(weights) & (weights > 0)))
-        else:
-            impressions = len(records)
-        for task in tasks[group.layout]:
-            usable, blank_labels, bad_weights = usable_records(records, record_format, task)
-            over = f"label:{task.over}"
-            scored = [is_scored(usable, record_format, score) for score in task.scores]
-            yield Subtotal(
-                (group, task.name),
-                TaskProfile(
-                    len(records),
-                    int(np.count_nonzero(records[over] == BLANK)) if over in record_format.flawed else 0,
-                    len(usable) + blank_labels + bad_weights,
-                    blank_labels,
-                    bad_weights,
-                    len(usable),
-                    np.array([0 if valid is None else np.count_nonzero(~valid) for valid in scored]),
-                    [usable[f"score:{score.column}"][::stride].copy() for score in task.scores],
-                    impressions,
-                    record_format.double,
-                    record_format.weighted,
-                    record_format.some_named
-                    and (not record_format.some_unnamed or bool(records["named"].any())),
-                ),
-            )
+def _spread(counts: np.ndarray, quotas: np.ndarray) -> np.ndarray:
+    """Up to `quotas` of each group's rows. Golden-ratio steps do not fall in with the positions on a page."""
+    taken = np.minimum(counts, quotas)
+    group = np.repeat(np.arange(len(counts)), taken)
+    number = np.arange(len(group)) - (taken.cumsum() - taken)[group]
+    place = ((number + number * _GOLDEN_RATIO % 1) * (counts / np.maximum(taken, 1))[group]).astype(np.int64)
+    return (counts.cumsum() - counts)[group] + np.minimum(place, counts[group] - 1)

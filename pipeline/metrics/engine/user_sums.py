@@ -1,258 +1,139 @@
-"""Stage 5: sum each user's rows, then the products of those sums, from which every error follows."""
+"""Stage 3: all that one shard can tell alone, which is all but the pooled ranking."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
-from typing import get_args
 
 import numpy as np
-from numba import float64, int64, types
 
-from ...common.buckets import BUCKETS
 from ...common.jit import SCORES, array, column, kernel
-from ...common.sums import UserCounts, UserSum
-from ...common.user_keys import BUCKET_SHIFT
-from .blocks import Piece, Subtotal, bundles, join, records_of
-from .sort_plan import ALL_ROWS, PlanKey, SortPlan, segments_in, weights_in, with_predictions
-from .user_index import UserIndex
+from ...common.sums import CLASSES, RATIO
+from .arrays import add_at
+from .blocks import Subtotal
+from .moments import Users
+from .plan import Plan
+from .rows import usable, weights_of, with_weight
+from .shard import Shard
+from .within_users import units_of, within_units
 
-USER_SUMS: tuple[UserSum, ...] = get_args(UserSum)
-# A user has a row of state for each segment. It ends up holding those sums, in that order.
-_SUMS = 7
-_NEGATIVES, _POSITIVES, _NEGATIVE_PLACEMENTS, _POSITIVE_PLACEMENTS, _LOSS, _GAUC_WEIGHT, _WEIGHTED_AUC = (
-    range(_SUMS)
-)
-# Until the user's last row is in, the two places of GAUC and four more hold running values.
-_STATE = 11
-_ORDERED_PAIRS, _ROWS, _LAST_SCORE, _TIED_NEGATIVES, _TIED_POSITIVES, _LIKELIHOOD = range(
-    _GAUC_WEIGHT, _STATE
-)
-# The fields of `UserCounts`.
-_WITH_NEGATIVES, _WITH_POSITIVES, _USERS, _WITH_BOTH, _ROWS_WITH_BOTH = range(len(UserCounts._fields))
-
-# A user's weight in GAUC: for each negative, for each positive, and outright.
-_GAUC_WEIGHTS = {"impressions": (1.0, 1.0, 0.0), "clicks": (0.0, 1.0, 0.0), "equal": (0.0, 0.0, 1.0)}
 _SMALLEST_CHANCE = float(np.finfo(np.float64).eps)  # keeps the loss of a confident miss finite
-_SMALLEST_LIKELIHOOD = 1e-280  # times the smallest chance, it is still a normal float
-_SMALLEST_DIVISOR = 1e-300  # gives a user without pairs the AUC 0, with no branch
+_LOSS, _ROWS = CLASSES.names.index("loss"), CLASSES.names.index("rows")  # after the two classes' weights
 
 
 @dataclass(frozen=True)
-class UserSums:
-    """One model's sums over users. The first axis of each is the segment."""
+class ScoreSums:
+    """One column's, by segment. They need no error, and so no users."""
 
-    counts: np.ndarray  # as in `UserCounts`
-    sums: np.ndarray  # as in `USER_SUMS`
-    products: np.ndarray  # of each two of a user's sums
-    buckets: np.ndarray  # `sums` by user bucket; of the first segment alone, unless pairs need others
+    sums: np.ndarray  # by class too: the rows, and the weighted predictions
+    extremes: np.ndarray  # the lowest score, and minus the highest
 
-    def __add__(self, other: "UserSums") -> "UserSums":
-        return UserSums(
-            self.counts + other.counts,
-            self.sums + other.sums,
-            self.products + other.products,
-            self.buckets + other.buckets,
+    def __add__(self, other: "ScoreSums") -> "ScoreSums":
+        return ScoreSums(self.sums + other.sums, np.minimum(self.extremes, other.extremes))
+
+
+def sum_users(plan: Plan, shard: Shard) -> Iterator[Subtotal]:
+    """Subtotals are keyed by (scored rows, slicing, family, column), or by (task or outcome, RATIO)."""
+    users = list(shard.users.values())
+    if plan.cohort.record_format.has_requests:
+        shard.number_requests()
+    if plan.cohort.layout.online:
+        yield from _online(plan, shard, users[0])
+    for place, scored in enumerate(plan.scored):
+        classes: list[dict[str, np.ndarray]] = [{} for _ in users]
+        for name in scored.columns:
+            for slicing, (by_user, by_segment) in enumerate(_class_sums(plan, shard, place, name, users)):
+                classes[slicing][name] = by_user
+                yield Subtotal((place, slicing, ScoreSums, name), by_segment)
+        for slicing, by_column in enumerate(classes):
+            yield from users[slicing].of_models(place, CLASSES, by_column)
+        within = {name: within_units(plan, shard, scored, name) for name in scored.columns}
+        for unit in units_of(plan):
+            by_column = {name: sums[unit] for name, sums in within.items()}
+            yield from users[unit.slicing].of_models(place, unit.family, by_column)
+
+
+def _online(plan: Plan, shard: Shard, users: Users) -> Iterator[Subtotal]:
+    """Rows count here whether or not they have scores."""
+    layout, record_format = plan.cohort.layout, plan.cohort.record_format
+    tasks = {task.name: task for task in plan.cohort.tasks if task.online}
+    for name in (*tasks, *record_format.outcomes):
+        task, sums = tasks.get(name), np.zeros((len(users.segments), 2))
+        for bundle in shard.bundles(events_only=bool(task and task.over)):
+            if task:
+                rows = usable(bundle, task, record_format.flawed)
+                own = [each for each in layout.sampled if each.name == name]
+                field, weights = f"label:{task.event}", weights_of(rows, (*layout.thinning(task), *own))
+            else:
+                rows = with_weight(bundle, record_format.flawed)
+                field, weights = f"amount:{name}", weights_of(rows, layout.sampled)
+            add_at(sums[:, 1], rows["user_slot:0"], weights)
+            if bundle["is_event"][0]:
+                add_at(sums[:, 0], rows["user_slot:0"], weights * rows[field])
+        yield Subtotal((name, RATIO), users.moments(RATIO, sums))
+
+
+def _class_sums(
+    plan: Plan, shard: Shard, place: int, name: str, users: list[Users]
+) -> list[tuple[np.ndarray, ScoreSums]]:
+    """By slicing: each user's sums of the family `CLASSES`, and each segment's of the scores."""
+    scored = plan.scored[place]
+    found = [
+        (
+            np.zeros((len(each.segments), len(CLASSES.names))),
+            ScoreSums(np.zeros((each.segment_count, 2, 2)), np.full((each.segment_count, 2), np.inf)),
         )
-
-
-def sum_users(
-    plans: dict[PlanKey, SortPlan],
-    mean_placements: dict[tuple[PlanKey, int], np.ndarray],
-    gauc_weights: str,
-    key: tuple[PlanKey, int],
-    pieces: Iterable[Piece],
-) -> Iterator[Subtotal]:
-    """Works on one shard. Subtotals are each model's `UserSums`, and the products for each pair of models."""
-    plan_key = key[0]
-    plan, index, by_model = plans[plan_key], UserIndex(), {}
-    for model, of_model in groupby(pieces, lambda piece: piece.order[0]):
-        state = np.zeros((0, _STATE))
-        for bundle in bundles(of_model, plan.bundle_rows):
-            state = _with_ranked(records_of(join(bundle), plan.ranked_dtype), plan, index, state)
-        sums = _summed(state, index, plan, mean_placements[plan_key, model], gauc_weights)
-        yield Subtotal((plan_key, model), sums)
-        if plan.pair_segments:
-            by_model[model] = state[:, :_SUMS]
-    for (first, second), segment in plan.pair_segments.items():
-        if first in by_model and second in by_model:
-            products = _pair_products(by_model[first], by_model[second], index.segments, segment)
-            yield Subtotal((plan_key, first, second), products)
-
-
-def count_users(plan: SortPlan, pieces: Iterable[Piece]) -> UserSums:
-    """For a shard of rows that were not ranked. Only the sums of each class's weight mean anything."""
-    index, state = UserIndex(), np.zeros((0, _STATE))
-    for bundle in bundles(pieces, plan.bundle_rows):
-        records = records_of(join(bundle), plan.dtype)
-        slots = index.slots_of(records["user"], segments_in(records, 0))
-        state = _padded(state, index.count)
-        _count(slots, records["label"], weights_in(records), state)
-    return _summed(state, index, plan, np.zeros((1, 2)), "impressions")
-
-
-def _with_ranked(records: np.ndarray, plan: SortPlan, index: UserIndex, state: np.ndarray) -> np.ndarray:
-    """The users' state, with these records added."""
-    by_slicing = [
-        index.slots_of(records["user"], segments_in(records, each)) for each in range(plan.slicing_count)
+        for each in users
     ]
-    state = _padded(state, index.count)
-    scores, predicted = with_predictions(records["score"], plan)
-    labels, weights, negative_weight = records["label"], weights_in(records), 1 / plan.task.sampling_rate
-    for slicing, slots in enumerate(by_slicing):
-        placements = records[f"placement:{slicing}"]
-        _add_rows(slots, placements, scores, predicted, labels, weights, negative_weight, state.reshape(-1))
-    return state
+    for rows, labels, weights in shard.labelled(scored):
+        scores = rows[f"score:{name}"]
+        predicted = plan.predictions(scores, scored.task)
+        logs = _chances(predicted, labels)
+        np.log(logs, out=logs)
+        loss_weights = np.array([1 / scored.task.sampling_rate, 1])
+        for slicing, (by_user, by_segment) in enumerate(found):
+            _add_rows(
+                *(scores, predicted, logs, labels, weights, loss_weights),
+                *(rows[f"user_slot:{slicing}"], by_user),
+                *(rows[f"segment:{slicing}"], by_segment.sums, by_segment.extremes),
+            )
+    return found
 
 
-def _padded(state: np.ndarray, slots: int) -> np.ndarray:
-    if len(state) == slots:
-        return state
-    longer = np.zeros((slots, _STATE))
-    longer[: len(state)] = state
-    longer[len(state) :, _LIKELIHOOD] = 1
-    return longer
-
-
-def _summed(
-    state: np.ndarray, index: UserIndex, plan: SortPlan, mean_placements: np.ndarray, gauc_weights: str
-) -> UserSums:
-    """Turns each user's state into their sums, in place, and adds those up."""
-    segments = plan.segment_count
-    has_own_segments = any(segment != ALL_ROWS for segment in plan.pair_segments.values())
-    total = UserSums(
-        np.zeros((segments, len(UserCounts._fields)), np.int64),
-        np.zeros((segments, _SUMS)),
-        np.zeros((segments, _SUMS, _SUMS)),
-        np.zeros((segments if has_own_segments else 1, BUCKETS, _SUMS)),
-    )
-    _finish(state, index.segments, mean_placements, _GAUC_WEIGHTS[gauc_weights], total.counts)
-    _sum(state, index.users, index.segments, BUCKET_SHIFT, total.sums, total.products, total.buckets)
-    return total
-
-
-@kernel(array("int32"), column("uint8"), column("float64"), array("float64", 2))
-def _count(slots: np.ndarray, labels: np.ndarray, weights: np.ndarray, state: np.ndarray) -> None:
-    for row in range(len(slots)):
-        state[slots[row], labels[row]] += weights[row]
+@kernel(column("float64"), column("int8"))
+def _chances(predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Of each row's own label."""
+    chances = np.empty(len(labels))
+    for row in range(len(labels)):
+        chance = predicted[row] if labels[row] else 1 - predicted[row]
+        chances[row] = min(max(chance, _SMALLEST_CHANCE), 1 - _SMALLEST_CHANCE)
+    return chances
 
 
 @kernel(
-    *(array("int32"), column("float64"), SCORES, SCORES, column("uint8"), column("float64")),
-    *(float64, array("float64")),
+    *(SCORES, column("float64"), array("float64"), column("int8"), column("float64"), array("float64")),
+    *(column("int32"), array("float64", 2)),
+    *(column("int16"), array("float64", 3), array("float64", 2)),
 )
 def _add_rows(
-    slots: np.ndarray,
-    placements: np.ndarray,
     scores: np.ndarray,
     predicted: np.ndarray,
+    log_chances: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
-    negative_weight: float,
-    state: np.ndarray,
-) -> None:
-    """Rows come in score order, so a user's rightly ordered pairs are counted as the rows pass.
-
-    A positive is paired with all the user's negatives so far, and then ties are corrected to a half.
-    """
-    for row in range(np.uint64(len(slots))):
-        if slots[row] < 0:
-            continue
-        user = state[np.uint64(slots[row]) * np.uint64(_STATE) :]
-        score, label, weight = scores[row], labels[row], weights[row]
-        tied_negative = tied_positive = 0.0
-        if user[_LAST_SCORE] == score:
-            tied_negative, tied_positive = user[_TIED_NEGATIVES], user[_TIED_POSITIVES]
-            user[_ORDERED_PAIRS] += weight * (-tied_negative if label else tied_positive) / 2
-        user[_LAST_SCORE] = score
-        user[_ROWS] += 1
-        if label:
-            user[_ORDERED_PAIRS] += weight * user[_NEGATIVES]
-            user[_TIED_NEGATIVES], user[_TIED_POSITIVES] = tied_negative, tied_positive + weight
-            user[_POSITIVES] += weight
-            user[_POSITIVE_PLACEMENTS] += weight * placements[row]
-            chance = np.float64(predicted[row])
-        else:
-            user[_TIED_NEGATIVES], user[_TIED_POSITIVES] = tied_negative + weight, tied_positive
-            user[_NEGATIVES] += weight
-            user[_NEGATIVE_PLACEMENTS] += weight * placements[row]
-            chance, weight = 1.0 - predicted[row], weight * negative_weight
-        chance = min(max(chance, _SMALLEST_CHANCE), 1 - _SMALLEST_CHANCE)
-        # Logarithms are slow, so the chances of unweighted rows are multiplied while that cannot underflow.
-        if weight == 1 and user[_LIKELIHOOD] > _SMALLEST_LIKELIHOOD:
-            user[_LIKELIHOOD] *= chance
-        else:
-            user[_LOSS] -= weight * np.log(chance)
-
-
-@kernel(
-    array("float64", 2), array("int16"), array("float64", 2), types.UniTuple(float64, 3), array("int64", 2)
-)
-def _finish(
-    state: np.ndarray,
+    loss_weights: np.ndarray,
+    slots: np.ndarray,
+    by_user: np.ndarray,
     segments: np.ndarray,
-    mean_placements: np.ndarray,
-    gauc_weights: tuple[float, float, float],
-    counts: np.ndarray,
+    by_segment: np.ndarray,
+    extremes: np.ndarray,
 ) -> None:
-    """A row that names no user is alone under its key, so it never enters GAUC."""
-    per_negative, per_positive, per_user = gauc_weights
-    for slot in range(len(state)):
-        segment, negative, positive = (
-            np.uint16(segments[slot]),
-            state[slot, _NEGATIVES],
-            state[slot, _POSITIVES],
-        )
-        in_gauc = (negative > 0) & (positive > 0)
-        counts[segment, _WITH_NEGATIVES] += negative > 0
-        counts[segment, _WITH_POSITIVES] += positive > 0
-        counts[segment, _USERS] += negative + positive > 0
-        counts[segment, _WITH_BOTH] += in_gauc
-        counts[segment, _ROWS_WITH_BOTH] += in_gauc * int(state[slot, _ROWS])
-        weight = in_gauc * (per_negative * negative + per_positive * positive + per_user)
-        auc = state[slot, _ORDERED_PAIRS] / max(negative * positive, _SMALLEST_DIVISOR)
-        state[slot, _GAUC_WEIGHT], state[slot, _WEIGHTED_AUC] = weight, weight * auc
-        state[slot, _NEGATIVE_PLACEMENTS] -= negative * mean_placements[segment, 0]
-        state[slot, _POSITIVE_PLACEMENTS] -= positive * mean_placements[segment, 1]
-        state[slot, _LOSS] -= np.log(state[slot, _LIKELIHOOD])
-
-
-@kernel(
-    *(array("float64", 2), array("uint64"), array("int16"), int64),
-    *(array("float64", 2), array("float64", 3), array("float64", 3)),
-)
-def _sum(
-    state: np.ndarray,
-    users: np.ndarray,
-    segments: np.ndarray,
-    bucket_shift: int,
-    sums: np.ndarray,
-    products: np.ndarray,
-    buckets: np.ndarray,
-) -> None:
-    for slot in range(len(state)):
-        segment, user = np.uint16(segments[slot]), state[slot]
-        # As a tuple, the sums stay in registers.
-        values = (user[0], user[1], user[2], user[3], user[4], user[5], user[6])
-        bucket = users[slot] >> np.uint64(bucket_shift)
-        for first in range(_SUMS):
-            sums[segment, first] += values[first]
-            if segment < len(buckets):
-                buckets[segment, bucket, first] += values[first]
-            for second in range(first + 1):
-                products[segment, first, second] += values[first] * values[second]
-    for segment in range(len(products)):  # the other half, by symmetry
-        for first in range(_SUMS):
-            for second in range(first):
-                products[segment, second, first] = products[segment, first, second]
-
-
-@kernel(column("float64", 2), column("float64", 2), array("int16"), int64)
-def _pair_products(first: np.ndarray, second: np.ndarray, segments: np.ndarray, segment: int) -> np.ndarray:
-    products = np.zeros((_SUMS, _SUMS))
-    for slot in range(min(len(first), len(second))):  # a user whom one model never saw adds nothing
-        if segments[slot] == segment:
-            for row in range(_SUMS):
-                if first[slot, row]:
-                    for index in range(_SUMS):
-                        products[row, index] += first[slot, row] * second[slot, index]
-    return products
+    for row in range(len(scores)):
+        slot, segment, label = np.uint32(slots[row]), np.uint16(segments[row]), np.uint8(labels[row])
+        by_user[slot, label] += weights[row]
+        by_user[slot, _LOSS] -= weights[row] * loss_weights[label] * log_chances[row]
+        by_user[slot, _ROWS] += 1
+        by_segment[segment, label, 0] += 1
+        by_segment[segment, label, 1] += weights[row] * predicted[row]
+        if scores[row] < extremes[segment, 0]:
+            extremes[segment, 0] = scores[row]
+        if -scores[row] < extremes[segment, 1]:
+            extremes[segment, 1] = -scores[row]

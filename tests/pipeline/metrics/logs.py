@@ -5,21 +5,24 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pytest
 from aucwatch.pipeline.common.batches import Batch
 from aucwatch.pipeline.config import Config, OfflineSource
 from aucwatch.pipeline.metrics.engine.limits import EngineLimits
 from aucwatch.pipeline.metrics.from_logs import results_from_logs
 
+PAIRED = {"ctr": {"a": "score", "b": "other"}}
+REVENUE = Config(outcomes={"revenue": {}})
 DAY = date(2026, 3, 1)
-# A few hundred rows then take the path of a few hundred million: ranges, shards, threads and disk.
+# A few hundred rows then take the path of a few hundred million: windows, shards, threads and disk.
 CRAMPED = EngineLimits(
     memory_bytes=6000,
     buffer_bytes=600,
     own_buffer_bytes=300,
-    range_rows=37,
+    window_bytes=12_000,
     shard_rows=61,
     bundle_rows=23,
-    parallel_group_rows=0,
+    cohort_rows=900,
 )
 
 
@@ -44,6 +47,18 @@ def random_log(seed, rows=400):
     )
 
 
+def request_log(seed, rows=400):
+    """Request ids repeat between users, or are blank. Half the clicks have revenue, and a few other rows."""
+    rng, log = np.random.default_rng([seed, 1]), random_log(seed, rows)
+    requests = pd.Series(rng.integers(0, 6, rows), dtype="Int64").where(rng.random(rows) > 0.05)
+    buys = rng.random(rows) < np.where(log.click, 0.5, 0.02)
+    return log.assign(request=requests, revenue=buys * rng.lognormal(3, 1.5, rows).round(2))
+
+
+def assert_matches(row, expected):
+    assert {name: row[name] for name in expected} == pytest.approx(expected, abs=1e-10)
+
+
 def batch_of(frame):
     defaults = {"day": DAY, "business_line": "feed", "model": "dnn"}
     frame = frame.assign(**{name: value for name, value in defaults.items() if name not in frame})
@@ -56,7 +71,9 @@ def batch_of(frame):
             columns[f"label:{name}"] = values.cast(pa.int8())
         elif name == "platform":
             columns[f"slice:{name}"] = values.dictionary_encode()
-        elif name == "user":
+        elif name == "revenue":
+            columns[f"amount:{name}"] = values.cast(pa.float64())
+        elif name in ("user", "request"):
             columns[name] = values.cast(pa.string()) if values.null_count == len(values) else values
         else:
             columns[name if name == "weight" else f"score:{name}"] = values.cast(

@@ -7,13 +7,7 @@ from aucwatch.pipeline.metrics import curves
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
 from tests.pipeline.metrics import reference
-from tests.pipeline.metrics.logs import CRAMPED, day_results, offline, random_log
-
-PAIRED = {"ctr": {"a": "score", "b": "other"}}
-
-
-def assert_matches(row, expected):
-    assert {name: row[name] for name in expected} == pytest.approx(expected, abs=1e-10)
+from tests.pipeline.metrics.logs import CRAMPED, PAIRED, assert_matches, day_results, offline, random_log
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -60,6 +54,27 @@ def test_a_pair_is_compared_on_the_rows_valid_for_both(gaps, users, limits):
         assert_matches(pair, expected | ({"gauc_delta": first["gauc"] - second["gauc"]} if users else {}))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_that_go_together_equal_each_measured_alone(seed, limits):
+    """One lacks clicks, one has gaps in a column, and one lacks that column."""
+    logs = {
+        f"line {number}": random_log(seed + number, rows) for number, rows in enumerate((300, 5, 1, 90, 200))
+    }
+    logs["line 1"]["click"] = 0
+    logs["line 3"].loc[::9, "other"] = logs["line 4"]["other"] = np.nan
+    logs = [
+        log.astype({"score": float, "other": float}).assign(business_line=line) for line, log in logs.items()
+    ]
+    settings = {"scores": PAIRED, "slices": ["platform"], "max_excluded": 0.2, "limits": limits}
+    together = day_results(pd.concat(logs).sample(frac=1, random_state=0), batch_rows=140, **settings)
+    alone = [day_results(log, **settings) for log in logs]
+    for table in ("offline", "slices", "pairs", "slice_pairs"):
+        expected = [row for results in alone for row in getattr(results, table)]
+        for found, row in zip(getattr(together, table), expected, strict=True):
+            assert found.pop("reason", None) == row.pop("reason", None)
+            assert_matches(found, {name: value for name, value in row.items() if "buckets" not in name})
+
+
 @pytest.mark.parametrize("weights", ["clicks", "equal"])
 def test_gauc_weights_are_a_setting(weights):
     log = random_log(5)
@@ -77,7 +92,7 @@ def test_ranking_ignores_row_order_batches_weight_scale_and_increasing_transform
         assert_matches(offline(log.assign(score=transform(log.score)), limits=CRAMPED), expected)
 
 
-def test_a_log_of_many_ranges_equals_scikit_learn():
+def test_a_log_of_many_shards_equals_scikit_learn():
     rng = np.random.default_rng(0)
     score = rng.beta(1, 9, 1_200_000)
     log = pd.DataFrame(

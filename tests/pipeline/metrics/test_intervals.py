@@ -6,25 +6,33 @@ import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.pipeline.common import buckets
-from aucwatch.pipeline.config import Config, OfflineSource
+from aucwatch.pipeline.config import OfflineSource
 from aucwatch.pipeline.metrics.from_logs import results_from_logs
 from scipy.special import expit
 
-from tests.pipeline.metrics.logs import DAY, batch_of, day_results, offline
+from tests.pipeline.metrics.logs import DAY, PAIRED, REVENUE, batch_of, day_results, offline
 
-DRAWS, USERS, ROWS_PER_USER = 2000, 300, 8
+DRAWS, USERS, ROWS_PER_USER, ROWS_PER_REQUEST = 2000, 300, 8, 4
+WITH_ERRORS = ("auc", "gauc", "request_auc", "ndcg", "ne", "revenue_auc")
 
 
 def clustered_log(rng, users):
     """Users differ a lot in how they click and in how the models misjudge them."""
     user = np.arange(users).repeat(ROWS_PER_USER)
-    appeal = rng.normal(-1, 1.5, users)[user] + rng.normal(0, 1, len(user))
+    taste = rng.normal(-1, 1.5, users)[user]
+    appeal = taste + rng.normal(0, 1, len(user))
     score = appeal + rng.normal(0, 1.5, users)[user]
+    click = rng.random(len(user)) < expit(appeal)
     return pd.DataFrame(
         {
             "user": user,
-            "click": rng.random(len(user)) < expit(appeal),
-            "score": expit(score / 2),
+            "request": np.arange(len(user)) // ROWS_PER_REQUEST,
+            "click": click,
+            "revenue": click
+            * (rng.random(len(user)) < 0.5)
+            * np.exp(rng.normal(0, 0.6, users)[user] + rng.normal(0, 0.6, len(user))),
+            # For some users, a model has the order of their items backwards.
+            "score": expit(score / 2 - 0.6 * (appeal - taste) * (rng.random(users) < 0.3)[user]),
             "other": expit((score + rng.normal(0, 1, users)[user] + rng.normal(0, 1, len(user))) / 2),
         }
     )
@@ -34,24 +42,25 @@ def clustered_log(rng, users):
 def draws(request):
     rng = np.random.default_rng(11)
     log = clustered_log(rng, DRAWS * USERS)
-    truth = day_results(log, scores={"ctr": {"a": "score", "b": "other"}}, served=True)
+    truth = day_results(log, scores=PAIRED, served=True, config=REVENUE)
     log["day"] = np.array([DAY + timedelta(draw) for draw in range(DRAWS)]).repeat(USERS * ROWS_PER_USER)
     if request.param == "weighted":
         chance = np.where(log.score < 0.4, 0.3, 0.9)
         log = log.assign(weight=1 / chance)[rng.random(len(log)) < chance]
-    source = OfflineSource(scores={"ctr": {"a": "score", "b": "other"}}, served=True)
-    return truth, results_from_logs([lambda: iter([batch_of(log)])], Config(), source).days
+    source = OfflineSource(scores=PAIRED, served=True)
+    return truth, results_from_logs([lambda: iter([batch_of(log)])], REVENUE, source).days
 
 
 @pytest.mark.parametrize(
     ("table", "metric"),
-    [("offline", "auc"), ("offline", "gauc"), ("offline", "ne"), ("online", "rate")]
-    + [("pairs", f"{name}_delta") for name in ("auc", "gauc", "ne")],
+    [("online", "rate")]
+    + [("offline", name) for name in WITH_ERRORS]
+    + [("pairs", f"{name}_delta") for name in WITH_ERRORS],
 )
 def test_95_percent_intervals_cover_93_to_97_percent(draws, table, metric):
     truth, days = draws
-    if metric.startswith("gauc") and days[0].rows < USERS * ROWS_PER_USER:
-        # Sampling changes which users enter GAUC, so its own mean is the target.
+    if metric.startswith(("gauc", "request_auc", "ndcg")) and days[0].rows < USERS * ROWS_PER_USER:
+        # Sampling changes which users and requests have both classes, so the draws' own mean is the target.
         target = np.mean([getattr(day, table)[0][metric] for day in days])
     else:
         target = getattr(truth, table)[0][metric]

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from aucwatch.pipeline.config import OfflineSource, load_config
+from aucwatch.pipeline.config import Config, OfflineSource, load_config
 from aucwatch.pipeline.metrics.engine.limits import EngineLimits
 from aucwatch.pipeline.metrics.from_logs import results_from_logs
 from aucwatch.pipeline.spark_session import spark_session
@@ -20,7 +20,7 @@ from sklearn.metrics import average_precision_score
 
 from tests.command import aucwatch, show
 from tests.needs import require
-from tests.pipeline.metrics.logs import batch_of, random_log
+from tests.pipeline.metrics.logs import batch_of, request_log
 from tests.pipeline.sources.reading import assert_measures, impressions, read
 
 CLUSTER = """
@@ -101,18 +101,19 @@ def test_a_path_gives_the_local_results(spark, folder, local):
     assert_same(shown(write_config(folder, "path", 'path = "logs/dt={date}"')), local)
 
 
-def test_many_ranges_and_shards_give_the_local_results_though_an_executor_is_killed(spark, folder):
-    log = random_log(3, 40_000)
-    log.loc[::2, "score"], log.loc[::300, "other"] = 0.25, np.nan  # a tie over several ranges, and gaps
+def test_many_windows_and_shards_give_the_local_results_though_an_executor_is_killed(spark, folder):
+    log = request_log(3, 40_000)
+    log.loc[::2, "score"], log.loc[::300, "other"] = 0.25, np.nan  # a heavy tie, and gaps
     batches = [batch_of(log[start : start + 10_000]) for start in range(0, len(log), 10_000)]
     config = load_config(write_config(folder, "killed", 'table = "logs"'))
+    config = Config(spark=config.spark, outcomes={"revenue": {}})
 
     def compute(engine, limits):
         scores = {"ctr": {"a": "score", "b": "other"}}
         source = OfflineSource(engine=engine, path="logs", served=True, scores=scores, slices=["platform"])
         parts = [lambda batch=batch: iter([batch]) for batch in batches]
         (day,), _ = results_from_logs(parts, config, source, limits=limits)
-        rows = [*day.offline, *day.slices, *day.pairs, *day.online]
+        rows = [*day.offline, *day.slices, *day.pairs, *day.slice_pairs, *day.online]
         return [{name: value for name, value in row.items() if "_buckets" not in name} for row in rows]
 
     def executor(_):  # a task's process is forked by a daemon that the executor started
@@ -132,7 +133,7 @@ def test_many_ranges_and_shards_give_the_local_results_though_an_executor_is_kil
 
     threading.Thread(target=kill_while_ranking).start()
     try:
-        found = compute("spark", EngineLimits(range_rows=5000, shard_rows=7000))
+        found = compute("spark", EngineLimits(window_bytes=2_500_000, shard_rows=7000))
     finally:
         finished.set()
     assert not Path(f"/proc/{victim}").exists()

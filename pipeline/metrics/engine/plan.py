@@ -1,0 +1,136 @@
+"""What to sum in a cohort's shards, once it is known which of its rows are good."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from .bad_rows import Screening
+from .cohorts import Cohort
+from .layout import TaskLayout
+from .score_table import NODE_KEYS
+from .task_profile import SAMPLES, Profiles
+
+_BYTES_PER_WEIGHTING = 16  # a threshold has two cells
+_BYTES_PER_THRESHOLD = 16  # the score itself, and its copies while it is sorted
+
+
+class ScoredRows(NamedTuple):
+    """A task's rows that all these columns have scored. The columns can thus be paired."""
+
+    task: TaskLayout
+    columns: tuple[str, ...]
+
+
+class Ranking(NamedTuple):
+    scored: int  # a place in `Plan.scored`
+    slicing: int
+    column: str
+
+
+class Window(NamedTuple):
+    rankings: tuple[Ranking, ...]
+    low: float = -math.inf
+    high: float = math.inf  # not included
+
+    @property
+    def slicings(self) -> list[int]:
+        return sorted({ranking.slicing for ranking in self.rankings})
+
+
+@dataclass(frozen=True)
+class Plan:
+    cohort: Cohort
+    scored: tuple[ScoredRows, ...]
+    gapless: Mapping[str, tuple[str, ...]]  # by task: the columns that have scored all its usable rows
+    gauc_weights: str
+    sampled_space: bool  # scores are chances in the log as it was sampled
+
+    def place_of(self, task: TaskLayout, *columns: str) -> int:
+        """In `scored`, for one column's metrics or for a pair's."""
+        return self.scored.index(_scored_rows(task, self.gapless[task.name], columns))
+
+    @property
+    def weightings(self) -> tuple[str | None, ...]:
+        """What a positive may weigh: 1, or its amount of an outcome."""
+        return None, *self.cohort.record_format.outcomes
+
+    def predictions(self, scores: np.ndarray, task: TaskLayout) -> np.ndarray:
+        """The chances that the scores stand for in the unsampled log.
+
+        A model that predicts p with a share w of the negatives means p / (p + (1 - p) / w) (He et al. 2014).
+        """
+        scores = scores.astype(np.float64, copy=False)
+        if not self.sampled_space or task.sampling_rate == 1:
+            return scores
+        with np.errstate(all="ignore"):  # scores outside [0, 1] get no calibration anyway
+            return scores / (scores + (1 - scores) / task.sampling_rate)
+
+
+def make_plan(
+    cohort: Cohort,
+    profiles: Profiles,
+    screenings: Mapping[str, list[Screening]],
+    gauc_weights: str,
+    *,
+    sampled_space: bool,
+) -> Plan:
+    """Columns with no gaps share their rows. One with gaps has its own, and so has each of its pairs."""
+    scored, gapless = {}, {}
+    for task in cohort.tasks:
+        wanted = {tuple(score.column for score in each.scored) for each in screenings[task.name]}
+        gapless[task.name] = tuple(
+            column
+            for column in task.columns
+            if any(column in columns for columns in wanted)
+            and not any(profile.unscored[column] for profile in profiles.by_task[task.name])
+        )
+        for columns in sorted(wanted):
+            for some in (*combinations(columns, 1), *combinations(columns, 2)):
+                scored[_scored_rows(task, gapless[task.name], some)] = None
+    return Plan(cohort, tuple(scored), gapless, gauc_weights, sampled_space)
+
+
+def _scored_rows(task: TaskLayout, gapless: tuple[str, ...], columns: tuple[str, ...]) -> ScoredRows:
+    own = tuple(column for column in task.columns if column in columns)
+    return ScoredRows(task, gapless if set(own) <= set(gapless) else own)
+
+
+def windows_of(plan: Plan, profiles: Profiles) -> Iterator[Window]:
+    """A ranking that is too large for one is cut at quantiles of its positives, the highest scores first."""
+    budget, shared, used = plan.cohort.limits.window_bytes, list[Ranking](), 0
+    for place, (task, columns) in enumerate(plan.scored):
+        for slicing in range(len(plan.cohort.segment_counts)):
+            size = _table_bytes(plan, profiles, task, slicing)
+            for ranking in (Ranking(place, slicing, column) for column in columns):
+                if size > budget:
+                    _, sample = profiles.sample(task, ranking.column, 1)
+                    yield from _score_ranges(ranking, np.sort(sample), math.ceil(size / budget))
+                    continue
+                if used + size > budget:
+                    yield Window(tuple(shared))
+                    shared, used = [], 0
+                shared.append(ranking)
+                used += size
+    if shared:
+        yield Window(tuple(shared))
+
+
+def _table_bytes(plan: Plan, profiles: Profiles, task: TaskLayout, slicing: int) -> int:
+    has_curve = slicing == 0
+    thresholds = NODE_KEYS * plan.cohort.segment_counts[slicing] + sum(
+        profile.positives + has_curve * min(SAMPLES, profile.usable)
+        for profile in profiles.by_task[task.name]
+    )
+    tallies = 1 + len(plan.weightings) + 2 * has_curve
+    return thresholds * (_BYTES_PER_THRESHOLD + tallies * _BYTES_PER_WEIGHTING)
+
+
+def _score_ranges(ranking: Ranking, sample: np.ndarray, count: int) -> Iterator[Window]:
+    edges = np.unique(sample[np.arange(1, count) * len(sample) // count] if len(sample) else sample)
+    bounds = [-math.inf, *edges.tolist(), math.inf]
+    for place in reversed(range(len(bounds) - 1)):
+        yield Window((ranking,), bounds[place], bounds[place + 1])

@@ -1,0 +1,76 @@
+"""Rows as columns that are made when first asked for, and which of them a task can use."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from ...common.jit import column_of
+from .layout import BLANK, RecordFormat, TaskLayout
+
+
+class Rows:
+    def __init__(self, count: int, column: Callable[[str], Any]) -> None:
+        """`column` gives an array, or a constant."""
+        self._count, self._column, self._columns = count, column, dict[str, np.ndarray]()
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._columns:
+            self._columns[name] = column_of(self._column(name), self._count)
+        return self._columns[name]
+
+    def where(self, wanted: np.ndarray) -> "Rows":
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
+    def take(self, index: np.ndarray) -> "Rows":
+        def column(name: str) -> np.ndarray:
+            values = self[name]
+            return values[0] if len(values) and not values.strides[0] else values.take(index)
+
+        return Rows(len(index), column)
+
+
+def field_of(records: np.ndarray, record_format: RecordFormat, name: str) -> Any:
+    """Records leave out a field that is the same in all of them."""
+    if name in (records.dtype.names or ()):
+        return np.ascontiguousarray(records[name])
+    constants = {"weight": 1.0, "amount": 0.0, "segment": np.int16(0), "named": record_format.some_named}
+    return constants[name.partition(":")[0]]
+
+
+def counted_over(rows: Rows, task: TaskLayout) -> Rows:
+    return rows.where(rows[f"label:{task.over}"] == 1) if task.over else rows
+
+
+def with_weight(rows: Rows, flawed: Collection[str]) -> Rows:
+    return rows.where(np.isfinite(rows["weight"]) & (rows["weight"] > 0)) if "weight" in flawed else rows
+
+
+def with_label(rows: Rows, task: TaskLayout, flawed: Collection[str]) -> Rows:
+    name = f"label:{task.event}"
+    return rows.where(rows[name] != BLANK) if name in flawed else rows
+
+
+def with_scores(rows: Rows, columns: Iterable[str], flawed: Collection[str]) -> Rows:
+    for name in (f"score:{column}" for column in columns):
+        if name in flawed and len(rows):
+            rows = rows.where(np.isfinite(rows[name]))
+    return rows
+
+
+def usable(rows: Rows, task: TaskLayout, flawed: Collection[str]) -> Rows:
+    return with_label(with_weight(counted_over(rows, task), flawed), task, flawed)
+
+
+def weights_of(rows: Rows, sampled: Iterable[TaskLayout]) -> np.ndarray:
+    """Row weights, raised to make up for the negatives that the `sampled` tasks dropped."""
+    weights = rows["weight"]
+    for task in sampled:
+        thinned = rows[f"label:{task.event}"] == 0
+        if task.over:
+            thinned &= rows[f"label:{task.over}"] == 1
+        weights = weights * np.where(thinned, 1 / task.sampling_rate, 1.0)
+    return weights

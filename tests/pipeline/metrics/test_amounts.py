@@ -1,0 +1,117 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from aucwatch.pipeline.config import OfflineSource
+from aucwatch.pipeline.metrics.from_logs import results_from_logs
+from aucwatch.pipeline.text import sentence
+from sklearn.metrics import roc_auc_score
+
+from tests.pipeline.metrics import reference
+from tests.pipeline.metrics.logs import (
+    PAIRED,
+    REVENUE,
+    assert_matches,
+    batch_of,
+    day_results,
+    offline,
+    request_log,
+)
+
+covariance = partial(reference.covariance, jackknife=True)
+
+
+def revenue_row(log, **settings):
+    (row,) = [
+        row
+        for row in day_results(log, config=REVENUE, served=True, **settings).online
+        if row.get("is_amount")
+    ]
+    return row
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_revenue_auc_equals_pair_counting_and_scikit_learn(seed, limits):
+    log = request_log(seed)
+    results = day_results(
+        log, config=REVENUE, scores=PAIRED, slices=["platform"], batch_rows=150, limits=limits
+    )
+    weighted = reference.by_amount(log)
+    for row in results.offline[:1] + results.slices[:3]:
+        rows = weighted[weighted.platform == row.get("value", weighted.platform)]
+        area = roc_auc_score(rows.click, rows.score, sample_weight=rows.weight)
+        assert_matches(row, {"revenue_auc": area, "revenue_auc_se": np.sqrt(covariance(rows))})
+    variances = [covariance(weighted, *columns) for columns in (["score"] * 2, ["other"] * 2)]
+    expected = {
+        "revenue_auc_delta": reference.auc(weighted) - reference.auc(weighted, "other"),
+        "revenue_auc_delta_se": np.sqrt(sum(variances) - 2 * covariance(weighted, "score", "other")),
+    }
+    assert_matches(results.pairs[0], expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_revenue_per_impression_has_an_error_clustered_by_user_and_counts_unscored_rows(seed, limits):
+    log = request_log(seed)
+    log.loc[::150, "score"] = np.nan
+    mean, error = reference.clustered_mean(log.revenue, log.weight, reference.clusters_of(log))
+    expected = {"events": (log.revenue * log.weight).sum(), "impressions": log.weight.sum()}
+    assert_matches(
+        revenue_row(log, batch_rows=150, limits=limits), expected | {"rate": mean, "rate_se": error}
+    )
+
+
+def test_nothing_depends_on_the_unit():
+    log = request_log(1)
+    cents = log.assign(revenue=log.revenue * 100)
+    row = offline(log, config=REVENUE)
+    assert_matches(
+        offline(cents, config=REVENUE), {name: row[name] for name in ("revenue_auc", "revenue_auc_se")}
+    )
+    assert revenue_row(cents)["rate_se"] == pytest.approx(100 * revenue_row(log)["rate_se"])
+
+
+def test_negative_sampling_is_undone_also_for_amounts_on_unclicked_rows():
+    log = pd.DataFrame({"click": [1, 0, 0], "score": 0.5, "revenue": [30.0, 2.0, 0.0]})
+    assert_matches(revenue_row(log, negative_sampling={"ctr": 0.1}), {"events": 50, "impressions": 21})
+
+
+def test_a_refund_is_a_negative_weight():
+    log = request_log(2)
+    log.loc[log.revenue[log.click == 1].idxmin(), "revenue"] = -5
+    assert_matches(offline(log, config=REVENUE), {"revenue_auc": reference.auc(reference.by_amount(log))})
+
+
+@pytest.mark.parametrize(
+    ("amounts", "words"),
+    [
+        (None, "no revenue AUC: rows have no such amount"),
+        ([0, 3, 0, 0], "no revenue AUC: no positive has an amount"),
+        ([5, 0, -5, 0], "no revenue AUC: negative amounts outweigh the others"),
+        ([5, 0, -4, 0], "no revenue AUC: negative amounts outweigh the others"),
+    ],
+)
+def test_a_null_has_its_reason(amounts, words):
+    log = pd.DataFrame(
+        {"user": [1, 1, 2, 2], "request": 1, "click": [1, 0, 1, 0], "score": [0.9, 0.5, 0.1, 0.3]}
+    )
+    row = offline(log.assign(revenue=amounts) if amounts else log, config=REVENUE)
+    assert (row["revenue_auc"], sentence(row["reason"])) == (None, words)
+
+
+def test_amounts_that_some_files_lack_are_unknown_and_not_0_for_those_groups_alone():
+    log = request_log(0).assign(model=["a"] * 300 + ["b"] * 100)
+    batches = [batch_of(log[:150].drop(columns="revenue")), batch_of(log[150:])]
+    (day,), _ = results_from_logs(
+        [lambda: iter(batches)], REVENUE, OfflineSource(served=True, scores={"ctr": "score"})
+    )
+    in_part, whole = (row for row in day.online if row["task"] == "revenue")
+    assert (in_part.get("rate"), sentence(in_part["reason"])) == (
+        None,
+        "part of the input lacks the amount's column",
+    )
+    assert whole["events"] == pytest.approx((log.revenue * log.weight)[300:].sum())
+    assert [row["revenue_auc"] for row in day.offline] == [
+        None,
+        pytest.approx(reference.auc(reference.by_amount(log[300:]))),
+    ]

@@ -49,15 +49,15 @@ def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None
     except AucwatchError as error:
         errors.append(with_example(error))
     errors += unusable_channels(settings)
-    stored = []
+    stored = [], set[str]()
     try:
         typer.echo(f"Store {check_store(settings)}")
-        stored = _stored_series(settings)
+        stored = _stored_names(settings)
     except StoreUrlError:
         raise
     except StoreError as error:
         errors.append(str(error))
-    for warning in name_warnings(settings, trials, stored):
+    for warning in name_warnings(settings, trials, *stored):
         log.warning("%s", warning)
     for error in errors:
         log.error("%s", settings.without_secrets(error))
@@ -68,20 +68,25 @@ def check(day: DateOption = None, config: ConfigOption = DEFAULT_CONFIG) -> None
     )
 
 
-def _stored_series(config: Config) -> list[Series]:
-    """Without creating or migrating the store."""
+def _stored_names(config: Config) -> tuple[list[Series], set[str]]:
+    """The series, and the config's own metrics that have values. Without creating or migrating the store."""
     from ..models import schema
-    from ..models.series import stored_series
+    from ..models.series import stored_metrics, stored_series
     from ..models.store import Store
+    from ..pipeline.unmatched.definitions import defined_metrics
 
     with Store(config.store.get_secret_value(), config.folder) as store:
         if store.file and not store.file.exists():
-            return []
+            return [], set()
         with store.read() as conn:
-            return stored_series(conn) if schema.stored_revision(conn) else []
+            if not (revision := schema.stored_revision(conn)):
+                return [], set()
+            is_current = revision == schema.REVISION  # an older schema may lack their column
+            return stored_series(conn), stored_metrics(conn, defined_metrics(config)) if is_current else set()
 
 
 def _describe(trial: Trial) -> Iterator[str]:
+    from ..pipeline.onboarding.understood import understood
     from ..pipeline.sources.parsing.columns import listed
     from .printing import as_table
 
@@ -93,17 +98,23 @@ def _describe(trial: Trial) -> Iterator[str]:
         read = trial.results[0].day if len(trial.results) == 1 else f"{len(trial.results)} days"
         yield f"read {sum(results.rows for results in trial.results):,} rows of {read}"
         for role in ("business_line", "model", "task"):
-            yield f"{role.replace('_', ' ')}s: {listed(sorted({row[role] for row in rows}))}"
+            if names := {row[role] for row in rows if role != "task" or not row.get("is_amount")}:
+                yield f"{role.replace('_', ' ')}s: {listed(sorted(names))}"
+    yield from understood(trial)
     if preview := trial.preview:
-        roles = {role.removeprefix("label:"): column for role, column in preview.roles.items()}
+        roles = {_shown(role): column for role, column in preview.roles.items()}
         if mapped := [
             f"{role} = {column}" for role, column in roles.items() if role.split(":")[-1] != column
         ]:
             yield f"columns: {', '.join(mapped)}"
-        rows = preview.rows.head(_ROWS_SHOWN).rename(columns=lambda name: name.removeprefix("label:"))
+        rows = preview.rows.head(_ROWS_SHOWN).rename(columns=_shown)
         yield "\n" + as_table(rows, counts=list(rows.columns)).rstrip()
     if trial.errors:
         yield "FAILED"
+
+
+def _shown(role: str) -> str:
+    return role.removeprefix("label:").removeprefix("amount:")
 
 
 def _span(days: Collection[date]) -> str:

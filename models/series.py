@@ -1,6 +1,6 @@
 """Which series the store holds. Every run asks, so this needs no pandas."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from sqlalchemy import Connection, func, select
 
 from .results import DayResults, group_of
 from .tables.metrics import OfflineMetric, OnlineMetric
+
+_ROWS_SEARCHED = 50_000  # months of results, and still a fraction of a second
 
 
 class Series(NamedTuple):
@@ -28,6 +30,17 @@ def stored_series(conn: Connection) -> list[Series]:
         spans = select(*key, func.min(table.day), func.max(table.day)).group_by(*key)
         found += [Series(*row) for row in conn.execute(spans)]
     return found
+
+
+def stored_metrics(conn: Connection, wanted: Collection[str]) -> set[str]:
+    """Those of these metrics, which have no column of their own, that the newest results give."""
+    missing = set(wanted)
+    newest = select(OfflineMetric.more_metrics).order_by(OfflineMetric.day.desc())
+    with conn.scalars(newest.limit(_ROWS_SEARCHED if missing else 0)) as rows:
+        for given in rows:
+            if not (missing := missing.difference(given or ())):
+                break
+    return set(wanted) - missing
 
 
 def series_of(source: str, days: Iterable[DayResults]) -> list[Series]:

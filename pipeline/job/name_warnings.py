@@ -6,10 +6,11 @@ from datetime import date
 from sqlalchemy import Connection
 
 from ...models import state, writes
-from ...models.series import stored_series
+from ...models.series import stored_metrics, stored_series
 from ..common.digests import digest
 from ..config import Config
 from ..unmatched import unmatched_names
+from ..unmatched.definitions import defined_metrics
 
 _STATE = "name_warnings"
 
@@ -19,6 +20,7 @@ def name_warnings(conn: Connection, config: Config, today: date) -> list[str]:
     inputs = digest(repr(config), today)
     last_inputs, warnings = json.loads(state.get(conn, _STATE) or "[null, []]")
     if inputs != last_inputs or writes.analysis_due(conn):
-        warnings = [*map(config.without_secrets, unmatched_names(config, stored_series(conn)))]
+        found = unmatched_names(config, stored_series(conn), stored_metrics(conn, defined_metrics(config)))
+        warnings = [*map(config.without_secrets, found)]
         state.put(conn, _STATE, json.dumps([inputs, warnings]))
     return warnings

@@ -13,8 +13,11 @@ from ..common.errors import AucwatchError, ConfigError, InputError, with_example
 from ..config.load import checked_config
 from ..config.write import toml
 from ..sources.parsing.columns import plain
-from .gaps import fill_gaps, join_labels
+from .definitions import Definition, name_outcomes, outcomes_of, own_metrics_of
+from .gaps import fill_gaps
+from .label_files import join_labels
 from .questions import note_questions
+from .served import take_served
 from .survey import Found, survey, unrecognised
 
 SECTIONS = {
@@ -24,6 +27,7 @@ SECTIONS = {
     "raw log": "online",
     "past experiments": "past_experiments",
 }
+_DEFINED = {"outcomes": "# An amount per impression", "metrics": "# A metric of your own"}
 _WIDTH = 100
 
 
@@ -35,6 +39,7 @@ class Draft:
 
 def draft_config(paths: Sequence[str], folder: Path, timezone: str | None = None) -> Draft:
     found, passed_over = survey(paths, folder)
+    name_outcomes([each.guess for each in found])
     sources = _sources_among(join_labels(found), passed_over)
     if not sources:
         reasons = "; ".join(map(with_example, passed_over[:3]))
@@ -46,11 +51,18 @@ def draft_config(paths: Sequence[str], folder: Path, timezone: str | None = None
         ["# `aucwatch check` shows how this config reads your files."],
         [*_comment(remark), f"timezone = {toml(zone)}"],
     ]
-    errors: list[AucwatchError] = []
     for source in sources:
         fill_gaps(source, lines)
+    take_served(sources)
+    guesses = [source.guess for source in sources]
+    shared: dict[str, Any] = {"timezone": zone, "folder": folder}
+    for section, defined in {"outcomes": outcomes_of(guesses), "metrics": own_metrics_of(guesses)}.items():
+        shared[section] = {name: definition.settings for name, definition in defined.items()}
+        blocks += [_defining_block(section, name, definition) for name, definition in defined.items()]
+    errors: list[AucwatchError] = []
+    for source in sources:
         guess, settings = source.guess, _settings(source, _name(source, sources))
-        errors += note_questions(guess, SECTIONS[guess.kind], settings, zone, folder)
+        errors += note_questions(guess, SECTIONS[guess.kind], settings, shared)
         blocks.append(_block(source, settings))
     if passed_over:
         blocks.append([line for reason in passed_over for line in _comment(f"Not used: {reason}")])
@@ -104,13 +116,24 @@ def _name(source: Found, sources: list[Found]) -> str | None:
 
 def _settings(source: Found, name: str | None) -> dict[str, Any]:
     columns = {role: column for role, column in source.guess.columns.items() if plain(column) != role}
-    settings = {"name": name, "path": source.path, "columns": columns} | source.guess.settings
+    settings = {"name": name, "path": source.path, "columns": columns | source.guess.mapped_outcomes}
+    settings |= source.guess.settings
     return {key: value for key, value in settings.items() if value}
+
+
+def _defining_block(section: str, name: str, definition: Definition) -> list[str]:
+    return [
+        _DEFINED[section],
+        f"[{section}.{name if name.isascii() else toml(name)}]",
+        *_comment(f"CHECK: {definition.doubt}" if definition.doubt else ""),
+        *(f"{key} = {toml(value)}" for key, value in definition.settings.items()),
+    ]
 
 
 def _block(source: Found, settings: dict[str, Any]) -> list[str]:
     guess = source.guess
-    lines = [f"# {guess.kind[0].upper()}{guess.kind[1:]}", f"[[{SECTIONS[guess.kind]}]]"]
+    title = f"# {guess.kind[0].upper()}{guess.kind[1:]}" + ", with a row per request" * guess.has_lists
+    lines = [title, f"[[{SECTIONS[guess.kind]}]]"]
     for key in dict.fromkeys(["name", "path", "columns", *settings, *guess.doubts]):
         lines += [line for doubt in guess.doubts.get(key, ()) for line in _comment(f"CHECK: {doubt}")]
         if key in settings:
@@ -119,7 +142,10 @@ def _block(source: Found, settings: dict[str, Any]) -> list[str]:
             lines.append(f"# {key} = {toml(guess.undecided[key])}")
     if guess.kind == "scored log" and "user" not in guess.columns:
         lines.append('# No user id was found. Add user = "..." to `columns` for GAUC and for errors by user.')
-    if guess.kind == "scored log" and ("model" in guess.columns or "{model}" in source.path):
+    if guess.kind == "scored log" and guess.requests is None:
+        lines.append('# No request id was found. Add request = "..." to `columns` for request AUC and NDCG.')
+    has_arms = "model" in guess.columns or "{model}" in source.path
+    if guess.kind == "scored log" and has_arms and "served" not in settings:
         lines.append(
             "# served = true  # if these rows are all the live traffic: they then give online rates too"
         )

@@ -1,52 +1,14 @@
-"""What a source's own columns lack: labels from another file, and names or a date from its path."""
+"""What a source's own columns lack: names or a date, which its path may give."""
 
 import re
 from datetime import date
 from typing import Any
 
-from ..config.sources import FileOptions
 from ..config.write import toml
-from ..sources.parsing.columns import listed, plain
+from ..sources.parsing.columns import listed
 from .guess import Guess
 from .survey import Found
 from .vocabulary import EVENTS, MODEL
-
-
-def join_labels(found: list[Found]) -> list[Found]:
-    """Returns all but the files that became another's labels."""
-    logs = [each for each in found if each.guess.kind in ("scored log", "raw log")]
-    unlabelled = [log for log in logs if not log.guess.columns.keys() & set(EVENTS)]
-    takers = {"label log": logs, "raw log": unlabelled}
-    return [
-        each
-        for each in found
-        if not [log for log in takers.get(each.guess.kind, ()) if _join(log.guess, each)]
-    ]
-
-
-def _join(guess: Guess, labels: Found) -> bool:
-    theirs = labels.guess
-    keys = {
-        key: other
-        for key in guess.keys
-        for other in theirs.keys
-        if guess.sample[key].words[-1] == theirs.sample[other].words[-1]
-    }
-    if not keys or guess.keys[0] not in keys:
-        return False
-    on = list(keys) if all(plain(key) == plain(other) for key, other in keys.items()) else keys
-    join = {"path": labels.path, "on": on[0] if isinstance(on, list) and len(on) == 1 else on}
-    join |= {"time": theirs.columns["time"]} if "time" in theirs.columns else {}
-    join |= {key: value for key, value in theirs.settings.items() if key in FileOptions.model_fields}
-    named_in_path = "click" if re.search("click|clk|点击", labels.path.lower()) else "conversion"
-    events = [event for event in EVENTS if event in theirs.columns] or [named_in_path]
-    events = [event for event in events if event not in guess.columns]
-    for event in events:
-        label = {"label": theirs.columns[event]} if event in theirs.columns else {}
-        guess.settings[f"join.{event}"] = join | label | {"window_days": 1 if event == "click" else 7}
-        meaning = f"does {label['label']} in this file mark a" if label else "is each row of this file a"
-        guess.doubt(f"join.{event}", f"{meaning} {event}, and is that your attribution window?")
-    return bool(events)
 
 
 def _match_tasks_to_labels(guess: Guess) -> None:

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from ..sources.parsing.columns import listed, plain
 from .sampled_column import SampledColumn, sample_auc
 from .vocabulary import EVENTS, LOOSE_WORDS, WORDS, task_of_score
 
 
-@dataclass
+@dataclass(eq=False)
 class Guess:
     sample: dict[str, SampledColumn] = field(default_factory=dict)
     kind: str = "unknown"  # or one of `draft.SECTIONS`, or "label log"
@@ -21,7 +23,12 @@ class Guess:
     doubts: dict[str, list[str]] = field(default_factory=dict)  # by the setting that they concern
     spare: list[str] = field(default_factory=list)  # columns of a few names, which no role took
     slices: list[str] = field(default_factory=list)
-    keys: list[str] = field(default_factory=list)
+    requests: "pd.Series[int] | None" = None  # a number for each sampled row's request
+    amounts: dict[str, str] = field(default_factory=dict)  # column -> the usual name of such an outcome
+    # Outcome -> column: its own, those of them that `columns` must name, and its label logs'.
+    outcomes: dict[str, str] = field(default_factory=dict)
+    mapped_outcomes: dict[str, str] = field(default_factory=dict)
+    joined_outcomes: dict[str, str] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     zone: str | None = None
     has_dates: bool = False  # in its columns, even if they cannot be read
@@ -33,14 +40,24 @@ class Guess:
         self.undecided[setting] = likeliest
         self.doubt(setting, why)
 
+    @property
+    def has_lists(self) -> bool:
+        return any(column.is_per_item for column in self.sample.values())
+
     def free(self) -> list[SampledColumn]:
-        return [column for name, column in self.sample.items() if name not in self.columns.values()]
+        taken = {*self.columns.values(), *self.amounts}
+        return [column for name, column in self.sample.items() if name not in taken]
+
+    def all_named(self, *roles: str) -> list[SampledColumn]:
+        """The columns that are called as these roles usually are, the likeliest first."""
+        columns = self.sample.values()
+        found = [each for role in roles for word in WORDS[role] for each in columns if word in each.words]
+        return list(dict.fromkeys(found))
 
     def named(self, *roles: str) -> list[SampledColumn]:
-        """The free columns that are called as these roles usually are, the likeliest first."""
-        free = self.free()
-        found = [column for role in roles for word in WORDS[role] for column in free if word in column.words]
-        return list(dict.fromkeys(found))
+        """Those of them that are free."""
+        free = set(self.free())
+        return [column for column in self.all_named(*roles) if column in free]
 
     def take(self, *roles: str, fits: Callable[[SampledColumn], bool] = lambda _column: True) -> bool:
         """Gives each role the column that is named for it. Says whether any of them has one."""

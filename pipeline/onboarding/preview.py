@@ -44,8 +44,8 @@ def first_rows(reading: Reading) -> Preview | None:
                     name: column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
                     for name, column in zip(rows.schema.names, rows.columns, strict=True)
                 }
-                if "user" in plain and pa.types.is_integer(plain["user"].type):
-                    plain["user"] = plain["user"].cast(pa.string())
+                for name in plain.keys() & {"user", "request"}:
+                    plain[name] = plain[name].cast(pa.string())
                 frame = pa.table(plain).to_pandas(integer_object_nulls=True)
                 return Preview(frame, _roles(read.specs, chunk.rows.schema.names))
     return None

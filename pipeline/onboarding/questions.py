@@ -1,7 +1,6 @@
 """Try a drafted source, and write into it what a run would ask for."""
 
 import tomllib
-from pathlib import Path
 from typing import Any
 
 from ..common.errors import AucwatchError, InputError
@@ -19,20 +18,23 @@ _EXAMPLES = {
     "percent": True,
     "decimal": ".",
     "encoding": "gb18030",
+    "not_amounts": "conversion",
 }
 
 
 def note_questions(
-    guess: Guess, section: str, source: dict[str, Any], timezone: str, folder: Path
+    guess: Guess, section: str, source: dict[str, Any], shared: dict[str, Any]
 ) -> list[AucwatchError]:
-    """Returns what would stop a run. `source` holds the settings that will be written."""
+    """Returns what would stop a run. `source` holds the settings that will be written, and `shared` the
+    rest of the config.
+    """
     errors: list[AucwatchError] = []
     if "scores" in guess.undecided or section == "past_experiments":
         return errors
     assumed: dict[str, Any] = {}
     # Read back as a config would be, since keys such as `join.click` are dotted.
     source = tomllib.loads("\n".join(f"{key} = {toml(value)}" for key, value in source.items()))
-    while error := _first_error({"timezone": timezone, "folder": folder, section: [source | assumed]}):
+    while error := _first_error(shared | {section: [source | assumed]}):
         asked = error.setting if isinstance(error, InputError) and error.setting not in source else None
         if asked in assumed:
             break

@@ -4,12 +4,15 @@ import re
 from datetime import date
 
 from ..sources.parsing.cells import TOTAL
+from ..sources.reports.amount_names import names_an_amount
+from .amount_columns import take_amounts
 from .classes import is_predicted_class, possible_scores, separation
 from .guess import Guess
+from .request_logs import take_request
 from .sampled_column import SampledColumn
 from .score_columns import named_scores, take_scores
 from .time_column import take_time
-from .vocabulary import EVENTS, LOOSE_WORDS, PEOPLE, SCORE, WORDS, words_of
+from .vocabulary import EVENTS, LOOSE_WORDS, OWN_METRIC, PEOPLE, SCORE, WORDS, words_of
 
 _USER = re.compile(r"(?:^|_)(?:user|usr|member|visitor|customer)_?(?:id|key|no|hash|uuid|idx)$|用户.*id")
 _AUC = re.compile(r"^(?!.*(?:(?:^|_)pr|_se$|std|train|delta))(?:.*_)?auc(?:_.*)?$")
@@ -17,18 +20,22 @@ _AUC = re.compile(r"^(?!.*(?:(?:^|_)pr|_se$|std|train|delta))(?:.*_)?auc(?:_.*)?
 
 def recognise(guess: Guess, path_day: date | None) -> Guess:
     """Completes a guess that has only its sample."""
-    if {"auc_delta", "online_lift"} <= {column.words[0] for column in guess.free()}:
+    words = [column.words[0] for column in guess.free()]
+    if "online_lift" in words and any(word.endswith("_delta") for word in words):
         guess.kind = "past experiments"
         return guess
     # A `line` or a `group` with many values numbers rows or queries.
     guess.take("business_line", "model", fits=lambda c: c.words[-1] not in LOOSE_WORDS or c.has_few_values)
-    guess.keys = [column.name for column in (*guess.named("key", "row")[:1], *guess.named("item")[:1])]
     guess.kind = _kind_by_names(guess) or _log_by_values(guess) or "unknown"
+    if guess.kind in ("report", "label log", "unknown"):
+        take_amounts(guess, "label log" if guess.kind == "label log" else "report")
     take_time(guess, path_day, row_level=guess.kind.endswith(" log"))
     if guess.kind == "report" or (guess.kind == "unknown" and (guess.has_dates or path_day)):
         _counts_by_values(guess)
     slices = guess.named("slice")
-    guess.slices = [column.name for column in slices] if guess.kind == "scored log" else []
+    if guess.kind == "scored log":
+        has_places = guess.has_lists and not guess.named("position")
+        guess.slices = [*(column.name for column in slices), *["position"] * has_places]
     guess.spare = [column.name for column in guess.free() if column.holds_names and column not in slices]
     if line := guess.columns.get("business_line"):
         guess.lines = [name for name in guess.sample[line].distinct if not TOTAL.fullmatch(name)]
@@ -38,7 +45,7 @@ def recognise(guess: Guess, path_day: date | None) -> Guess:
 def _kind_by_names(guess: Guess) -> str | None:
     scores = named_scores(guess)
     if _take_auc(guess):
-        guess.take("task", "auc_se", "rows", "positives", "logloss")
+        guess.take("task", "request_auc", "ndcg", "auc_se", "rows", "positives", "logloss")
         return "AUC table"
     varying = [column for column in guess.named(*EVENTS) if column.is_label and column.is_binary]
     # A log of orders may say of each row that it is one.
@@ -62,10 +69,17 @@ def _kind_by_names(guess: Guess) -> str | None:
 
 
 def _take_auc(guess: Guess) -> bool:
-    found = [column for column in guess.free() if column.matches(_AUC)]
+    # A log or a report may have such a column too.
+    has_others = not guess.named(*EVENTS, "key", "impressions", "clicks", "ctr") and (
+        guess.take("request_auc", "ndcg")
+        or any(column.matches(OWN_METRIC) and column.has_fractions for column in guess.free())
+    )
+    found = [
+        c for c in guess.free() if c.matches(_AUC) and not names_an_amount(c.words[-1].removesuffix("_auc"))
+    ]
     if not guess.take("auc", "gauc") and found:
         guess.take_by_values("auc", *found)
-    return guess.take("auc", "gauc")
+    return guess.take("auc", "gauc") or has_others
 
 
 def _take_labels(guess: Guess, *, any_values: bool) -> bool:
@@ -117,7 +131,11 @@ def _log(guess: Guess) -> str:
     if not guess.take("user") and (users := [column for column in guess.free() if column.matches(_USER)]):
         guess.take_by_values("user", *users)
     guess.take("weight")
-    return "scored log" if take_scores(guess) else "raw log"
+    take_amounts(guess, "log")
+    if not take_scores(guess):
+        return "raw log"
+    take_request(guess)
+    return "scored log"
 
 
 def _name_positive(guess: Guess, event: str) -> None:

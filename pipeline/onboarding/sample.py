@@ -14,10 +14,9 @@ from ..config.sources import Input
 from ..sources.formats.file import File
 from ..sources.formats.loading import columns_of, loads
 from ..sources.formats.read_spec import ReadSpec
-from ..sources.parsing.cells import Column, is_list, pc
 from ..sources.parsing.columns import ColumnSpec, ColumnSpecs
-from ..sources.parsing.lists import by_item
 from .guess import Guess
+from .request_logs import take_items
 from .sampled_column import SampledColumn
 from .vocabulary import WORDS, words_of
 
@@ -47,8 +46,8 @@ def sample_of(file: File) -> Guess:
     dates = [
         name for name, value in file.fields if file.day and value.replace("-", "") in f"{file.day:%Y%m%d}"
     ]
-    rows = _as_items(rows, file.name)
     guess.sample = {name: SampledColumn(name, rows[name]) for name in rows.schema.names if name not in dates}
+    take_items(guess, rows, file.name)
     return guess
 
 
@@ -100,25 +99,3 @@ def _rows_in_unknown_encoding(file: File, guess: Guess) -> pa.RecordBatch:
                 guess.doubt("encoding", f"with this, the header has the word {min(words)}")
                 return rows
     return _rows(file, {"encoding": "latin-1"})
-
-
-def _as_items(rows: pa.RecordBatch, origin: str) -> pa.RecordBatch:
-    """A log whose label is a list has a row per request. Lists of other lengths are not about its items."""
-    lists: dict[str, Column] = {name: rows[name] for name in rows.schema.names if is_list(rows[name])}
-    named = [
-        name for name in rows.schema.names if {*words_of(name)} & {*WORDS["click"], *WORDS["conversion"]}
-    ]
-    labels = [
-        name
-        for name in named or lists
-        if name in lists and (items := SampledColumn(name, lists[name].flatten())).distinct and items.is_label
-    ]
-    if not labels:
-        return rows
-    lengths = pc.list_value_length(lists[labels[0]])
-    others = [
-        name
-        for name in rows.schema.names
-        if name not in lists or pc.all(pc.equal(pc.list_value_length(lists[name]), lengths)).as_py()
-    ]
-    return by_item(rows, {"label": labels[0]} | {f"other:{name}": name for name in others}, origin)

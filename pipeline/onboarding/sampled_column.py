@@ -1,16 +1,18 @@
 """What the first values of a column could be."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..sources.parsing.amounts import read_amounts
 from ..sources.parsing.cells import BadValueError, Column, decoded, is_text, trimmed
 from ..sources.parsing.labels import read_labels
 from ..sources.parsing.numbers import read_numbers
-from .vocabulary import ID, WORDS, words_of
+from .vocabulary import ID, WORDS, singular, words_of
 
 UNREADABLE = (BadValueError, pa.ArrowException)
 _FEW_NAMES = 50
@@ -19,8 +21,11 @@ _COUNT = r"\d{1,3}(?:[,. '’]\d{3})+|\d{1,12}"
 
 
 class SampledColumn:
-    def __init__(self, name: str, values: Column) -> None:
-        self.name, self.words = name, words_of(name)
+    def __init__(self, name: str, values: Column, *, is_per_item: bool = False) -> None:
+        """`is_per_item` is for the entries of a request's list, whose name is often a plural."""
+        self.name, self.words, self.is_per_item = name, words_of(name), is_per_item
+        if is_per_item:
+            self.words = (*self.words, *map(singular, self.words))
         self.values = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
     def matches(self, pattern: re.Pattern[str]) -> bool:
@@ -53,6 +58,14 @@ class SampledColumn:
         except UNREADABLE:
             return _NO_NUMBERS
         return numbers[np.isfinite(numbers)]
+
+    @cached_property
+    def amounts(self) -> "pd.Series[float] | None":
+        """By row, under whichever decimal mark reads them: a run asks if both do."""
+        for decimal in ".,":
+            with suppress(*UNREADABLE):
+                return read_amounts(self.values, decimal).to_pandas()
+        return None
 
     @cached_property
     def counts(self) -> "pd.Series[float]":

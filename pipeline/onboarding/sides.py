@@ -15,7 +15,9 @@ from .trial import Trial
 _GAPS_SHOWN = 5
 
 
-def name_warnings(config: Config, trials: Sequence[Trial], stored: Sequence[Series]) -> list[str]:
+def name_warnings(
+    config: Config, trials: Sequence[Trial], stored: Sequence[Series], stored_metrics: set[str]
+) -> list[str]:
     """What a run would warn of. A trial may have read one day, so the store speaks for the others."""
     series, known_from = [], date.min
     for trial in trials:
@@ -24,7 +26,9 @@ def name_warnings(config: Config, trials: Sequence[Trial], stored: Sequence[Seri
         series += [*earlier, *series_of(source.name, trial.results)]
         if trial.results and not (trial.read_whole or earlier):
             known_from = max(known_from, trial.results[0].day)
-    return unmatched_names(config, series, known_from=known_from)
+    offline = [row for trial in trials for results in trial.results for row in results.offline]
+    metrics = {name for name in config.all_metrics if any(row.get(name) is not None for row in offline)}
+    return unmatched_names(config, series, metrics | stored_metrics, known_from=known_from)
 
 
 def _as_configured(series: Series, source: SourceConfig) -> Series:
@@ -91,7 +95,8 @@ def _gaps(trials: Sequence[Trial]) -> Iterator[str]:
         yield "An [[online]] source wins over served rows where both give a rate. The widest gaps:"
     for gap, (day, line, model, task), claim in sorted(gaps, key=lambda gap: -abs(gap[0]))[:_GAPS_SHOWN]:
         sides = [
-            f"{name} {row['rate']:.3%}" + (f" of {row['trials']:,.0f}" if row.get("trials") else "")
+            f"{name} {row['rate']:{'.4g' if row.get('is_amount') else '.3%'}}"
+            + (f" of {row['trials']:,.0f}" if row.get("trials") else "")
             for name, row in (claim[False], claim[True])
         ]
         yield f"  {day} {line} {model} {task}: {sides[0]}, {sides[1]} ({gap:+.1%})"

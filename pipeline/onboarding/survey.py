@@ -92,6 +92,8 @@ def _joined(group: list[Found], everything: set[str], folder: Path) -> list[Foun
         matched & everything != own or ("*" in path and not matched <= everything and "{date" not in path)
     ):
         return group
-    guess = min((found.guess for found in group), key=lambda guess: len(guess.undecided))
+    guess = min(
+        (found.guess for found in group), key=lambda guess: (len(guess.undecided), -len(guess.amounts))
+    )
     guess.lines = list(dict.fromkeys(line for found in group for line in found.guess.lines))
     return [Found(path, guess, files)]

@@ -5,6 +5,8 @@ from functools import lru_cache
 
 from ..sources.parsing.columns import plain
 
+_REQUESTS = """request request_id req_id requestid reqid pv_id pvid search_id srch_id query_id qid
+    slate_id list_id rec_id page_view_id pageview_id trace_id 请求id 请求编号"""
 _WORDS = {
     "time": """time timestamp ts event_time event_ts impression_time imp_time log_time request_time
         req_time server_time expose_time datetime paid_at pay_time order_time conversion_time
@@ -48,13 +50,17 @@ _WORDS = {
         offline_auc 离线auc auc值""",
     "auc_se": "auc_se auc_stderr auc_std_err",
     "gauc": "gauc group_auc uauc",
+    "request_auc": "request_auc req_auc",
+    "ndcg": "ndcg",
     "rows": "rows n samples n_samples num_samples sample_count 样本数 样本量",
     "positives": "positives n_pos num_positives pos 正样本数",
     "logloss": "logloss log_loss",
     "slice": "position pos slot platform os device device_type country region 位置 坑位 平台",
-    "key": "request_id req_id impression_id imp_id click_id trace_id pv_id pvid log_id 请求id 曝光id",
+    "position": "position pos slot 位置 坑位",
+    "request": f"{_REQUESTS} impression_id",  # some logs call a whole list an impression
+    "key": f"{_REQUESTS} impression_id imp_id click_id log_id 曝光id",
     "row": "id row_id sample_id event_id uuid",
-    "item": "item_id item ad_id sku_id product_id 商品id",
+    "item": "item_id item ad_id sku_id product_id video_id doc_id 商品id",
 }
 WORDS = {role: words.split() for role, words in _WORDS.items()}
 EVENTS = ("click", "conversion")
@@ -66,6 +72,9 @@ LOOSE_WORDS = frozenset(
 ID = re.compile(r"(?:^|_)(?:[ug]?u?id|key|no|index|idx|hash|phone|unnamed.*)$|[^a-z]id$|编号")
 PEOPLE = re.compile(r"(?:^|_)(?:uv|users|visitors|reach)(?:_|$)|人数")  # counts of these are no traffic
 MODEL = re.compile("model|variant|experiment|campaign|ad_?(?:group|set)|模型|实验")
+OWN_METRIC = re.compile(
+    r"^(?:recall|precision|hit_?rate|mrr|map|(?:ndcg|hr|hit)(?=.*\d))(?:_?(?:@|at)?_?\d+)?$"
+)
 TIME = re.compile("time|date|day|hour|_at$|ts$|时间|日期")
 SCORE = re.compile(
     r"^p_|^p\d?$|^p(?:ctr|cvr|ctcvr)|^y_?hat|score|pred|prob(?!lem)|logit|^decision"
@@ -92,6 +101,11 @@ def words_of(name: str) -> tuple[str, ...]:
     `CTR (%)`, `Impr.` and `userId:token` are ctr, impr and user_id; `t.click` is t_click, then click.
     """
     return tuple(dict.fromkeys(filter(None, (_word(name), _word(name.rpartition(".")[2]))))) or ("",)
+
+
+def singular(word: str) -> str:
+    """`item_ids` and `items_id` are item_id, but `pos`, `ms` and `class` stay."""
+    return re.sub(r"(?<=[a-z][a-np-rt-z])s(?=_|$)", "", word)
 
 
 def model_in(name: str) -> str:

@@ -1,15 +1,22 @@
 """Warnings about names that match nothing, for `run` and `check`. None of this needs numpy or pandas."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 from ...models.series import Series
 from ..config import Config
+from .definitions import unused_definitions
 from .entries import unmatched_entries
 from .sides import unmatched_sides
 
 
-def unmatched_names(config: Config, series: Sequence[Series], *, known_from: date = date.min) -> list[str]:
-    """`series` may lack names that were last used before `known_from`."""
-    warnings = [*unmatched_sides(config, series), *unmatched_entries(config, series, known_from)]
+def unmatched_names(
+    config: Config, series: Sequence[Series], metrics: Collection[str], *, known_from: date = date.min
+) -> list[str]:
+    """`series` may lack names that were last used before `known_from`. `metrics` have had values."""
+    warnings = [
+        *unmatched_sides(config, series),
+        *unmatched_entries(config, series, known_from),
+        *unused_definitions(config, series, metrics),
+    ]
     return list(dict.fromkeys(warnings))

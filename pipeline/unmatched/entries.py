@@ -1,7 +1,7 @@
 """Config entries that name a line, model or task which has no results."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -83,7 +83,8 @@ def _experiments(config: Config, known: _Known) -> Iterator[str]:
         of_line = known.in_line(line)
         for model in (experiment.baseline, *experiment.challengers):
             yield from of_line.missing(entry, "model", model, sure=sure)
-        yield from of_line.missing(entry, "task", experiment.task, sure=sure)
+        of_tasks = replace(of_line, series=[each for each in of_line.series if each.task in config.all_tasks])
+        yield from of_tasks.missing(entry, "task", experiment.task, sure=sure)
 
 
 def _scores(source: SourceConfig, known: _Known) -> Iterator[str]:

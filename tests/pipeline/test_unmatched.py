@@ -178,3 +178,14 @@ def test_a_warning_follows_the_config_and_the_inputs(tmp_path):
     put(tmp_path, "auc.csv", daily("feed/dnn_v1 feed/dnn_v2", auc=0.7))
     put(tmp_path, "report.csv", daily("feed/dnn_v1 feed/dnn_v2", impressions=1000, clicks=50))
     assert warnings("run", config) == []
+
+
+def test_an_outcome_or_metric_that_no_source_gives_is_warned_of(tmp_path):
+    defined = '[outcomes.revenue]\ncolumn = "gmv"\n[metrics.recall]\n'
+    config = site(tmp_path, settings=defined + TABLE + REPORT)
+    outcome, metric = said_by_both(config)
+    assert "'revenue'; is there a column 'gmv'?" in outcome
+    assert "the metric 'recall'" in metric
+    put(tmp_path, "auc.csv", daily("feed/dnn_v1", auc=0.7, recall=0.2))
+    put(tmp_path, "report.csv", daily("feed/dnn_v1", impressions=1000, clicks=50, gmv=12.5))
+    assert said_by_both(config) == []

@@ -153,7 +153,7 @@ def _amount(rows: pd.DataFrame, name: str, groups: np.ndarray, max_excluded: flo
     """A sum says nothing of its spread, so the error is left to be learnt from day-to-day noise."""
     amounts, impressions = rows[name], rows.get("impressions", pd.Series(np.nan, rows.index))
     total, trials = _sum(amounts, groups), _sum(impressions, groups)
-    # From a file that lacks the column. A row that lacks impressions too may be of any size.
+    # Not a blank, which is 0 by now. A row that lacks impressions too may be of any size.
     lacking = (_share(impressions, amounts.isna(), groups) > max_excluded) | (
         (amounts.isna() & impressions.isna()).groupby(groups).any()
     )

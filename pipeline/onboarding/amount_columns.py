@@ -53,7 +53,11 @@ def _holds_amounts(guess: Guess, column: SampledColumn, outcome: str, kind: str,
     if kind == "report":
         has_numbers = column.text.str.contains(r"\d").any() and not column.text.str.endswith("%").any()
         return bool(has_numbers and is_sure)
-    if (amounts := column.amounts) is None or (guess.has_lists and not column.is_per_item):
+    if (amounts := column.amounts) is None:
+        return False
+    if guess.has_lists and not column.is_per_item:
+        if is_sure:
+            guess.doubt("columns", f"{column.name} is not used: an outcome needs an amount for each item")
         return False
     given = amounts[amounts != 0]
     is_flag = len(given) and (given == 1).all()

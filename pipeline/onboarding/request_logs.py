@@ -19,7 +19,7 @@ _LONGEST_USUAL_LIST = 2000  # an id with more rows names a kind of request
 def take_items(guess: Guess, rows: pa.RecordBatch, origin: str) -> None:
     """If the rows are requests, the sample becomes their items. Lists of other lengths are features."""
     lists = {
-        name: SampledColumn(name, rows[name].flatten(), is_per_item=True)
+        name: SampledColumn(name, pc.list_flatten(rows[name]), is_per_item=True)
         for name in guess.sample
         if is_list(rows[name])
     }

@@ -111,6 +111,7 @@ def _of_task(guess: Guess, task: str, columns: list[SampledColumn], positives: l
     models = {model_of(column): column.name for column in columns}
     names_no_model = "model" in guess.columns or columns[0] in positives or columns[0].name in models
     if len(models) == len(columns) and "" not in models and not (lone and names_no_model):
+        models = _with_own_endings(models)
         pattern = _pattern(models, list(guess.sample))
         if not lone and not (pattern and all(column.is_probability for column in columns)):
             guess.doubt("scores", f"is each of {names_of(columns)} the score of a model?")
@@ -128,6 +129,15 @@ def _of_task(guess: Guess, task: str, columns: list[SampledColumn], positives: l
     if not lone:
         guess.doubt("scores", f"the {task} score could also be {names_of(c for c in columns if c != chosen)}")
     return chosen.name
+
+
+def _with_own_endings(models: dict[str, str]) -> dict[str, str]:
+    """Beside `pctr_dnn`, the last word of `pctr_clip_rank` belongs to the model's name."""
+    around = [name.partition(model) for model, name in models.items()]
+    beginnings, endings = ({parts[side] for parts in around} for side in (0, 2))
+    if len(beginnings) == 1 and "" not in beginnings and "" in endings and all(parts[1] for parts in around):
+        return {model + ending: before + model + ending for before, model, ending in around}
+    return models
 
 
 def _pattern(models: dict[str, str], found: list[str]) -> str | None:

@@ -8,7 +8,7 @@ def positive_unmatched(event: str) -> str:
 
 
 def amount_in_some_files() -> str:
-    return _("some of the report's files lack this amount")
+    return _("some of the report's files lack this amount, or hold a spreadsheet error in its place")
 
 
 def amount_without_impressions() -> str:

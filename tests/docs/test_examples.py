@@ -178,6 +178,24 @@ def test_a_reports_rows_add_up_without_its_total(code, tmp_path):
     assert fields(ran(site, 13).show("online"), "model", "impressions", "clicks") == [("dnn_v1", 12_000, 480)]
 
 
+@example("data-sources", "platform,impressions,gmv")
+def test_a_reports_amounts_add_up(code, tmp_path):
+    (config,) = [each for page, each in EXAMPLES if page == "data-sources" and '"sales.csv"' in each]
+    (tmp_path / "sales.csv").write_text(code)
+    shown = ran(Site(tmp_path, config), 13).show("online")
+    assert fields(shown, "revenue", "revenue_per_impression") == [(1200, 0.1)]
+
+
+example("data-sources", '"sales.csv"')  # the test above runs it
+
+
+@example("data-sources", "Recall@50")
+def test_a_table_may_give_only_a_metric_of_ones_own(code, tmp_path):
+    site = Site(tmp_path, code)
+    site.write("eval.csv", report_rows([1]).assign(**{"Recall@50": 31.5}))
+    assert fields(ran(site).show("offline"), "auc", "recall_at_50") == [(None, 31.5)]
+
+
 ONE_MODEL = '\nvalues = { business_line = "feed", model = "dnn" }'
 
 

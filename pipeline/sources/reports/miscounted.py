@@ -50,7 +50,7 @@ def refuse_apparent_amounts(rows: pd.DataFrame, config: Config, source: SourceCo
         header, event = str(source.columns.get(given.role, given.role)), given.task.event
         # More clicks than impressions fail their own day, with another likely cause.
         if event not in (*source.not_amounts, "click") and (sign := _sign_of_amounts(rows, given, header)):
-            raise _in_doubt(rows["origin"][rows[given.role].idxmax()], header, event, sign)
+            raise _in_doubt(rows["origin"].iloc[int(rows[given.role].argmax())], header, event, sign)
 
 
 def _given(roles: Mapping[str, str] | pd.DataFrame, config: Config) -> Iterator[_Given]:

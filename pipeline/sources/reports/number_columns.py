@@ -17,6 +17,7 @@ from ..parsing.numbers import decimal_mark, parse_numbers, read_numbers
 
 WHOLE = ("impressions", "clicks", "rows", "positives")
 _THREE_DIGITS_AFTER_MARK = r"^[+−-]?[1-9]\d?\d?[.,]\d{3}$"
+_BROKEN_FORMULA = r"#(?:DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!)"  # unknown, where a blank is 0
 _PRICED_TO_A_THOUSANDTH = r"[$£¥].*\."  # as ad platforms do; other money never has three decimals
 
 
@@ -59,6 +60,7 @@ def number_columns(
                 raise InputError(f"{where} holds percentages, but {role} is the day's sum of an amount")
             found[role] = np.where(np.isnan(values), 0, values)
             if role in written:
+                found[role][has(column, _BROKEN_FORMULA)] = np.nan
                 found[f"currency_{role}"] = currencies(written[role]).to_pandas()
         elif role in kinds.counts:
             if signed.any():

@@ -15,6 +15,7 @@ _DAY = r"20\d\d\D?(?:0[1-9]|1[0-2])\D?[0-3]\d"
 _DATE = re.compile(rf"(?<!\d){_DAY}(?:(?!\D?{_DAY})(?:\D?\d\d){{2,3}})?(?!\d)")  # with its time, if any
 _EXPORTED_WITHIN_DAYS = 3  # of its last day, for 0313 in a name to be a date and not an account
 _MOST_REVISED = 0.5  # a count that falls below this share may be late rows, to be added
+_SUMMING_ERROR = 1e-6  # relative, between the same amounts in 32 and in 64 bits
 _NO_COINCIDENCE = 100  # impressions; different traffic can agree on fewer
 
 
@@ -79,7 +80,7 @@ def _signs(
     # A file that holds days after its date is named for a partition, and not for the day of its export.
     reissued = same_series & (old["stamp"].str[:8] < new["stamp"].str[:8]) & old["stamped_after"]
     is_later = reissued | (old["reaches"] < new["reaches"])
-    amounts_differ = (~np.isclose(old[amounts], new[amounts].fillna(old[amounts]))) & old[amounts].notna()
+    amounts_differ = (new[amounts] - old[amounts]).abs() > _SUMMING_ERROR * old[amounts].abs()
     return {
         "copied": equal
         & (same_series | (not is_count) | (before == 0))

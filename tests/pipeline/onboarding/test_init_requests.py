@@ -86,6 +86,14 @@ def test_a_row_per_request_gives_request_metrics_and_revenue_with_no_edit(tmp_pa
     assert_request_auc_and_revenue(config)
 
 
+def test_a_whole_requests_amount_is_left_out(tmp_path):
+    record = {"time": "2026-03-12", "click": [0, 1, 0], "pctr": [0.1, 0.3, 0.2], "revenue": 12.5}
+    put(tmp_path, "in/r.jsonl", json.dumps(record) + "\n")
+    config, written = init(tmp_path)
+    assert "outcomes" not in written
+    assert "revenue is not used" in config.read_text()
+
+
 def test_a_flat_log_does_too_and_check_says_what_it_understood(tmp_path):
     config, written = init(tmp_path, log=ROWS)
     assert written["offline"][0]["columns"] == {"request": "req_id"}

@@ -75,7 +75,11 @@ def test_a_folder_of_a_teams_files_runs_with_the_config_that_init_writes(tmp_pat
 
 def test_a_score_column_per_model_and_a_line_per_file_are_recognised(tmp_path):
     for line, rows in ROWS.groupby("business_line"):
-        put(tmp_path, f"replay/{line}.csv", rows[["time", "click"]].assign(p_dnn=rows["pctr"], p_din=0.5))
+        put(
+            tmp_path,
+            f"replay/{line}.csv",
+            rows[["time", "click"]].assign(p_dnn=rows["pctr"], p_clip_rank=0.5),
+        )
     (source,) = init(tmp_path, "replay/ads.csv", "replay/feed.csv")[1]["offline"]
     assert (source["path"], source["scores"]) == ("replay/{business_line}.csv", {"ctr": "p_{model}"})
 

@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pandas as pd
 import pytest
 from aucwatch.pipeline.common.errors import InputError
@@ -110,9 +112,15 @@ def test_a_file_that_lacks_the_amount_does_not_make_it_zero(tmp_path):
     }
     found = revenue(tmp_path, files, "events rate reason", more='overlap = "add"\ncolumns.revenue = "gmv"')
     assert found == {
-        KEY: (None, None, "some of the report's files lack this amount"),
+        KEY: (None, None, ANY),
         ("2026-03-13", "feed", "a"): (14, 0.02, None),
     }
+    assert "files lack this amount" in found[KEY][2]
+
+
+def test_a_broken_formula_is_no_blank(tmp_path):
+    text = "time,model,os,impressions,revenue\n20260312,a,ios,700,30\n20260312,a,web,300,#REF!"
+    assert revenue(tmp_path, text, "events rate") == {KEY: (None, None)}
 
 
 @pytest.mark.parametrize("more", ["", 'overlap = "add"', 'overlap = "latest"'])

@@ -12,22 +12,28 @@ from aucwatch.pipeline.common import buckets
 
 from .alert_histories import Line
 
-BUYERS_PER_DAILY_ORDER = 30
 MEAN_CUSTOMER_DAYS = 90
+# What each buyer usually spends on an order.
+SPENDING = {
+    "mild": lambda rng, buyers: rng.lognormal(0, 0.5, buyers),
+    "lognormal": lambda rng, buyers: rng.lognormal(0, 1.5, buyers),
+    "pareto": lambda rng, buyers: 1 + rng.pareto(1.5, buyers),
+}
 
 
 @dataclass(frozen=True)
 class Shop:
-    tail: str  # of what a buyer spends on an order: "lognormal" (sigma 1.5) or "pareto" (alpha 1.5)
+    tail: str  # a key of `SPENDING`
     orders: int  # a day, on the whole line
     from_logs: bool  # otherwise from a report, which gives no errors
+    days_between: int = 30  # an average buyer's orders, roughly
 
 
 def revenue(line: Line, shop: Shop, factor: np.ndarray | float = 1.0) -> pd.DataFrame:
     """A row for each model and day with traffic. Orders follow CTR, and `factor` multiplies their value."""
     rng, (models, days) = line.rng, line.rate.shape
-    buyers = shop.orders * BUYERS_PER_DAILY_ORDER
-    spend = rng.lognormal(0, 1.5, buyers) if shop.tail == "lognormal" else 1 + rng.pareto(1.5, buyers)
+    buyers = shop.orders * shop.days_between
+    spend = SPENDING[shop.tail](rng, buyers)
     appetite = rng.lognormal(0, 0.7, buyers) * np.minimum(spend, 50) ** 0.4
     joined = rng.uniform(-2 * MEAN_CUSTOMER_DAYS, days, buyers)
     stay = rng.uniform(0, 2 * MEAN_CUSTOMER_DAYS, buyers)

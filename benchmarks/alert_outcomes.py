@@ -14,12 +14,12 @@ from aucwatch.pipeline.alerts.detect import detect
 from aucwatch.pipeline.alerts.incidents import Incident
 from aucwatch.pipeline.config import Config
 
-from .alert_amounts import Shop, further_metrics, revenue
+from .alert_amounts import SPENDING, Shop, further_metrics, revenue
 from .alert_frames import history, stored, with_amounts
 from .alert_histories import DAYS, HARMLESS, Line, World, add_sales_event, quiet_line, simulate
 
 WORLD = World()
-SHOPS = [Shop(*each) for each in product(("lognormal", "pareto"), (40, 2000), (True, False))]
+SHOPS = [Shop(*each) for each in product(SPENDING, (40, 2000), (True, False))]
 A_A = ("even_split", "small_arm", "ramp", "side_by_side")
 REVENUE_FAULTS = {"clickbait": 0.81 / 1.08, "revenue_down": 0.7, "clicks_down": 1.0}  # each order's value
 METRIC_FAULTS = {

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common import buckets
 from ..stats.arrays import Flags, Floats
 from ..stats.history import SourceHistory
 from ..stats.noise.trailing import Change, Window
@@ -31,18 +32,43 @@ def amount_values(source: SourceHistory, sign: int, excluded: Flags, maturity: i
     if source.basis == "served":
         # A small arm has seldom met its big spenders, and so understates its error. The line has met them.
         own = source["rate_se"] ** 2
-        variances = np.fmax(own, np.nansum(shares**2 * own, axis=0) / shares) * slope**2
+        of_line = np.nansum(shares**2 * own, axis=0) / (unit**2 + np.nansum(shares * amounts, axis=0) ** 2)
+        variances = np.fmax(own * slope**2, of_line / shares)
     else:
         variances = REPORTED_SD**2 / shares
         amounts[(amounts == 0) & (volume < MIN_SHARE_FOR_ZERO * volume.max(axis=0))] = np.nan
     daily = DailyValues.of(source, np.arcsinh(sign * amounts / unit), variances, volume)
-    return replace(daily, buckets=source["rate_buckets"], slope=slope)
+    return replace(daily, buckets=source["rate_buckets"], slope=slope, is_amount=True)
 
 
 def _unit(amounts: Floats) -> float:
     """From the first day that has an amount, so that no day's value depends on a later one."""
     sizes = np.where(abs(amounts) > 0, abs(amounts), np.inf).min(axis=0)
     return UNIT_SHARE * next(iter(sizes[np.isfinite(sizes)].tolist()), np.nan)
+
+
+def error_by_user(
+    daily: DailyValues, model: int | None, against: int | None, window: Window, level_days: int
+) -> float:
+    """Of the window's mean less that of the days before, by the jackknife over user buckets; 0 without any.
+
+    A spender who is there throughout cancels, and one who comes or goes counts in full.
+    """
+
+    def influence(days: slice) -> Floats:
+        volume = np.where(np.isfinite(daily.values[:, days]), daily.volume[:, days], 0)
+        if model is None:
+            weights = volume / volume.sum()
+        else:
+            signs = (np.arange(len(volume)) == model) * 1.0 - (np.arange(len(volume)) == against)
+            weights = signs[:, None] * (volume > 0) / np.maximum((volume > 0).sum(axis=1, keepdims=True), 1)
+        by_day = np.array([daily.influences(each, days) for each in range(len(volume))])
+        return np.nansum(weights[:, :, None] * by_day, axis=(0, 1))
+
+    before = slice(max(window.began - level_days, 0), window.began)
+    return float(
+        np.sqrt(buckets.variance(influence(slice(window.first, window.last + 1)) - influence(before)))
+    )
 
 
 class AmountLevel(NamedTuple):

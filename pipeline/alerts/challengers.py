@@ -11,6 +11,7 @@ from ..common.metric import Metric
 from ..config.experiments import Experiment
 from ..stats.arrays import WEEK, Flags, Floats
 from ..stats.experiments import find_experiments
+from ..stats.intervals import normal_score
 from ..stats.mean_difference import sequential_mean
 from ..stats.noise.trailing import Change, Residuals
 from ..stats.source_choice import PREFERRED_BASES
@@ -94,7 +95,9 @@ def difference(monitor: Monitor, launch: Launch, days_before: int = 0) -> Differ
     used, noise = np.where(launch.usable, gaps, np.nan)[days], parameters.noise
     by_bucket = daily.influences(launch.model, days) - daily.influences(launch.baseline, days)
     running = sequential_mean(used, sampling[days] * (not parameters.guesses_errors), by_bucket, noise)
-    running[:, np.cumsum(np.isfinite(used)) < parameters.min_launch_days] = np.nan
+    if parameters.guesses_errors:  # then the days' own scatter is all that is known: Student's t
+        running[2] = normal_score(running[0] / running[1], np.cumsum(np.isfinite(used)) - 1)
+    running[:, running[1] > parameters.max_se] = np.nan
     residuals = Residuals(gaps, noise.persistent_variance(sampling), sampling + noise.sd**2)
     return Difference(monitor, residuals, running[:, launch.days.start - days.start :])
 

@@ -34,6 +34,7 @@ class DailyValues:
     metric: Metric | None = None  # set for a watched offline metric
     buckets: NDArray[np.object_] | None = None  # a rate's influence by user bucket, packed
     slope: Floats | None = None  # of `values` against that rate
+    is_amount: bool = False
 
     @classmethod
     def of(cls, source: SourceHistory, values: Floats, variances: Floats, volume: Floats) -> Self:
@@ -51,6 +52,15 @@ class DailyValues:
             paired = self.source.paired_se(self.metric.name, model, other) * gain_factor(self.metric)
             variance = np.where(np.isfinite(paired), paired**2, variance)
         return self.values[model] - self.values[other], variance
+
+    def mean(self, shares: Floats) -> Floats:
+        """Over the models. Amounts are added up first, or the mean would fall as big spenders are split up."""
+        values = np.nan_to_num(self.values)
+        return (
+            np.arcsinh((shares * np.sinh(values)).sum(axis=0))
+            if self.is_amount
+            else (shares * values).sum(axis=0)
+        )
 
     def influences(self, model: int, days: slice) -> Floats:
         """On `values`, as days by user buckets; zeros where there are none."""

@@ -168,7 +168,7 @@ class Monitor:
         """
         shares = np.where(self.present & self._normal, self.daily.volume, 0)
         shares = shares / shares.sum(axis=0)
-        mean = (shares * np.nan_to_num(self.daily.values)).sum(axis=0)
+        mean = self.daily.mean(shares)
         weights = shares if self.source.basis == "shared" else shares**2
         variance = (weights * self.daily.variances).sum(axis=0)
         return mean, variance, *weekday_effects(np.where(self._line_normal, mean, np.nan))

@@ -1,6 +1,7 @@
 """The `[alerts]` settings, as the parameters of each detector."""
 
 from dataclasses import dataclass, replace
+from math import inf
 from typing import NamedTuple
 
 from ..config.alerts import AlertSettings
@@ -23,9 +24,10 @@ FURTHER_METRIC_Z = 0.5  # added for each metric but the first, so that watching 
 
 # A big spender can make any one day of an amount, and some of them make two.
 MIN_AMOUNT_DAYS = 3
-# A report shows nothing of its users, and those who return keep one arm ahead for weeks.
+# A report shows nothing of its users, and those who return keep one arm ahead for weeks. As they come and
+# go it also drifts, so only steps are looked for.
 REPORTED_AMOUNT_AUTOCORRELATION = 0.8
-MIN_REPORTED_LAUNCH_DAYS = 5  # the scatter of fewer days says too little about the noise
+MAX_REPORTED_AMOUNT_SE = 0.2  # an amount that is noisier than this is made by a handful of people
 
 
 class _Variability(NamedTuple):
@@ -48,7 +50,7 @@ class DetectorParameters:
     min_drift: float
     z: float
     min_days: int = 1  # the latest, each of which must show the shift
-    min_launch_days: int = 1
+    max_se: float = inf  # of a change that is believed
     guesses_errors: bool = False  # the variances say only which days are noisier than others
 
 
@@ -78,7 +80,7 @@ def amount_detectors(settings: AlertSettings, *, has_errors: bool) -> Detectors:
         if has_errors:
             return amount
         noise = replace(amount.noise, autocorrelation=REPORTED_AMOUNT_AUTOCORRELATION, is_guess=True)
-        return replace(amount, noise=noise, min_launch_days=MIN_REPORTED_LAUNCH_DAYS, guesses_errors=True)
+        return replace(amount, noise=noise, min_drift=inf, max_se=MAX_REPORTED_AMOUNT_SE, guesses_errors=True)
 
     return Detectors._make(map(adapted, rate_detectors(settings)))
 

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
-from .amounts import amount_level
+from .amounts import amount_level, error_by_user
+from .challengers import Z_DISCOUNT
 from .daily_values import AUC
 from .incidents import TaskRate
+from .monitor import FOLLOWING_SHARE
 from .moves import Move
 from .patterns import (
     HARMLESS,
@@ -67,6 +69,22 @@ def _pulled_apart(context: TaskContext, move: Move) -> tuple[Move, Move] | None:
     return (
         (auc, within) if auc and within and pull_apart(auc.change, within.change, context.settings) else None
     )
+
+
+def may_be_a_few_users(move: Move) -> bool:
+    """Whether big spenders who came or went could have made a move in an amount. They are in one arm each."""
+    monitor, change = move.monitor, move.change
+    if not monitor.daily.is_amount:
+        return False
+    parameters = monitor.detectors.history if move.against is None else monitor.detectors.gap
+    if abs(change.z) < parameters.z - Z_DISCOUNT or change.se > parameters.max_se:
+        return True
+    by_user = error_by_user(monitor.daily, move.model, move.against, move.window, parameters.level_days)
+    if abs(change.size) < STRONG_Z * by_user:
+        return True
+    models = monitor.normal_models(move.window.last) if move.model is None else []
+    changes = (monitor.change(model, None, move.window) for model in models)
+    return any(each and each.size / change.size < FOLLOWING_SHARE for each in changes)
 
 
 def follows_a_rate(context: TaskContext, move: Move) -> bool:

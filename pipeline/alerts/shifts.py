@@ -17,7 +17,7 @@ from .incidents import SAME_INCIDENT_DAYS, Ending, Incident, Reason, earliest
 from .monitor import Monitor
 from .moves import Move, attribute, model_to_name
 from .patterns import HARMLESS, UNDECIDED, Classification
-from .shift_meaning import follows_a_rate, read_move
+from .shift_meaning import follows_a_rate, may_be_a_few_users, read_move
 from .significance import STRONG_Z
 from .task_context import TaskContext
 
@@ -65,7 +65,7 @@ def find_shifts(context: TaskContext) -> Iterator[Incident]:
 def _judge(context: TaskContext, move: Move, new_levels: list[_NewLevel]) -> Incident | None:
     """Unless it must wait for another day, this excludes the move's days, and may add to `new_levels`."""
     monitor, window = move.monitor, move.window
-    if follows_a_rate(context, move):
+    if follows_a_rate(context, move) or may_be_a_few_users(move):
         return None
     reading = read_move(context, move)
     classification, seen = reading.classification, reading.seen

@@ -1,6 +1,5 @@
 """Simulated lines, judged without a store."""
 
-
 import numpy as np
 import pandas as pd
 from aucwatch.pipeline.alerts.columns import slice_columns

@@ -54,7 +54,7 @@ class DailyValues:
         return self.values[model] - self.values[other], variance
 
     def mean(self, shares: Floats) -> Floats:
-        """Over the models. Amounts are added up first, or the mean would fall as big spenders are split up."""
+        """Over the models. Amounts are added up first, or splitting the traffic would lower their mean."""
         values = np.nan_to_num(self.values)
         return (
             np.arcsinh((shares * np.sinh(values)).sum(axis=0))

@@ -19,7 +19,13 @@ from .causes import Finding, Strength
 from .daily_values import AUC, gain_factor
 from .follow_up import LINE_RECOVERY_DAYS
 from .incidents import Incident
-from .patterns import MIN_SUPPORT_SHARE, MIN_UPSTREAM_SHARE, offline_gain_exceeds_online_gain, upper_bound
+from .patterns import (
+    MIN_SUPPORT_SHARE,
+    MIN_UPSTREAM_SHARE,
+    OUTCOME_LOST_TO_RATE,
+    offline_gain_exceeds_online_gain,
+    upper_bound,
+)
 from .requests import REQUEST_AUC, pull_apart
 from .significance import DECISIVE_Z, SIGNIFICANT_Z, STRONG_Z
 from .slices import REFERENCE_DAYS, slice_findings
@@ -227,7 +233,7 @@ def _amounts(case: Case, metrics: Sequence[Metric]) -> Iterator[Finding]:
     amount, level, rate = incident.rate, incident.level, incident.task_rate
     if not (amount and level and rate) or amount.z > -SIGNIFICANT_Z:
         return
-    has_risen = rate.change.z >= SIGNIFICANT_Z
+    has_risen = incident.pattern == OUTCOME_LOST_TO_RATE
     if not has_risen and rate.change.size / level.growth(amount).size >= MIN_UPSTREAM_SHARE:
         return
     weighted = (

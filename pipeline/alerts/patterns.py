@@ -21,6 +21,8 @@ MIN_SUSPECT_GAIN = 0.03  # honest changes seldom gain so much at once
 MIN_FOLLOWING_SHARE = 0.5  # of a suspect gain, to be seen online: leaky models often win a little there too
 MIN_SUPPORT_SHARE = 0.5  # of `min_auc_change`: a fall that supports another need not be enough to alert alone
 
+MIN_RATE_WIN = 0.01  # log rate: a smaller gain in clicks is no reason for a loss of revenue
+
 # Shares of a change that is put down to another rate: a fall in CVR to more clicks, or in revenue to fewer.
 MIN_UPSTREAM_SHARE = 0.5  # that rate must account for most of it
 MAX_UNEXPLAINED_SHARE = 0.25  # more would be a real loss of conversions per impression
@@ -82,7 +84,7 @@ def classify_loss_by_upstream(
     if upstream is None or upstream.z < SIGNIFICANT_Z:
         return None
     if outcome:
-        return Classification("divergence", OUTCOME_LOST_TO_RATE)
+        return Classification("divergence", OUTCOME_LOST_TO_RATE) if upstream.size >= MIN_RATE_WIN else None
     return Classification(NOTE, "extra_clicks") if _extra_clicks_explain_cvr_drop(rate, upstream) else None
 
 
@@ -96,7 +98,10 @@ def _extra_clicks_explain_cvr_drop(rate: Change, upstream: Change) -> bool:
 def classify_rate_shift(rate: Change, seen: Changes, min_offline_change: float) -> Classification:
     if rate.size > 0:
         return HARMLESS
-    if given := classify_loss_by_upstream(rate, seen.upstream_rate, seen.outcome):
+    upstream = seen.upstream_rate
+    # A whole line's CTR wanders, so only a plain rise is set against its revenue.
+    is_wandering = seen.outcome and seen.is_line_wide and upstream and upstream.z < STRONG_Z
+    if not is_wandering and (given := classify_loss_by_upstream(rate, upstream, seen.outcome)):
         return given
     if seen.offline is None:
         return Classification("degradation", "online_fell")

@@ -184,7 +184,7 @@ def test_no_day_of_an_outcome_is_judged_with_later_data(seed):
                 *told([each]),
                 each["began"],
                 each["fired"],
-                each["resolved"] and each["resolved"] <= on(day) or None,
+                (each["resolved"] and each["resolved"] <= on(day)) or None,
             )
             for each in found
             if each["fired"] <= on(day)
@@ -234,4 +234,5 @@ def test_daily_runs_on_reports_give_the_alert_of_a_backfill(tmp_path):
     assert len(found[0]) == 1
     assert "but revenue per impression is 1" in found[0][0][2]
     aucwatch("alerts", "close", found[0][0][0], config=config)
-    aucwatch("run", "--fail-on-alert", config=config)
+    run(load_config(config), today=on(31))
+    assert [alert["state"] for alert in show("alerts", config=config)] == ["resolved"]

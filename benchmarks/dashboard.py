@@ -38,6 +38,7 @@ FILTERS = {
     "Tracking: line": ("tracking", None),
     "Tracking: task": ("tracking", "a:text-is('CVR')"),
     "Tracking: metric": ("tracking", "a:text-is('GAUC')"),
+    "Tracking: outcome": ("tracking", "a:text-is('revenue')"),
     "Tracking: one model off": ("tracking", "a.chip"),
     "Tracking: 30 days": ("tracking", "a:text-is('30 days')"),
     "Tracking: both years": ("tracking", "a:text-is('All')"),
@@ -67,7 +68,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         path = (parser.parse_args().dir or Path(scratch)) / "aucwatch.toml"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
+        path.write_text("[outcomes.revenue]\n", encoding="utf-8")
         config = load_config(path)
         with open_store(config) as store:
             if not store.reading(catalog.lines):
@@ -78,7 +79,8 @@ def main() -> None:
                 store.writing(lambda conn: None)
 
             print(
-                f"{len(LINES)} lines, {MODELS} models at a time, 2 tasks, {DAYS} days; medians of {REPEATS}."
+                f"{len(LINES)} lines, {MODELS} models at a time, 2 tasks, revenue, {DAYS} days; "
+                f"medians of {REPEATS}."
             )
             with _server(path) as url:
                 with sync_playwright() as playwright:

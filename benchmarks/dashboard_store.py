@@ -8,7 +8,6 @@ import numpy as np
 from aucwatch.models import ledger, writes
 from aucwatch.models.results import DayResults, Row
 from aucwatch.models.store import Store
-from aucwatch.models.tables.metrics import OfflineSlice
 from aucwatch.pipeline.common import buckets
 from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.job.analyse import analyse
@@ -21,7 +20,7 @@ _AUC_ERROR = 0.0008
 
 
 def fill(store: Store, config: Config, lines: Sequence[str], models: int, days: int, seed: int = 0) -> None:
-    """Every line runs `models` models at a time, on two tasks, until yesterday."""
+    """Every line runs `models` models at a time, until yesterday, on two tasks and the config's outcomes."""
     rng = np.random.default_rng(seed)
     gains = rng.normal(0, 0.005, (len(lines), models, days // TENURE_DAYS + 1))
     with store.write() as conn:
@@ -33,7 +32,9 @@ def fill(store: Store, config: Config, lines: Sequence[str], models: int, days: 
                     generation = age // TENURE_DAYS if place >= max(models - 2, 1) else 0
                     key = {"business_line": line, "task": task, "model": f"model_{place}_v{generation}"}
                     broken = index % 5 == 0 and place == 1 and age >= days - 5
-                    _add(results, key, mood + gains[index, place, generation], place == 0, broken, rng)
+                    _add(
+                        results, config, key, mood + gains[index, place, generation], place == 0, broken, rng
+                    )
                     if age >= days - DETAILED_DAYS:
                         _add_detail(results, key)
             writes.replace_day(conn, SOURCE, results)
@@ -43,13 +44,21 @@ def fill(store: Store, config: Config, lines: Sequence[str], models: int, days: 
 
 
 def _add(
-    results: DayResults, key: Row, gain: float, baseline: bool, broken: bool, rng: np.random.Generator
+    results: DayResults,
+    config: Config,
+    key: Row,
+    gain: float,
+    baseline: bool,
+    broken: bool,
+    rng: np.random.Generator,
 ) -> None:
     auc, rate, trials = _TASKS[key["task"]]
     trials *= 2 if baseline else 1
     rate *= (1 + 4 * gain) * (0.8 if broken else 1)
-    errors = {"auc": _AUC_ERROR, "gauc": _AUC_ERROR, "ne": _AUC_ERROR, "rate": (rate / trials) ** 0.5}
-    levels = {"auc": auc + gain, "gauc": auc - 0.08 + gain, "ne": 0.85 - gain, "rate": rate}
+    metrics = [metric for metric in config.compared_metrics.values() if metric.has_error]
+    levels = {metric.name: auc - 0.02 * place + metric.sign * gain for place, metric in enumerate(metrics)}
+    errors = dict.fromkeys(levels, _AUC_ERROR) | {"rate": (rate / trials) ** 0.5}
+    levels["rate"] = rate
     noise = rng.normal(0, buckets.BUCKETS**-0.5, (len(errors), buckets.BUCKETS))
     measured: Row = {}
     for (name, error), draws in zip(errors.items(), noise, strict=True):
@@ -61,6 +70,8 @@ def _add(
     results.offline.append(key | measured | sizes | {"basis": "served"})
     counts = {"impressions": 2_000_000 * (1 + baseline), "trials": trials, "events": events}
     results.online.append(key | online | counts | {"served": True})
+    if key["task"] == "ctr":  # each click brings one unit of every outcome
+        results.online += [results.online[-1] | {"task": name, "is_amount": True} for name in config.outcomes]
 
 
 def _add_detail(results: DayResults, key: Row) -> None:
@@ -70,5 +81,7 @@ def _add_detail(results: DayResults, key: Row) -> None:
     amounts = {"positives": (rows * scores).tolist(), "negatives": (rows * (1 - scores)).tolist()}
     bins = {"thresholds": scores.tolist(), "predicted": scores.tolist(), "max_score": 0.6}
     results.curves.append(key | amounts | bins)
-    whole = {name: value for name, value in results.offline[-1].items() if name in OfflineSlice.__table__.c}
+    whole = {
+        name: value for name, value in results.offline[-1].items() if not name.endswith(("basis", "_buckets"))
+    }
     results.slices += [whole | {"slice": "position", "value": str(place)} for place in range(10)]

@@ -24,6 +24,11 @@ class What(StrEnum):
     runs = auto()
 
 
+class View(StrEnum):
+    lift = auto()
+    daily = auto()
+
+
 class Format(StrEnum):
     table = auto()
     json = auto()
@@ -58,6 +63,9 @@ def show(
         str | None, typer.Option(help="Only this outcome, or a task's name for its own rate.")
     ] = None,
     source: Annotated[str | None, typer.Option(help="Only this source.")] = None,
+    view: Annotated[
+        View | None, typer.Option(help="With tracking: across experiments, or day to day.")
+    ] = None,
     slices: Annotated[
         bool, typer.Option("--slices", help="With offline or pairs: a row per slice value.")
     ] = False,
@@ -75,7 +83,7 @@ def show(
 
     if slices and what not in (What.offline, What.slices, What.pairs):
         raise ConfigError("--slices goes with `show offline` or `show pairs`")
-    selection = Selection(line, task, *day_span(day, first, last), model, source, outcome)
+    selection = Selection(line, task, *day_span(day, first, last), model, source, outcome, view)
     settings, is_table = load(config), form is Format.table
     with open_store(settings) as store, store.read() as conn:
         rows = named_table(conn, settings, what, selection, by_slice=slices, with_notes=notes, brief=is_table)

@@ -74,6 +74,10 @@ def callout(text: Child, tone: str = "warn") -> Component:
     return html.P(text, className=f"callout {tone}", role="status")
 
 
+def hint(sentences: list[str]) -> Child:
+    return html.P(" ".join(sentences), className="note hint") if sentences else None
+
+
 def empty(text: Child) -> Component:
     return html.P(text, className="empty")
 

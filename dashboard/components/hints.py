@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from dash import html
-
 from ...pipeline.common.metric import Metric
 from ...pipeline.common.metrics import METRICS
 from .. import formats
-from .cards import Child
+
+HOW_TO_GET_OUTCOMES = "For revenue or watch time, name its column under [outcomes]."
 
 _REQUESTS = "a request column in the log, or a list of items in each row"
 _PROBABILITIES = "a log whose scores are probabilities"
@@ -17,15 +16,12 @@ _NEEDS = {"gauc": "a user column in the log", "request_auc": _REQUESTS, "ndcg": 
 )
 
 
-def how_to_get(metrics: Iterable[Metric], *, is_reported: bool, has_outcomes: bool = True) -> Child:
+def how_to_get(metrics: Iterable[Metric], *, is_reported: bool) -> list[str]:
     """`is_reported`: the results come from an AUC table, and not from a log."""
     by_need = defaultdict(list)
     for metric in metrics:
         by_need[_need(metric, is_reported=is_reported)].append(metric.label)
-    hints = [f"For {formats.all_of(labels, 'or')}, give {need}." for need, labels in by_need.items()]
-    if not has_outcomes:
-        hints.append("For revenue or watch time, name its column under [outcomes].")
-    return html.P(" ".join(hints), className="note hint") if hints else None
+    return [f"For {formats.all_of(labels, 'or')}, give {need}." for need, labels in by_need.items()]
 
 
 def _need(metric: Metric, *, is_reported: bool) -> str:

@@ -46,7 +46,8 @@ def render(context: PageContext) -> list[Child]:
 
     results = {row["model"]: row for row in records(choice.offline)}
     own = results[choice.model]
-    differences = records(tables.differences(context, choice)) if choice.rival else []
+    is_paired = choice.rival and not context.cached(queries.pairs, context.config, choice.selection).empty
+    differences = records(tables.differences(context, choice)) if is_paired else []
     origin = f"from {choice.source}, {formats.BASES[own['basis']]}"
     return [
         heading(

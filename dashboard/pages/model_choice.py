@@ -25,6 +25,7 @@ class ModelChoice:
     source: str
     selection: Selection  # of both models' rows from that source, on that day
     offline: pd.DataFrame  # that source's row for every model, largest first
+    by_source: pd.DataFrame  # the model's row from every source
     model_options: list[str]
     source_options: dict[str, str]  # each one's basis
 
@@ -86,4 +87,4 @@ def choose_models(context: PageContext, line_task: LineTaskSelection, day: date)
         versus = context.choose("versus", rivals, rivals[0])
     rival = None if versus == _NO_RIVAL else versus
     selection = replace(that_day, source=source, model=(model, rival or model))
-    return ModelChoice(model, rival, source, selection, of_source, models, sources)
+    return ModelChoice(model, rival, source, selection, of_source, own, models, sources)

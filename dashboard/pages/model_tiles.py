@@ -1,5 +1,6 @@
 """The Model page's headline numbers: each offline metric, and what the model brought online."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from ...pipeline import queries
@@ -7,7 +8,7 @@ from ...pipeline.common.metric import Metric
 from ...pipeline.queries import Row, records
 from ...pipeline.text import sentence
 from .. import formats
-from ..components.cards import Child, card_row, tile
+from ..components.cards import Child, card_row, hint, tile
 from ..components.hints import how_to_get
 from ..components.line_task import LineTaskSelection
 from ..context import PageContext
@@ -27,12 +28,15 @@ def tiles(context: PageContext, line_task: LineTaskSelection, choice: ModelChoic
     why_null = context.cached(queries.why_null, replace(choice.selection, model=choice.model))
     reasons = {name: sentence(why) for name, why in why_null.items() if why.code not in _LACKS_INPUT}
     reasons.setdefault("auc", own["reason"] or "Not given by this source")
-    shown, lacking = [], []
+    shown, lacking, elsewhere = [], [], defaultdict(list)
+    sources = records(choice.by_source)
     for name, metric in context.config.all_metrics.items():
         if own[name] is not None:
             shown.append(_metric_tile(metric, own))
         elif name in reasons:
             shown.append(tile(metric.label, formats.NULL, reasons[name]))
+        elif source := next((row["source"] for row in sources if row[name] is not None), None):
+            elsewhere[source].append(metric.label)
         else:
             lacking.append(metric)
     if own["rows"] is not None:
@@ -40,10 +44,9 @@ def tiles(context: PageContext, line_task: LineTaskSelection, choice: ModelChoic
         left_out = f"{formats.count(own['excluded'])} left out" if own["excluded"] else None
         shown.append(tile("Rows", formats.count(own["rows"]), formats.listed(positives, left_out)))
     online = [_online_tile(context, choice, outcome) for outcome in line_task.outcomes(context.config)]
-    return [
-        card_row(*shown, *online, style="tiles"),
-        how_to_get(lacking, is_reported=own["basis"] == "reported"),
-    ]
+    hints = [f"The source “{source}” has {formats.all_of(labels)}." for source, labels in elsewhere.items()]
+    hints += how_to_get(lacking, is_reported=own["basis"] == "reported")
+    return [card_row(*shown, *online, style="tiles"), hint(hints)]
 
 
 def _metric_tile(metric: Metric, own: Row) -> Child:

@@ -8,9 +8,9 @@ from ...pipeline.queries import LIFT_FIELDS, Experiment, Row
 from ...pipeline.text.tracking import verdict_sentence
 from .. import formats
 from ..components import filters
-from ..components.cards import Child, card_row, inline
+from ..components.cards import Child, card_row, hint, inline
 from ..components.experiment_cells import difference_cell, experiment_name, lift_cell, standing_cell, urgency
-from ..components.hints import how_to_get
+from ..components.hints import HOW_TO_GET_OUTCOMES, how_to_get
 from ..components.table import Cell, Column, Downloads, table_card
 from ..context import PageContext
 from ..outcomes import OnlineOutcome
@@ -30,17 +30,18 @@ DOWNLOADS: Downloads = {
 def render(context: PageContext, choice: TrackingChoice) -> list[Child]:
     """A single metric against a single outcome makes no grid, and gets only the hint on how to have more."""
     bases = {row["basis"] for each in choice.verdicts.values() for row in each.by_metric.values()} - {None}
-    hint = how_to_get(
+    hints = how_to_get(
         (metric for metric in context.config.compared_metrics.values() if metric not in choice.metrics),
         is_reported=bases == {"reported"},
-        has_outcomes=bool(context.config.outcomes),
     )
+    if not context.config.outcomes:
+        hints.append(HOW_TO_GET_OUTCOMES)
     experiment = _choose_experiment(context, choice)
     if experiment is None or len(choice.metrics) * len(choice.outcomes) == 1:
-        return [hint]
+        return [hint(hints)]
     return [
         card_row(_grid_card(context, choice), _experiment_card(context, choice, experiment), style="grids"),
-        hint,
+        hint(hints),
     ]
 
 

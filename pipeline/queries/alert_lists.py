@@ -3,8 +3,6 @@
 A silence ends by the clock, with no change to the store, so a list whose states are shown must not be cached.
 """
 
-from dataclasses import asdict
-
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
@@ -13,16 +11,18 @@ from ...models.alerts import read_alerts
 from ...models.tables.alerts import NOTE, OPEN_STATES
 from .conclusions import read_outcome
 from .records import Row
-from .selection import Selection
+from .selection import DAILY_FILTERS, Selection
+
+_FILTERS = (*DAILY_FILTERS, "outcome")
 
 
 def alerts(conn: Connection, selection: Selection, *, with_notes: bool = False) -> pd.DataFrame:
-    return read_outcome(read_alerts, conn, notes=with_notes, **asdict(selection))
+    return read_outcome(read_alerts, conn, notes=with_notes, **selection.only("alerts", *_FILTERS))
 
 
 def open_alerts(conn: Connection, selection: Selection) -> pd.DataFrame:
     """Worst first: those that fire before those that someone has handled, and then by severity."""
-    rows = read_outcome(read_alerts, conn, open_only=True, **asdict(selection))
+    rows = read_outcome(read_alerts, conn, open_only=True, **selection.only("alerts", *_FILTERS))
     return rows.iloc[np.lexsort((rows["severity"] != "critical", rows["state"] != "firing"))]
 
 

@@ -22,7 +22,8 @@ def lifts(conn: Connection, config: Config, selection: Selection) -> pd.DataFram
 
 
 def verdicts(conn: Connection, selection: Selection) -> pd.DataFrame:
-    return tracking.tracking(conn, **selection.only("tracking", *_FILTERS))
+    rows = tracking.tracking(conn, **replace(selection, view=None).only("tracking", *_FILTERS))
+    return rows if selection.view is None else rows[rows["view"] == selection.view]
 
 
 def verdicts_beside_all_lines(conn: Connection, selection: Selection) -> pd.DataFrame:
@@ -42,5 +43,6 @@ def forecast_record(conn: Connection, selection: Selection) -> pd.DataFrame:
 def read_outcome(
     read: Callable[..., pd.DataFrame], conn: Connection, outcome: str | None = None, **filters: Any
 ) -> pd.DataFrame:
+    """For a reader that has no such filter of its own."""
     rows = read(conn, **filters)
     return rows if outcome is None else rows[rows["outcome"] == outcome].reset_index(drop=True)

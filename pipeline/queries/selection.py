@@ -20,6 +20,7 @@ class Selection:
     model: str | tuple[str, ...] | None = None  # daily results can be selected for several
     source: str | None = None
     outcome: str | None = None  # an outcome's name, or a task's for its own rate
+    view: str | None = None  # of a verdict: lift or daily
 
     def only(self, what: str, *usable: str) -> dict[str, Any]:
         """The filters that are on. Refuses one that the table `what` would otherwise ignore."""

@@ -101,7 +101,8 @@ def _by_line_and_task(rows: pd.DataFrame) -> dict[tuple[str, str], list[Row]]:
 
 
 def _preferred_source(rows: list[Row]) -> str:
-    sources = Counter((row["source"], row["basis"]) for row in rows)
+    with_auc = [row for row in rows if row["auc"] is not None]  # a table may give only other metrics
+    sources = Counter((row["source"], row["basis"]) for row in with_auc or rows)
     best = choose([(basis, days) for (_, basis), days in sources.items()], "daily")
     return list(sources)[best][0]
 

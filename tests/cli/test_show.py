@@ -10,6 +10,8 @@ from aucwatch.pipeline.common.metrics import METRICS
 from aucwatch.pipeline.common.spreadsheet import to_csv
 from aucwatch.pipeline.stores import open_store
 
+from tests.command import aucwatch
+from tests.dashboard import shop
 from tests.site import LOG, REPORT, Site, day, log_rows, report_rows
 
 MODELS = ["=1+1", "双塔", "a\x1b[2Jb"]
@@ -203,3 +205,18 @@ def test_an_outcomes_auc_stays_provisional_after_its_task_is_final(tmp_path):
     site.run(today=10)
     flags = [(row["provisional"], row["revenue_auc_provisional"]) for row in site.show("offline")]
     assert flags == [(False, False), (False, True)]
+
+
+def test_tracking_leads_with_the_best_metric_and_says_so_below_the_table(tmp_path):
+    shop.ingest(tmp_path)
+
+    def lines(*more):
+        filters = ["--line", "search", "--outcome", "revenue", *more]
+        return aucwatch("show", "tracking", *filters, config=tmp_path / "aucwatch.toml").stdout.splitlines()
+
+    _, best, second, *rest = lines()
+    assert {"request_auc", "lift", "tracks"} <= set(best.split())
+    assert {"auc", "lift", "opposes"} <= set(second.split())
+    assert rest[-1].startswith("search, ctr: Request AUC has called revenue best")
+    assert any("daily" in line for line in rest)
+    assert not any("daily" in line for line in lines("--view", "lift"))

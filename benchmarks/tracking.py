@@ -116,15 +116,15 @@ def _covered(rows: pd.DataFrame, field: str, truth: np.ndarray | float) -> float
     return ((rows[f"{field}_low"] <= truth) & (truth <= rows[f"{field}_high"])).mean()
 
 
-def _row(*cells: object) -> str:
+def markdown_row(*cells: object) -> str:
     shown = (
         ("–" if np.isnan(cell) else f"{cell:.1%}") if isinstance(cell, float) else str(cell) for cell in cells
     )
     return f"| {' | '.join(shown)} |"
 
 
-def _header(*names: str) -> str:
-    return f"\n{_row(*names)}\n|---{'|--:' * (len(names) - 1)}|"
+def markdown_header(*names: str) -> str:
+    return f"\n{markdown_row(*names)}\n|---{'|--:' * (len(names) - 1)}|"
 
 
 def daily_row(seed: int, lines: int, name: str) -> str:
@@ -134,7 +134,7 @@ def daily_row(seed: int, lines: int, name: str) -> str:
         daily_results((seed, stream, index), lines // 2, replace(world, link=link))["right"]
         for stream, link in ((1, 0.6), (2, -0.6))
     )
-    return _row(name, null["claims"], null["pearson"], up, down)
+    return markdown_row(name, null["claims"], null["pearson"], up, down)
 
 
 def lift_row(seed: int, lines: int, name: str) -> str:
@@ -143,7 +143,7 @@ def lift_row(seed: int, lines: int, name: str) -> str:
     linked = lift_results((seed, 4, index), lines // 2, replace(world, link=0.7))
     shares = (linked.get(key, np.nan) for key in ("right", "auc", "lift", "exchange", "forecast", "record"))
     ratios = (f"{linked[key]:.2f}".replace("nan", "–") for key in ("slope", "score"))
-    return _row(name, null["claims"], null["pearson"], *shares, *ratios)
+    return markdown_row(name, null["claims"], null["pearson"], *shares, *ratios)
 
 
 def main() -> None:
@@ -151,11 +151,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=9001)
     parser.add_argument("--lines", type=int, default=200, help="sets how many histories each condition has")
     given = parser.parse_args()
-    print(_header("Daily view", "False link", "Pearson's", "Right at +0.6", "Right at -0.6"))
+    print(markdown_header("Daily view", "False link", "Pearson's", "Right at +0.6", "Right at -0.6"))
     for name in DAILY:
         print(daily_row(given.seed, given.lines, name), flush=True)
     covers = ["AUC difference", "Lift", "Exchange rate", "Forecast", "Record"]
-    print(_header("Lift view", "False link", "Pearson's", "Right at 0.7", *covers, "Slope", "Score"))
+    print(markdown_header("Lift view", "False link", "Pearson's", "Right at 0.7", *covers, "Slope", "Score"))
     for name in LIFTS:
         print(lift_row(given.seed, given.lines, name), flush=True)
 

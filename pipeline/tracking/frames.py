@@ -23,4 +23,4 @@ def table_frame(table: type[Base], rows: list[Row], more_metrics: Sequence[str] 
     columns = {
         name: pd.Series([row.get(name) for row in rows], dtype=dtype) for name, dtype in dtypes.items()
     }
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns)

@@ -22,6 +22,7 @@ def imported_lifts(past: pd.DataFrame, measured: pd.DataFrame, metrics: Sequence
     rows["outcome"] = rows["outcome"].astype(object).fillna(rows["task"]).astype(str)
     rows = rows.drop_duplicates(ignore_index=True)
     rows = rows.astype(dict.fromkeys(numbers, float) | dict.fromkeys(["from", "to"], "datetime64[s]"))
+    rows = rows.copy()  # joins the columns of many metrics into one block, or pandas warns of each new one
     delta = f"{PRIMARY_METRIC.name}_delta"
     for name in (delta, "online_lift"):
         rows = rows.assign(**interval_fields(name, rows[name], rows[f"{name}_se"]))

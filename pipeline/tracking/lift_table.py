@@ -53,7 +53,7 @@ def for_judging(lifts: pd.DataFrame, metrics: Sequence[Metric], *, one_source: b
             origins[field] = lifts[field].astype(object).fillna(own) if field in lifts else own
         if one_source:
             origins[origin_fields(metric)[0]] = ""
-    return ArrayFrame.of(lifts.assign(**origins, experiment=_experiment_ids(lifts)))
+    return ArrayFrame.of(pd.DataFrame({**lifts, **origins, "experiment": _experiment_ids(lifts)}))
 
 
 def with_counted(

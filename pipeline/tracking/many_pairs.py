@@ -18,7 +18,9 @@ from ..stats.arrays import Floats
 from ..stats.extremes import CorrelatedNormals
 from .correlation import Correlation
 
-FALSE_TRACKS = 0.05  # the chance, in one view of a line with no link, of any `tracks`; `opposes` has as much
+# The chance, in one view of a line with no link, of any `tracks`; `opposes` has as much. The promise is 7%,
+# and the rest is room for data that is far from normal.
+FALSE_TRACKS = 0.035
 
 
 class Sample(NamedTuple):

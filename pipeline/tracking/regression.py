@@ -15,6 +15,8 @@ from .points import ExperimentPoints
 
 GAINS_WITHIN_NOISE = Phrase("tracking.gains_within_noise")
 LIFTS_WITHIN_NOISE = Phrase("tracking.lifts_within_noise")
+# For normal values of unit variance, the mean of (x y)² is 1 + 2 r². A few experiments show less than that.
+PRODUCT_SLOPE = 1.75
 # Possible sds of the scatter, in units of the residuals' sd: from next to none to far more than is seen.
 _SCATTER_GRID = np.geomspace(1e-3, 30, 64)
 
@@ -43,8 +45,11 @@ def lift_correlation(points: ExperimentPoints) -> Correlation:
     effects = true_variance * points.effect_covariance / points.expected(points.effect_covariance)
     of_lifts = points.lift_errors + effects
     degrees = min(gain_variance * points.expected(of_lifts) / (centred @ of_lifts @ centred), n - 1)
-    degrees /= _heteroscedasticity(points, centred, lift - gain * covariance / gain_variance)
-    low, high = fisher_interval(r, degrees)
+    uneven = _heteroscedasticity(points, centred, lift - gain * covariance / gain_variance)
+    low, high = fisher_interval(r, degrees / uneven)
+    # One bold experiment draws the line to itself, and so hides its scatter. For the chance of a correlation
+    # with no link, the lifts stand in for the residuals, less what a real link would add.
+    degrees /= max(uneven, _heteroscedasticity(points, centred, lift) / (1 + PRODUCT_SLOPE * r**2))
 
     attenuation = max(math.sqrt(gain_reliability * lift_reliability), 1e-9)
     low, high = max(min(low, low / attenuation), -1), min(max(high, high / attenuation), 1)

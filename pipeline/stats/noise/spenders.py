@@ -4,7 +4,7 @@ Such a shift is the same on every day, so no scatter of one experiment's days sh
 the size of the daily noise, and how far apart the line's earlier lifts have been.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from ..intervals import Z, mixture_half_width, softmax, t_allowance
 
 # The usual variance of the shift has two parts. A rare amount, such as revenue, gets its noise from single
 # orders, and this share of one day's variance lasts: that of a shop whose buyers order once in a few weeks.
-LASTING_SHARE = 0.04
+LASTING_SHARE = 0.035
+# A small arm's own days understate what it might have drawn, so that part grows by this times (2 share - 1)².
+UNEVEN_SPLIT_ALLOWANCE = 2
 # A common amount, such as watch time, has little noise for its impressions, and its users' habits then matter
 # more: as if each user had this many impressions a day, and users differed by as much as their mean.
 IMPRESSIONS_PER_USER = 12
@@ -33,11 +35,17 @@ class DailyNoise(NamedTuple):
     per_impression: float  # a day's variance, times its size
     size: float  # of the mean day: n1 n2 / (n1 + n2) impressions
     days: int
+    share: float = 0.5  # the model's, of the pair's impressions
+
+    @classmethod
+    def of(cls, residuals: Floats, size: Floats, share: float) -> Self:
+        return cls(float(size @ residuals**2) / (len(size) - 1), float(size.mean()), len(size), share)
 
     def variances(self) -> Floats:
         """Of the mean over all days, at each multiple of the usual shift."""
         habits = min(IMPRESSIONS_PER_USER, MAX_HABIT_SHARE * self.per_impression)
-        lasting = LASTING_SHARE * self.per_impression + habits
+        uneven = 1 + UNEVEN_SPLIT_ALLOWANCE * (2 * self.share - 1) ** 2
+        lasting = LASTING_SHARE * uneven * self.per_impression + habits
         return (self.per_impression / self.days + _MULTIPLES * lasting) / self.size
 
 

@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks import tracking_amounts
 from benchmarks.tracking import DAILY, LIFTS, daily_results, lift_results
+from benchmarks.tracking_many import Line, any_tracks, power, ranking, verdicts
+from benchmarks.tracking_spenders import SHOPS
 from benchmarks.tracking_users import coverage
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -41,3 +44,25 @@ def test_linked_experiments_give_the_verdict_intervals_that_cover_and_useful_for
 def test_the_engines_buckets_keep_intervals_honest_when_users_return():
     lift = coverage(15, 60, users=600)["online_lift"]
     assert lift["user buckets"] >= 0.9 > lift["days taken as independent"]
+
+
+@pytest.mark.parametrize(
+    ("shop", "share"), [("Pareto 1.3 spenders", 0.1), ("watch time: all users, every day", 0.5)]
+)
+def test_a_a_tests_of_amounts_cover_zero_where_a_t_test_on_days_fails(shop, share):
+    shares = tracking_amounts.coverage(16, SHOPS[shop], 14, share, 160)
+    assert shares["t-test"] < 0.85
+    assert shares.drop("t-test").between(0.89, 0.995).all()
+
+
+@pytest.mark.parametrize(("view", "line"), [("lift", Line(20, alike=0)), ("daily", Line(60, alike=0))])
+def test_many_pairs_raise_few_false_tracks_and_a_real_link_is_still_found(view, line):
+    false = any_tracks(verdicts(17, 60, line, view))
+    assert false["before"] > 0.25
+    assert false["after"] <= 0.1
+    assert power(verdicts(18, 15, replace(line, link=0.85), view))["after"] >= 0.8
+
+
+def test_the_linked_metric_ranks_first_and_a_lead_among_equals_is_seldom_clear():
+    assert ranking(verdicts(19, 20, Line(20, alike=0, link=0.9), "lift"))["found"] >= 0.9
+    assert ranking(verdicts(20, 40, Line(10, link=0.9, equal=True), "lift"))["clear"] <= 0.05

@@ -1,8 +1,10 @@
 """The analysis through the store and the command."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
-from aucwatch.models import tracking
+from aucwatch.models import maturity, tracking, writes
 from aucwatch.models.tables.tracking import Forecast, Lift
 from aucwatch.pipeline import queries
 from aucwatch.pipeline.config import Config
@@ -126,3 +128,45 @@ def test_pr_auc_gets_no_verdict_where_it_follows_the_rate_by_arithmetic():
     assert set(verdicts["view"]) == {"daily", "lift"}
     assert set(verdicts["verdict"]) == {"unclear"}
     assert verdicts["reason"].str.startswith("PR AUC rises with the rate").all()
+
+
+def test_revenue_auc_of_a_replay_waits_for_its_amounts_and_the_line_is_then_due_again(store):
+    config = Config.model_validate({"outcomes": {"revenue": {}}})
+    histories = Histories(6)
+    histories.add_experiments("feed", World(days=7, experiments=1, missing=0))
+    offline = histories.frame("offline")
+    tested = offline["model"] == "m0.0"
+    first, last = offline["day"][tested].agg(["min", "max"]).dt.date
+    offline["revenue_auc"] = 0.6 + 0.01 * tested
+
+    def delta(days):
+        maturity.set_immature_days(conn, {"revenue": days})
+        update_tracking(conn, config, lines=None)
+        return queries.lifts(conn, config, queries.Selection())["revenue_auc_delta"].item()
+
+    with store.write() as conn:
+        store_histories(conn, offline, histories.frame("online"))
+        assert np.isnan(delta(maturity.ImmatureDays(first, ())))
+        assert not writes.analysis_due(conn)
+        read_too_soon = [("simulated", when) for when in pd.date_range(first, last).date]
+        assert np.isnan(delta(maturity.ImmatureDays(date.max, read_too_soon)))
+        writes.clear_analysis_due(conn)
+        assert delta(maturity.ImmatureDays(date.max, read_too_soon[1:])) == approx(0.01)
+        assert writes.analysis_due(conn) == {"feed"}
+
+
+def test_a_metric_from_another_source_than_auc_is_judged_and_names_its_source(any_store):
+    config = Config.model_validate({"metrics": {"recall": {}}})
+    histories = Histories(7)
+    for line in ("feed", "ads"):
+        histories.add_experiments(line, World(days=7, experiments=10, link=0.95))
+    replay = histories.frame("offline")
+    table = replay.assign(source="job", basis="reported", recall=replay["auc"] / 2, auc=np.nan)
+    with any_store.write() as conn:
+        store_histories(conn, pd.concat([replay, table]), histories.frame("online"))
+        update_tracking(conn, config, lines=None)
+        lifts, verdicts = tracking.lifts(conn), tracking.tracking(conn).query("view == 'lift'")
+    assert set(zip(lifts["source"], lifts["recall_delta_source"], strict=True)) == {("simulated", "job")}
+    recall = verdicts[verdicts["metric"] == "recall"]
+    assert recall[["source", "basis", "verdict"]].to_numpy().tolist() == [["job", "reported", "tracks"]] * 3
+    assert recall["calls"].tolist() == [20, 10, 10]

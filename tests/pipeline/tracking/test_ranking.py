@@ -83,7 +83,8 @@ def test_one_metric_few_experiments_or_equal_lifts_give_no_ranking(rows):
 
 
 def test_a_weak_link_is_withheld_among_unlike_pairs_but_not_among_copies():
-    weak = past(40, slope=1, scatter=0.01, seed=4)
+    gain, rest = np.resize([1, -1], 40), np.resize([1, 1, -1, -1], 40)
+    weak = past(40, auc_delta=0.004 * gain, online_lift=0.01 * (0.37 * gain + rest))  # r = 0.35
     assert ranked(weak)["verdict"]["auc"] == "tracks"
     names = ["gauc_delta", "request_auc_delta", "ndcg_delta"]
     assert set(ranked(weak.assign(**dict.fromkeys(names, weak["auc_delta"])))["verdict"]) == {"tracks"}

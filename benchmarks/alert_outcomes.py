@@ -20,6 +20,10 @@ from .alert_histories import DAYS, HARMLESS, Line, World, add_sales_event, quiet
 
 WORLD = World()
 SHOPS = [Shop(*each) for each in product(SPENDING, (40, 2000), (True, False))]
+# Buyers who order every few days, so that one of them often makes most of a line's revenue for weeks.
+LOYAL_SHOPS = [
+    Shop(tail, 200, from_logs, 4) for tail in ("lognormal", "pareto") for from_logs in (True, False)
+]
 A_A = ("even_split", "small_arm", "ramp", "side_by_side")
 REVENUE_FAULTS = {"clickbait": 0.81 / 1.08, "revenue_down": 0.7, "clicks_down": 1.0}  # each order's value
 METRIC_FAULTS = {
@@ -93,6 +97,10 @@ def metric_line(scenario: str, rng: np.random.Generator, world: World = WORLD) -
     return judged(line, offline, online[:0] if scenario == "request_launch" else online)
 
 
+def _shop_cells(shop: Shop) -> str:
+    return f"{shop.tail} | {shop.orders} | {'logs' if shop.from_logs else 'a report'}"
+
+
 def _fault_cells(lines: list[Judged]) -> str:
     delays = np.array([each.delay for each in lines])
     repeated = np.mean([len(each.alerts) > 1 for each in lines])
@@ -116,22 +124,23 @@ def main() -> None:
             for index in range(options.lines)
         ]
 
-    print("| Spending | Orders a day | From | A/A model-years | False alerts | Per model-year |", end="")
-    print(*(f" {name}: in a week | ever | repeated |" for name in REVENUE_FAULTS), sep="")
-    everything = []
-    for shop in SHOPS:
-        alike = [
-            revenue_line(name, shop, rng, ("higher", "lower")[index % 2])
-            for name in A_A
-            for index, rng in enumerate(generators(name, shop))
-        ]
-        everything += alike
-        faults = [
-            [revenue_line(name, shop, rng) for rng in generators(name, shop)] for name in REVENUE_FAULTS
-        ]
-        cells = [shop.tail, shop.orders, "logs" if shop.from_logs else "a report", _false_cells(alike)]
-        print("|", " | ".join(map(str, [*cells, *map(_fault_cells, faults)])), "|", flush=True)
-    print(f"| **All** | | | {_false_cells(everything)} |")
+    print("| Spending | Orders a day | From | A/A model-years | False alerts | Per model-year |")
+    for shops in (SHOPS, LOYAL_SHOPS):
+        everything = []
+        for shop in shops:
+            alike = [
+                revenue_line(name, shop, rng, ("higher", "lower")[index % 2])
+                for name in A_A
+                for index, rng in enumerate(generators(name, shop))
+            ]
+            everything += alike
+            print(f"| {_shop_cells(shop)} | {_false_cells(alike)} |", flush=True)
+        print(f"| **These** | | | {_false_cells(everything)} |")
+
+    print("\n| Fault | Spending | Orders a day | From | In a week | Ever | Repeated |")
+    for name, shop in product(REVENUE_FAULTS, [shop for shop in SHOPS if shop.orders == 2000]):
+        lines = [revenue_line(name, shop, rng) for rng in generators(name, shop)]
+        print(f"| {name} | {_shop_cells(shop)} | {_fault_cells(lines)} |", flush=True)
 
     print("\n| Fault | In a week | Ever | Repeated |")
     for name, title in METRIC_FAULTS.items():

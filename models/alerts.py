@@ -34,6 +34,7 @@ def read_alerts(
     business_line: str | None = None,
     model: str | None = None,
     task: str | None = None,
+    outcome: str | None = None,
     source: str | None = None,
     first: date | None = None,
     last: date | None = None,
@@ -43,7 +44,13 @@ def read_alerts(
     """Alerts open at some time from `first` to `last`, newest first. Retracted ones are left out."""
     from .reads import frame
 
-    wanted = {"business_line": business_line, "model": model, "task": task, "source": source}
+    wanted = {
+        "business_line": business_line,
+        "model": model,
+        "task": task,
+        "outcome": outcome,
+        "source": source,
+    }
     query = (
         select(*(column for column in _current_columns() if column.name != "phrases"))
         .where(Alert.state.in_(OPEN_STATES) if open_only else Alert.state != "retracted")

@@ -25,7 +25,7 @@ class Alert(HasPhrases, Base):
     task: Mapped[Label | None]
     outcome: Mapped[Label | None]  # an outcome's name, or the task's for its own rate
     source: Mapped[Label | None]
-    signal: Mapped[Label]  # the rule that found it; with line, model and task, it names the incident
+    signal: Mapped[Label]  # the rule that found it; with line, model and outcome, it names the incident
     began: Mapped[date]  # the first day that looks wrong
     fired: Mapped[date]  # the first day on which that could be told, with no later data
     last_seen: Mapped[date]  # the latest day judged while it was open

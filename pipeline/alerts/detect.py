@@ -115,9 +115,15 @@ class _LineJudge:
             each for each in self.config.experiments if each.covers(self.line.name, context.task or "")
         ]
         explained = _days_under(self.line, [shift for shift in shifts if shift.kind != NOTE])
-        yield from find_launches(context, self.presence.traffic, declared, explained)
+        traffic = self.presence.traffic
         if context.outcome is None:
-            yield from find_request_losses(context, self.presence.traffic, declared, explained)
+            yield from find_launches(context, traffic, declared, explained)
+            yield from find_request_losses(context, traffic, declared, explained)
+        elif context.rates:  # a report may give amounts and no task
+            own = np.max([each.daily.volume * each.present for each in context.rates], axis=0)
+            yield from find_launches(
+                context, np.where(traffic.any(axis=0), traffic, own), declared, explained
+            )
 
     def _unusable_days(self, source: SourceHistory) -> Flags:
         """Among them are those on which the scores are no better than chance, whose incidents are kept."""

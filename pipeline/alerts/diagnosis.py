@@ -9,25 +9,22 @@ import numpy as np
 import pandas as pd
 
 from ..common.metric import Metric
-from ..common.metrics import METRICS
 from ..common.phrase import Phrase
 from ..config import Config
 from ..stats.arrays import WEEK
 from ..stats.history import LineHistory
 from .case import Case
 from .causes import Finding, Strength
-from .daily_values import AUC, gain_factor
+from .daily_values import gain_factor
 from .follow_up import LINE_RECOVERY_DAYS
 from .incidents import Incident
+from .metric_causes import metric_findings
 from .patterns import (
-    MIN_SUPPORT_SHARE,
     MIN_UPSTREAM_SHARE,
     OUTCOME_LOST_TO_RATE,
     offline_gain_exceeds_online_gain,
-    upper_bound,
 )
-from .requests import REQUEST_AUC, pull_apart
-from .significance import DECISIVE_Z, SIGNIFICANT_Z, STRONG_Z
+from .significance import SIGNIFICANT_Z, STRONG_Z
 from .slices import REFERENCE_DAYS, slice_findings
 
 # In AUC. A challenger must show more, as it is meant to differ from its baseline.
@@ -40,7 +37,7 @@ MIN_SKEW_SHARE = (
     0.5  # of the change on served rows: if the replay has most of it too, serving is not to blame
 )
 MIN_SCORE_SHIFT = 0.1  # log ratio: retraining moves the mean score by a few percent
-MAX_GAUC_SHARE = 1 / 3  # of a gain in AUC: GAUC usually gains somewhat less, but not this much less
+
 
 _SAID_BY_REQUESTS = ("leak", "gauc", "other_metric")  # vaguer readings of AUC up and request AUC down
 
@@ -68,9 +65,7 @@ def diagnose(
                 found = (
                     *_skew(case),
                     *_score_shift(case),
-                    *_gauc(case),
-                    *_between_requests(case),
-                    *_other_metric(case, config.alerted_metrics),
+                    *metric_findings(case, config.alerted_metrics),
                     *slice_findings(stage, metric, line, slices),
                 )
                 by_cause = {finding.cause: finding for finding in found} | by_cause
@@ -176,55 +171,6 @@ def _score_shift(case: Case) -> Iterator[Finding]:
             )
             yield Finding("calibration", evidence, Strength.SCORE_SHIFT)
             return
-
-
-def _gauc(case: Case) -> Iterator[Finding]:
-    """AUC gained, but not within users."""
-    auc = case.incident.offline if case.metric.name == AUC.name else None
-    source = next((source for source in case.sources if source.source == case.incident.source), None)
-    if not (source and auc and auc.z >= SIGNIFICANT_Z):
-        return
-    gauc = case.metric_change(source, METRICS["gauc"])
-    if gauc and gauc.size < MAX_GAUC_SHARE * auc.size and upper_bound(gauc) < auc.size:
-        strength = Strength.GAUC_FELL if gauc.z <= -STRONG_Z else Strength.GAUC_FLAT
-        yield Finding("gauc", Phrase("diagnosis.gauc", auc=auc.size, gauc=gauc.size), strength)
-
-
-def _between_requests(case: Case) -> Iterator[Finding]:
-    """AUC gained while AUC within requests fell."""
-    incident = case.incident
-    measured = [(incident.offline, incident.request_auc)]
-    measured += [
-        (case.metric_change(source, AUC), case.metric_change(source, REQUEST_AUC))
-        for source in case.own_source_first
-    ]
-    for auc, within in measured:
-        if auc and within and pull_apart(auc, within, case.settings):
-            evidence = Phrase("diagnosis.between_requests", auc=auc.size, request_auc=within.size)
-            yield Finding("between_requests", evidence, Strength.BETWEEN_REQUESTS)
-            return
-
-
-def _other_metric(case: Case, metrics: Sequence[Metric]) -> Iterator[Finding]:
-    """The alert's own metric did not get worse, but another did. This names the one that did most clearly."""
-    own, least = case.incident.offline, MIN_SUPPORT_SHARE * case.settings.min_auc_change
-    if own and own.z <= -SIGNIFICANT_Z:
-        return
-    falls = [
-        (change, metric)
-        for metric in metrics
-        for source in case.sources
-        if metric != case.metric and metric.outcome is None
-        if (change := case.metric_change(source, metric))
-        and change.z <= -DECISIVE_Z
-        and change.size <= -least
-    ]
-    if falls:
-        change, metric = min(falls, key=lambda fall: fall[0].z)
-        evidence = Phrase(
-            "diagnosis.metric_moved", metric=metric.name, change=change.size / gain_factor(metric)
-        )
-        yield Finding("other_metric", evidence, Strength.OTHER_METRIC)
 
 
 def _amounts(case: Case, metrics: Sequence[Metric]) -> Iterator[Finding]:

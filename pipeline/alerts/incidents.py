@@ -32,6 +32,7 @@ class Reason(IntEnum):
     SCORES_RECOVERED = auto()
     SURGE_ENDED = auto()
     TRAFFIC_STOPPED = auto()
+    DISPROVED = auto()
 
 
 class Ending(NamedTuple):

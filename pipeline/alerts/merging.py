@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...models.tables.alerts import NOTE
 from ..config import Task
 from .daily_values import AUC
-from .incidents import SAME_INCIDENT_DAYS, Incident, Loss
+from .incidents import SAME_INCIDENT_DAYS, Incident, Loss, Reason, earliest
 from .patterns import MIN_UPSTREAM_SHARE, OUTCOME_LOST_TO_RATE
 from .significance import SIGNIFICANT_Z, STRONG_Z
 
@@ -35,7 +35,16 @@ def merge(found: list[Incident], tasks: Mapping[str, Task]) -> list[Incident]:
             merged.append(incident)
         elif incident.kind != NOTE and _is_open_for(merged[index], incident):
             merged[index] = _joined(merged[index], incident)
-    return merged
+    return [_unless_disproved(incident, merged) for incident in merged]
+
+
+def _unless_disproved(note: Incident, others: list[Incident]) -> Incident:
+    """The note that extra clicks cost nothing ends once its model is found to lose an outcome by them."""
+    if note.pattern != "extra_clicks":
+        return note
+    losses = (each for each in others if each.pattern == OUTCOME_LOST_TO_RATE and each.model == note.model)
+    days = [each.fired - note.maturity for each in losses if each.fired > note.fired]
+    return replace(note, ending=earliest(note.ending, (min(days, default=None), Reason.DISPROVED)))
 
 
 def _is_open_for(first: Incident, later: Incident) -> bool:

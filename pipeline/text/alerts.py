@@ -79,7 +79,7 @@ def _clause(name: str, movement: str, size: float, margin: float, style: str) ->
         "held": _("{name} held ({size} ± {margin})"),
         "higher": _("{name} is {amount} higher"),
         "lower": _("{name} is {amount} lower"),
-        "level": _("{name} is level ({size} ± {margin})"),
+        "level": _("{name} shows no clear difference ({size} ± {margin})"),
         "unknown": _("there is no {name} to compare"),
     }
     return clauses[movement].format(
@@ -88,7 +88,7 @@ def _clause(name: str, movement: str, size: float, margin: float, style: str) ->
 
 
 def extra_clicks() -> str:
-    return _("Extra clicks account for it: per impression, results hold.")
+    return _("Extra clicks can account for it: per impression, no loss is clear.")
 
 
 def not_on_shared_rows(metric: str, better: str = "higher") -> str:
@@ -172,6 +172,7 @@ def ended(reason: str) -> str:
         "left_both_sides": _("gone from both sides"),
         "events_returned": _("events are counted again"),
         "traffic_stopped": _("the traffic stopped"),
+        "disproved": _("an alert has found a loss per impression"),
         "source_recovered": _("the problem is gone"),
         "closed": _("closed by a person"),
         "retracted": _("retracted: the stored figures do not support it"),

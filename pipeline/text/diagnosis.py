@@ -46,6 +46,10 @@ def advice(cause: str) -> tuple[str, str]:
                 "Judge this model by request AUC."
             ),
         ),
+        "within_requests": (
+            _("AUC is down, but requests are ranked better"),
+            _("Judge this model by request AUC. Check its calibration if scores also set bids."),
+        ),
         "other_metric": (
             _("Another offline metric got worse"),
             _("Compare that metric by slice, and look at what changed in the model or its candidates."),
@@ -171,6 +175,13 @@ def between_requests(auc: float, request_auc: float) -> str:
     return _(
         "AUC moved {auc}, but AUC within each request {request_auc}. "
         "The gain comes from telling users or requests apart, which ranking cannot use."
+    ).format(auc=_signed("auc", auc), request_auc=_signed("request_auc", request_auc))
+
+
+def within_requests(auc: float, request_auc: float) -> str:
+    return _(
+        "AUC moved {auc}, but AUC within each request {request_auc}. "
+        "The loss is in telling users or requests apart, which ranking does not need."
     ).format(auc=_signed("auc", auc), request_auc=_signed("request_auc", request_auc))
 
 

@@ -236,3 +236,22 @@ def test_daily_runs_on_reports_give_the_alert_of_a_backfill(tmp_path):
     aucwatch("alerts", "close", found[0][0][0], config=config)
     run(load_config(config), today=on(31))
     assert [alert["state"] for alert in show("alerts", config=config)] == ["resolved"]
+
+
+def test_a_line_with_amounts_and_no_task_is_judged():
+    offline, online = stored(launch(0, 1))
+    online = with_outcome(online, (0, 0.8, 1))
+    (alert,) = alerts(offline[:0], online[online["is_amount"]])
+    assert told([alert]) == [("degradation", "online_fell", "m1", "revenue")]
+    assert alert["task"] is None
+
+
+def test_a_loss_per_impression_ends_the_note_that_put_lower_cvr_down_to_extra_clicks():
+    line = launch(0, 1.2)
+    add_conversions(line, WORLD)
+    line.cvr[1] -= np.log(1.2)
+    offline, online = stored(line)
+    config = Config.model_validate({"outcomes": {"revenue": {"maturity_days": 7}}})
+    online = with_outcome(online, (0, 0.8, 1), per="ctcvr")
+    note, alert = detect(history(offline, online), config, config.alerted_metrics)
+    assert (note.pattern, alert.outcome, note.resolved) == ("extra_clicks", "revenue", alert.fired)

@@ -138,3 +138,9 @@ def test_a_teams_own_metric_may_be_all_that_a_source_has(tmp_path, step, expecte
     found = show("alerts", config=config)
     assert [(alert["pattern"], alert["model"]) for alert in found] == [("miss_rate_rose", "m1")] * expected
     assert all("reported miss_rate rose 0.0" in alert["summary"] for alert in found)
+
+
+def test_a_winner_with_lower_auc_is_explained_by_its_higher_request_auc():
+    offline, online = stored(launch(-0.02, 1.05), basis="shared")
+    (alert,) = alerts(with_request_auc(offline, 0.02), online)
+    assert (alert["pattern"], causes(alert)) == ("worse_offline_better_online", ["within_requests"])

@@ -158,7 +158,44 @@ def test_a_query_is_asked_for_each_day_from_its_start(code, tmp_path):
     ]
 
 
-@example("data-sources", "join.conversion")
+@example("data-sources", "req_id")
+def test_a_row_per_impression_and_a_row_per_request_give_the_same_request_auc(code, tmp_path):
+    site, shared = Site(tmp_path, code), ["time", "business_line", "model", "user", "is_bot"]
+    rows = log_rows(1, models=["dnn"]).drop(columns="position").rename_axis("row").reset_index()
+    rows = rows.assign(req_id=rows["row"] // 6, is_bot=rows["row"] < 60, category="video")
+    rows.loc[rows["row"] % 6 == 1, "category"] = "house_ad"
+    rows[shared] = rows.groupby("req_id")[shared].transform("first")
+    kept = rows.query("not is_bot and category == 'video'")
+    write_parquet(tmp_path / f"impressions/{day(1)}.parquet", kept)
+    requests = pd.DataFrame(
+        {**items.iloc[0][shared], "items": items[["click", "pctr", "category"]].to_dict("records")}
+        for _, items in rows.groupby("req_id")
+    )
+    (tmp_path / "requests").mkdir()
+    requests.to_json(tmp_path / f"requests/{day(1)}.jsonl", orient="records", lines=True, date_format="iso")
+
+    mixed = [items for _, items in kept.groupby("req_id") if items["click"].nunique() == 2]
+    expected = pytest.approx(np.mean([roc_auc_score(items["click"], items["pctr"]) for items in mixed]))
+    shown = ran(site).show("offline")
+    assert fields(shown, "source", "request_auc") == [("impressions", expected), ("requests", expected)]
+    assert {row["value"] for row in site.show("slices")} == {"1", "3", "4", "5", "6", "video"}
+
+
+@example("data-sources", "play_seconds")
+def test_watch_time_comes_from_the_impressions_and_revenue_from_the_orders(code, tmp_path):
+    site = Site(tmp_path, code)
+    rows = log_rows(1, models=["dnn"]).drop(columns="conversion").reset_index(names="request_id")
+    rows["play_seconds"] = rows["click"] * rows["position"] * 30
+    write_parquet(tmp_path / f"impressions/{day(1)}/part.parquet", rows)
+    orders = rows.query("click == 1")[:50].rename(columns={"time": "paid_at"})[["request_id", "paid_at"]]
+    site.write(f"orders/{day(1)}.csv", orders.assign(amount="$1,200.50"))
+    assert fields(ran(site).show("online"), "revenue", "watch_time") == [(60_025, rows["play_seconds"].sum())]
+    weights = rows["play_seconds"].where(rows["click"] == 1, 1)
+    expected = pytest.approx(roc_auc_score(rows["click"], rows["pctr"], sample_weight=weights))
+    assert fields(site.show("offline"), "watch_time_auc") == [(expected,)]
+
+
+@example("data-sources", "window_days = 7")
 def test_an_order_counts_once_for_its_impressions_day_if_it_comes_within_the_window(code, tmp_path):
     site = Site(tmp_path, code)
     rows = log_rows(1, models=["dnn"]).drop(columns="conversion").reset_index(names="request_id")

@@ -48,7 +48,8 @@ def outcomes_of(guesses: Sequence[Guess]) -> dict[str, Definition]:
     definitions = {outcome: _outcome(outcome, own, guesses) for outcome, own in holders.items()}
     for guess in guesses:
         if guess.kind == "past experiments" and (column := guess.sample.get("outcome")):
-            named = (name for name in column.distinct if _may_define("outcomes", name))
+            tasks = guess.sample["task"].distinct if "task" in guess.sample else []
+            named = (name for name in column.distinct if name not in tasks and _may_define("outcomes", name))
             definitions = {name: Definition() for name in named} | definitions
     return definitions
 

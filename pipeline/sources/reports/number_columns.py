@@ -89,7 +89,7 @@ def _decimal_mark(
     unbounded = amounts + [
         role for role in texts if role in kinds.own_metrics and has(texts[role], ",").any()
     ]
-    if any(has(texts[role], _THREE_DIGITS_AFTER_MARK).any() for role in unbounded):
+    if any(_may_group_alone(texts[role], written[role]) for role in unbounded):
         # A spreadsheet may group the thousands of money, though not those of the counts beside it.
         texts = {
             role: text if role in unbounded else text.filter(has(text, "[.,]"))
@@ -104,6 +104,12 @@ def _decimal_mark(
     except BadValueError as error:
         example = None if error.example is None else str(error.example)
         raise InputError(f"{rows.origin}: {error}", example, error.setting) from None
+
+
+def _may_group_alone(text: Column, written: Column) -> bool:
+    """Not if every value has three decimals after a point and nothing else, as a DECIMAL column is written."""
+    is_plain_decimal = has(written, r"^-?\d+\.\d{3}$|^0$") | ~flags(written.is_valid())
+    return bool(has(text, _THREE_DIGITS_AFTER_MARK).any() and not is_plain_decimal.all())
 
 
 def _may_be_grouped(counts: Column, mark: str) -> bool:

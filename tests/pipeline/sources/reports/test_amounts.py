@@ -45,6 +45,7 @@ def revenue(folder, files, fields="events", **settings):
         ("--", 0),
         ("0.42", 0.42),
         ("42", 42),
+        ("12.345", 12.345),
     ],
 )
 def test_an_amount_is_read_as_it_is_exported(tmp_path, written, amount):
@@ -60,6 +61,11 @@ def test_an_amount_is_read_as_it_is_exported(tmp_path, written, amount):
 def test_an_amount_in_doubt_is_refused(tmp_path, written, message):
     with pytest.raises(InputError, match=f"'revenue'.*{message}"):
         revenue(tmp_path, f'{HEAD}20260312,a,20000,"{written}"\n')
+
+
+def test_thousands_beside_hundreds_are_not_taken_for_decimals(tmp_path):
+    with pytest.raises(InputError, match="decimal ="):
+        revenue(tmp_path, f"{HEAD}20260312,a,20000,1.234\n20260312,b,20000,987\n")
 
 
 def test_the_source_names_the_column_before_the_outcome_does(tmp_path):

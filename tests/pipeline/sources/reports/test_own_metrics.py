@@ -1,9 +1,13 @@
+import numpy as np
+import pandas as pd
 import pytest
 from aucwatch.pipeline.common.errors import InputError
 from aucwatch.pipeline.config import load_config
 from aucwatch.pipeline.sources.reports.past_experiments import read_past_experiments
 
+from tests.command import aucwatch, show
 from tests.pipeline.sources.reading import cells, put, read
+from tests.site import report_rows
 
 KEY = ("2026-03-12", "feed", "a")
 DEFINED = "[outcomes.revenue]\n[metrics.Recall]\n"
@@ -71,3 +75,22 @@ def test_a_past_experiment_may_give_any_metric_and_outcome(tmp_path):
 def test_a_past_experiment_that_the_config_cannot_place_is_refused(tmp_path, columns, row, message):
     with pytest.raises(InputError, match=message):
         past(tmp_path, columns, row)
+
+
+def test_exported_lifts_are_read_back(tmp_path):
+    days = pd.concat([report_rows(range(1, 15)), report_rows(range(5, 15), model="din", clicks=550)])
+    noise = np.random.default_rng(0).normal(1, 0.01, len(days))
+    put(tmp_path, "report.csv", days.assign(revenue=4e5 / days["clicks"] * noise))
+    put(tmp_path, "recall.csv", days.assign(recall=days["clicks"] / 9 * noise, recall_se=0.5))
+    sources = '[[online]]\npath = "report.csv"\n[[offline]]\npath = "recall.csv"'
+    first = put(tmp_path, "aucwatch.toml", DEFINED + sources)
+    aucwatch("run", config=first)
+    exported = put(tmp_path, "lifts.csv", aucwatch("show", "lifts", "--format", "csv", config=first).stdout)
+    second = put(tmp_path, "new/aucwatch.toml", f"{DEFINED}[[past_experiments]]\npath = '{exported}'")
+    aucwatch("run", config=second)
+    fields = ["outcome", "Recall_delta", "Recall_delta_se", "online_lift", "online_lift_se"]
+    measured, imported = (
+        pd.DataFrame(show("lifts", "--task", "ctr", config=config))[fields] for config in (first, second)
+    )
+    assert measured.dropna()["outcome"].tolist() == ["ctr", "revenue"]
+    pd.testing.assert_frame_equal(imported, measured)

@@ -41,12 +41,12 @@ def take_amounts(guess: Guess, kind: str) -> None:
 
 
 def _outcome_named(column: SampledColumn, *, is_sure: bool) -> str | None:
-    if column.matches(_SOMETHING_ELSE) or column.matches(SCORE) or names_a_count(column.words[-1]):
+    if column.matches(_SOMETHING_ELSE) or column.matches(SCORE) or any(map(names_a_count, column.words)):
         return None
-    patterns = {outcome: sure if is_sure else loose for outcome, (sure, loose) in _NAMES.items()}
-    return next(
-        (name for name, words in patterns.items() if words and ends_with(column.words[-1], words)), None
-    )
+    for outcome, (sure, loose) in _NAMES.items():
+        if (pattern := sure if is_sure else loose) and any(ends_with(word, pattern) for word in column.words):
+            return outcome
+    return None
 
 
 def _holds_amounts(guess: Guess, column: SampledColumn, outcome: str, kind: str, *, is_sure: bool) -> bool:

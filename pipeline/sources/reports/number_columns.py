@@ -107,7 +107,7 @@ def _decimal_mark(
 
 
 def _may_group_alone(text: Column, written: Column) -> bool:
-    """Not if every value has three decimals after a point and nothing else, as a DECIMAL column is written."""
+    """Not if every value has three decimals after a point and nothing else, as in a DECIMAL column."""
     is_plain_decimal = has(written, r"^-?\d+\.\d{3}$|^0$") | ~flags(written.is_valid())
     return bool(has(text, _THREE_DIGITS_AFTER_MARK).any() and not is_plain_decimal.all())
 

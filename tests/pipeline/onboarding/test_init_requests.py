@@ -86,6 +86,22 @@ def test_a_row_per_request_gives_request_metrics_and_revenue_with_no_edit(tmp_pa
     assert_request_auc_and_revenue(config)
 
 
+def test_a_lists_name_may_end_in_a_unit(tmp_path):
+    write_requests(tmp_path, "jsonl", FLAT.assign(watch_seconds=FLAT["click"] * FLAT["price"]), nested=True)
+    assert init(tmp_path)[1]["outcomes"] == {
+        "watch_time": {"column": "items.watch_seconds", "maturity_days": 0}
+    }
+
+
+def test_a_log_of_plays_gives_watch_time_and_no_conversions(tmp_path):
+    plays = ROWS[ROWS["click"] == 1][["req_id", "item_id", "time"]].assign(play_duration=30)
+    config, _ = init(tmp_path, log=FLAT, plays=plays)
+    aucwatch("run", config=config)
+    online = show("online", config=config)
+    assert sum(row["watch_time"] for row in online) == 30 * len(plays)
+    assert not any(row.get("conversions") for row in online)
+
+
 def test_a_whole_requests_amount_is_left_out(tmp_path):
     record = {"time": "2026-03-12", "click": [0, 1, 0], "pctr": [0.1, 0.3, 0.2], "revenue": 12.5}
     put(tmp_path, "in/r.jsonl", json.dumps(record) + "\n")
@@ -160,6 +176,7 @@ WATCHED = np.random.default_rng(1).integers(1, 60, len(ROWS))
     [
         ({"order_value": ROWS["gmv"].replace(0, None)}, {"revenue": {"column": "order_value"}}),
         ({"成交金额": "¥" + ROWS["gmv"].astype(str)}, {"revenue": {"column": "成交金额"}}),
+        ({"Conv. value": ROWS["gmv"]}, {"revenue": {"column": "Conv. value"}}),
         ({"gmv": ROWS["gmv"], "revenue": ROWS["gmv"] / 9}, {"revenue": {}, "gmv": {}}),
         ({"watch_time": WATCHED * ROWS["click"]}, {"watch_time": {"maturity_days": 0}}),
         (

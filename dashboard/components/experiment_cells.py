@@ -9,6 +9,7 @@ from .. import formats
 from ..outcomes import OnlineOutcome
 from .table import Cell, Column, number_column
 
+_MAX_NAMED = 3  # metrics in a phrase; more are counted
 _LIFT = number_column("online_lift", "", formats.lift)
 
 
@@ -54,11 +55,6 @@ def lift_fields(experiment: Experiment, outcomes: Iterable[OnlineOutcome]) -> Ro
     }
 
 
-def urgency(experiment: Experiment) -> tuple[bool, bool]:
-    """A loss that hides behind a win matters most."""
-    return bool(experiment.losses), bool(experiment.wins)
-
-
 def standing_cell(experiment: Experiment) -> Cell:
     """A win is clean only when no amount is unknown or leans the wrong way."""
     wins, losses = _labels(experiment.wins), _labels(experiment.losses)
@@ -87,7 +83,12 @@ def clear_differences(row: Row, metrics: Sequence[Metric]) -> list[str]:
         "better": [label for label, change in changes.items() if change.is_win],
         "worse": [label for label, change in changes.items() if change.is_loss],
     }
-    return [f"{side} in {formats.all_of(labels)}" for side, labels in sides.items() if labels]
+    return [f"{side} in {_briefly(labels)}" for side, labels in sides.items() if labels]
+
+
+def _briefly(labels: list[str]) -> str:
+    first, *others = labels
+    return formats.all_of(labels) if len(labels) <= _MAX_NAMED else f"{first} and {len(others)} more"
 
 
 def _labels(lifts: list[Row]) -> str:

@@ -17,7 +17,7 @@ from ..outcomes import OnlineOutcome
 from .model_choice import ModelChoice
 
 # These hold for every day of a log, so a metric that gives one gets a hint in place of an empty tile.
-_LACKS_INPUT = ("metrics.no_users", "metrics.no_requests", "metrics.not_probabilities")
+_LACKS_INPUT = ("metrics.no_users", "metrics.no_requests", "metrics.no_amounts", "metrics.not_probabilities")
 
 
 def reading_hint(metric: Metric) -> str:

@@ -74,7 +74,8 @@ def _task_answer(context: PageContext, task: str, summaries: LineSummaries) -> C
     tone, headline = headline_for(tally, overall["verdict"], len(lines), rate)
     detail = [_by_verdict(verdicts), html.Br()] if len(lines) > 1 and len(tally) > 1 else []
     detail += _better_metrics(task, lines)
-    detail.append(_in_words(overall, among_others=len(lines) > 1))
+    if not (tally["tracks"] and tally["opposes"]):  # lines that pull both ways have no common answer
+        detail.append(_in_words(overall, among_others=len(lines) > 1))
     if overall["basis"] == "served":
         detail.append(" These AUCs are from each model's own traffic, so they may not be comparable.")
     if overall["n"] and overall["agreed"] is not None:

@@ -13,7 +13,6 @@ from ..components.experiment_cells import (
     lift_column,
     lift_fields,
     standing_cell,
-    urgency,
 )
 from ..components.table import SHORT_PAGE, Cell, Column, table_card
 from ..context import PageContext
@@ -77,4 +76,5 @@ def _running(context: PageContext) -> tuple[list[Experiment], list[OnlineOutcome
     lifts = [row for experiment in experiments for row in experiment.lifts.values()]
     tasks = {row["task"] for row in lifts if row["outcome"] == row["task"] and row["online_lift"] is not None}
     amounts = {row["outcome"] for row in lifts if row["outcome"] != row["task"]}
-    return sorted(experiments, key=urgency, reverse=True), online_outcomes(context.config, tasks, amounts)
+    losers_first = sorted(experiments, key=lambda each: (not each.losses, not each.wins))
+    return losers_first, online_outcomes(context.config, tasks, amounts)

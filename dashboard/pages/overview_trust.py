@@ -54,7 +54,7 @@ def trust_card(context: PageContext) -> Child:
         context,
         "trust",
         "Which metric to trust",
-        "Of the metrics that have tracked each online result, the one that called past experiments best.",
+        "The best of those that have tracked each online result, or AUC if it is as good within chance.",
         [{"line": line, "tasks": judged.get(line, {})} for line in lines],
         columns,
     )
@@ -84,23 +84,25 @@ def _column(context: PageContext, task: str, outcome: str, title: str, style: st
 
 def _trust_cell(verdicts: MetricVerdicts) -> Cell:
     trusted, auc = verdicts.trusted, verdicts.by_metric.get("auc")
-    on_auc = f"AUC {VERBS[auc['verdict']]}" if auc and auc is not trusted and auc["n"] else None
+    remark = f"AUC {VERBS[auc['verdict']]}" if auc and auc is not trusted and auc["n"] else None
     if trusted is None:
         if auc and auc["verdict"] in ("opposes", "unrelated"):
-            return Cell(text="None yet", tone="warn", note=formats.listed(_so_far(verdicts), on_auc))
+            return Cell(text="None yet", tone="warn", note=formats.listed(_so_far(verdicts), remark))
         return Cell(text="None yet", tone="quiet", note=_so_far(verdicts))
-    if auc and on_auc and auc["verdict"] == "tracks":
-        on_auc += " too"
+    if auc and remark and auc["verdict"] == "tracks":
+        remark += " too"
+    elif trusted is auc and trusted["within_chance"] and verdicts.leader and verdicts.leader is not auc:
+        remark = f"{label_of(verdicts.leader['metric'])} leads, within chance"
     record = f"right in {trusted['calls_right']:.0f} of {trusted['calls']:.0f}" if trusted["calls"] else None
-    note = formats.listed(record or counted(trusted["n"], "experiment"), on_auc)
+    note = formats.listed(record or counted(trusted["n"], "experiment"), remark)
     return Cell(text=label_of(trusted["metric"]), order=label_of(trusted["metric"]), tone="good", note=note)
 
 
 def _so_far(verdicts: MetricVerdicts) -> str:
-    """A few experiments prove nothing, but can already show another metric doing better than AUC."""
+    """Experiments too few to rank by can already show another metric doing better than AUC."""
     judged = {name: row for name, row in verdicts.by_metric.items() if row["n"] and row["agreed"] is not None}
     auc, best = judged.get("auc"), max(judged.values(), key=lambda row: row["agreed"], default=None)
-    if auc and best and best["agreed"] > auc["agreed"]:
+    if auc and best and not verdicts.leader and best["agreed"] > auc["agreed"]:
         record = f"{label_of(best['metric'])} agreed in {best['agreed']:.0f} of {best['n']}"
         return f"{record}, AUC in {auc['agreed']:.0f}"
     return counted(verdicts.experiments, "experiment")

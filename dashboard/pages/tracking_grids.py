@@ -9,7 +9,7 @@ from ...pipeline.text.tracking import verdict_sentence
 from .. import formats
 from ..components import filters
 from ..components.cards import Child, card_row, hint, inline
-from ..components.experiment_cells import difference_cell, experiment_name, lift_cell, standing_cell, urgency
+from ..components.experiment_cells import difference_cell, experiment_name, lift_cell, standing_cell
 from ..components.hints import HOW_TO_GET_OUTCOMES, how_to_get
 from ..components.table import Cell, Column, Downloads, table_card
 from ..context import PageContext
@@ -63,7 +63,7 @@ def _grid_card(context: PageContext, choice: TrackingChoice) -> Child:
         context,
         "grid",
         "Which metric to trust",
-        "Each metric's verdict across experiments, how many it called right, and its rank out of sample.",
+        "Verdicts across experiments, how many each called right, and its rank.",
         [{"label": metric.label, "metric": metric} for metric in _best_first(choice)],
         [Column("label", "Metric", style="name"), *map(column, choice.outcomes)],
         page_size=len(choice.metrics),
@@ -130,7 +130,7 @@ def _experiment_card(context: PageContext, choice: TrackingChoice, experiment: E
         context,
         "experiment",
         "One experiment",
-        "Each metric's difference, and whether it agreed with each lift; unclear if either is within noise.",
+        "Whether each metric agreed with each lift; unclear if either is within noise.",
         [{"label": "Online lift"}, *rows],
         [
             Column("label", "Metric", style="name"),
@@ -149,10 +149,16 @@ def _experiment_card(context: PageContext, choice: TrackingChoice, experiment: E
 
 
 def _choose_experiment(context: PageContext, choice: TrackingChoice) -> Experiment | None:
-    """The one that the URL names, or else the most urgent that is running, or else the latest."""
+    """The one that the URL names. By default a running one that loses, or else the latest clear result."""
     named = {experiment_name(experiment): experiment for experiment in reversed(choice.experiments)}
-    running = (name for name, experiment in named.items() if experiment.row["running"])
-    default = max(running, key=lambda name: urgency(named[name]), default=next(iter(named), ""))
+
+    def interest(name: str) -> tuple[bool, bool]:
+        experiment = named[name]
+        return bool(experiment.losses and experiment.row["running"]), bool(
+            experiment.losses or experiment.wins
+        )
+
+    default = max(named, key=interest, default="")
     return named.get(context.choose("experiment", list(named), default))
 
 

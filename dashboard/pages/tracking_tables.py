@@ -9,6 +9,7 @@ from ...pipeline.common.metric import Metric
 from ...pipeline.common.metrics import METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import Row, Selection, records
+from ...pipeline.text.tracking import verdict_sentence
 from .. import formats
 from ..components.cards import Child
 from ..components.experiment_cells import experiment_name, lift_column, lift_fields, standing_cell
@@ -44,8 +45,11 @@ def verdicts_card(context: PageContext, choice: TrackingChoice) -> Child:
         view = views.setdefault((row["view"], row["business_line"], row["model"]), new)
         view["verdicts"][row["metric"]] = row
 
-    def swatch(view: Row) -> Cell:
-        return Cell(colour=choice.line_task.colour(view["model"])) if view["model"] else Cell()
+    def name(view: Row) -> Cell:
+        most = max(row["n"] for row in view["verdicts"].values())
+        if view["model"] is None:
+            return Cell(note=counted(most, "experiment"))
+        return Cell(note=counted(most, "day"), colour=choice.line_task.colour(view["model"]))
 
     return table_card(
         context,
@@ -55,7 +59,7 @@ def verdicts_card(context: PageContext, choice: TrackingChoice) -> Child:
         "always better.",
         sorted(views.values(), key=lambda view: -view["days"]),
         [
-            Column("view", "View", style="name", details=swatch),
+            Column("view", "View", style="name", details=name),
             *(
                 _metric_column(metric, is_narrow=len(choice.metrics) > _WIDE_METRICS)
                 for metric in choice.metrics
@@ -77,14 +81,11 @@ def _metric_column(metric: Metric, *, is_narrow: bool) -> Column:
         row = view["verdicts"].get(metric.name)
         if row is None:
             return Cell()
-        note = counted(row["n"], "day" if row["view"] == "daily" else "experiment")
-        if interval := formats.between(row["r_low"], row["r_high"], formats.correlation):
-            note = f"{formats.correlation(row['r'])} ({interval}), {note}"
-        return verdict_cell(row) | Cell(note=note, hint=row["reason"])
+        interval = formats.between(row["r_low"], row["r_high"], formats.correlation)
+        cell = verdict_cell(row) | Cell(note=interval, hint=verdict_sentence(row))
+        return cell if row["r"] is None else cell | Cell(aside=formats.correlation(row["r"]))
 
-    return Column(
-        metric.name, metric.label, style="group wrap narrow" if is_narrow else "group", details=cell
-    )
+    return Column(metric.name, metric.label, style="group narrow" if is_narrow else "group", details=cell)
 
 
 def _model_column(context: PageContext, line_task: LineTaskSelection, title: str) -> Column:

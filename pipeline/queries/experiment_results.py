@@ -87,6 +87,8 @@ def running_experiments(conn: Connection, config: Config) -> list[Experiment]:
 
 
 def _grouped(rows: list[Row], config: Config, key: Callable[[Row], Hashable]) -> list[Experiment]:
+    """An outcome that the config no longer has is left out, as nothing says which way is better."""
+    rows = [row for row in rows if row["outcome"] == row["task"] or row["outcome"] in config.outcomes]
     groups: dict[Hashable, dict[str, Row]] = defaultdict(dict)
     for row in sorted(rows, key=lambda row: row["outcome"] != row["task"]):
         held = groups[key(row)].get(row["outcome"])

@@ -24,8 +24,10 @@ class MetricVerdicts:
 
     @property
     def trusted(self) -> Row | None:
-        """The best ranked of those that track the outcome."""
-        return next((row for row in self.by_metric.values() if row["verdict"] == "tracks"), None)
+        """The best ranked of those that track the outcome. A lead within chance is no reason to leave AUC."""
+        tracking = [row for row in self.by_metric.values() if row["verdict"] == "tracks"]
+        close_auc = [row for row in tracking if row["metric"] == "auc" and row["within_chance"]]
+        return next(iter(close_auc + tracking), None)
 
     @property
     def experiments(self) -> int:

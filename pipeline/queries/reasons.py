@@ -7,8 +7,8 @@ from ..text import queries as text
 from ..text import sentence
 from .records import Row
 
-# Many logs have no requests. That holds for every row of such a log, and is no fault of any.
-_ORDINARY = ("metrics.no_requests",)
+# Many logs have no requests, or no amounts. That holds for all their rows, and is no fault of any.
+_ORDINARY = ("metrics.no_requests", "metrics.no_amounts")
 
 
 def stored_reasons(phrases: Row | None) -> list[Phrase]:

@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.dashboard.address import Address
+from aucwatch.dashboard.components.experiment_cells import standing_cell
 from aucwatch.dashboard.context import PageContext, query_cache
 from aucwatch.dashboard.pages import shell
 from aucwatch.dashboard.pages.overview import headline_for
 from aucwatch.dashboard.server.app import create_app
 from aucwatch.pipeline.common.metrics import METRICS
 from aucwatch.pipeline.config import Config
+from aucwatch.pipeline.queries import Experiment
 from aucwatch.pipeline.stores import open_store
 from plotly.io.json import to_json_plotly
 
 from benchmarks.dashboard_store import fill
-from tests.dashboard import company
+from tests.dashboard import company, shop
 
 
 def render(config, store, page, **params):
@@ -165,3 +167,49 @@ def test_a_metric_that_a_log_cannot_give_has_a_hint_in_place_of_a_tile_and_keeps
 )
 def test_a_download_is_one_of_its_pages_tables(odd, path, status):
     assert create_app(*odd).server.test_client().get(f"/download/{path}").status_code == status
+
+
+def lift(outcome, value, error=0.01, task="ctr", **more):
+    return {"task": task, "outcome": outcome, "online_lift": value, "online_lift_se": error} | more
+
+
+@pytest.mark.parametrize(
+    ("lifts", "text", "tone"),
+    [
+        ([lift("ctr", 0.08), lift("revenue", 0.01)], "Wins on CTR", "good"),
+        ([lift("ctr", 0.08), lift("revenue", -0.01)], "Wins on CTR", "warn"),
+        ([lift("ctr", 0.08), lift("revenue", None)], "Wins on CTR", "warn"),
+        ([lift("ctr", 0.08), lift("refunds", 0.2)], "Wins on CTR, loses on refunds", "bad"),
+        ([lift("ctr", 0.08, None)], "No clear change", "quiet"),
+        ([lift("cvr", -0.05, task="cvr")], "Loses on CVR", "bad"),
+        (
+            [lift("ctr", 0.08), lift("cvr", -0.05, task="cvr", per_impression_lift=0.03)],
+            "Wins on CTR",
+            "good",
+        ),
+    ],
+)
+def test_a_win_is_clean_only_if_no_amount_is_lost_unknown_or_leaning_down(lifts, text, tone):
+    cell = standing_cell(Experiment(lifts[0], {row["outcome"]: row for row in lifts}, {"refunds": -1}))
+    assert (cell["text"], cell["tone"]) == (text, tone)
+
+
+def test_pages_outlive_the_metrics_and_outcomes_of_an_earlier_config(tmp_path):
+    shop.ingest(tmp_path)
+    config = company.configure(tmp_path, company.REPORTED_AUC)
+    with open_store(config) as store:
+        assert "Trust Request AUC in search" in render(config, store, "")[0]
+        assert "Does AUC track revenue" in render(config, store, "tracking", outcome="revenue")[0]
+        assert "Online revenue" in render(config, store, "model")[0]
+        for alert_id in render(config, store, "alerts")[1]["alerts"]["id"]:
+            assert "Around the alert" in render(config, store, "alerts", id=alert_id)[0]
+
+
+def test_a_report_of_nothing_but_amounts_is_drawn(tmp_path):
+    rows = {"time": company.DAYS, "business_line": "feed", "model": "m", "impressions": 100, "margin": -250.0}
+    pd.DataFrame(rows).to_csv(tmp_path / "report.csv", index=False)
+    config = company.ingest(tmp_path, "[outcomes.margin]", company.REPORT)
+    with open_store(config) as store:
+        drawn = {page: render(config, store, page, outcome="margin")[0] for page in shell.PAGES}
+    assert "-2.500" in drawn["tracking"]
+    assert "margin rate" not in "".join(drawn.values())

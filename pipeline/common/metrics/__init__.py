@@ -16,7 +16,6 @@ _found: list[Metric] = [import_module(f"{__name__}.{file.name}").METRIC for file
 METRICS = {
     metric.name: metric for metric in sorted(_found, key=lambda metric: (metric.position, metric.name))
 }
-COMPARED_METRICS = {name: metric for name, metric in METRICS.items() if metric.is_compared}
 
 
 def own_metric(name: str, better: Literal["higher", "lower"], step: float) -> Metric:

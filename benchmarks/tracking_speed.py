@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from aucwatch.models import reads
 from aucwatch.models.store import Store
@@ -13,11 +14,14 @@ from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.job.analyse_tracking import update_tracking
 
 from .tracking_histories import Histories, World, store_histories
+from .tracking_many import CONFIG, METRICS
 
 _USERS = {"returning": 0.3, "basis": "served"}
+MANY_PAIRS = "the same, with 8 metrics by 3 outcomes"
 # Business lines, the history of each, and tasks.
 STORES = {
     "150 days, 500 models in 250 lines": (250, World(days=143, experiments=1), ["ctr"]),
+    MANY_PAIRS: (250, World(days=143, experiments=1), ["ctr"]),
     "two years, 50 lines x 5 models x 2 tasks": (
         50,
         World(days=723, experiments=4, together=4, **_USERS),
@@ -37,12 +41,24 @@ def seconds(work: Callable[[], object]) -> float:
     return time.process_time() - started
 
 
-def with_three_metrics(offline: pd.DataFrame) -> pd.DataFrame:
-    """GAUC and NE are copies of AUC's: only the amount of work matters here."""
+def with_copies_of_auc(offline: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
+    """Only the amount of work matters here."""
     names = [name for name in offline if name.startswith("auc")]
     return offline.assign(
-        **{name.replace("auc", metric): offline[name] for name in names for metric in ("gauc", "ne")}
+        **{name.replace("auc", metric): offline[name] for name in names for metric in metrics}
     )
+
+
+def with_many_pairs(offline: pd.DataFrame, online: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Eight metrics and three outcomes, each a noisy copy of AUC or of the rate."""
+    random = np.random.default_rng(1)
+    offline = with_copies_of_auc(offline, METRICS[1:])
+    offline[METRICS] += random.normal(0, 3e-4, (len(offline), len(METRICS)))
+    amounts = (
+        online.assign(task=name, is_amount=True, rate=online["rate"] * random.lognormal(0, 0.02, len(online)))
+        for name in CONFIG.outcomes
+    )
+    return offline, pd.concat([online.assign(is_amount=None), *amounts])
 
 
 def main() -> None:
@@ -52,15 +68,18 @@ def main() -> None:
         for line in range(lines):
             histories.add_experiments(f"line {line}", world)
         offline, online = histories.frame("offline"), histories.frame("online")
-        offline = with_three_metrics(offline) if world.returning else offline
+        offline = with_copies_of_auc(offline, ["gauc", "ne"]) if world.returning else offline
+        config = Config()
+        if name == MANY_PAIRS:
+            config, (offline, online) = CONFIG, with_many_pairs(offline, online)
         with tempfile.TemporaryDirectory() as folder, Store.open("sqlite:///speed.db", Path(folder)) as store:
             with store.write() as conn:
                 for task in tasks:
-                    store_histories(conn, offline.assign(task=task), online.assign(task=task))
+                    store_histories(conn, offline.assign(task=task), online.replace({"task": {"ctr": task}}))
             with store.write() as conn:
                 reading = sum(seconds(partial(read, conn)) for read in (reads.offline, reads.online))
                 every, one = (
-                    seconds(partial(update_tracking, conn, Config(), lines=touched))
+                    seconds(partial(update_tracking, conn, config, lines=touched))
                     for touched in (None, {"line 0"})
                 )
         print(f"| {name} | {reading:.1f} | {every:.1f} | {one:.1f} |", flush=True)

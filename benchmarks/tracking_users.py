@@ -16,7 +16,16 @@ from aucwatch.pipeline.stats.intervals import Z
 from aucwatch.pipeline.tracking.analysis import analyse
 from scipy.special import expit
 
-FIELDS = {"online_lift": "CTR lift", "auc_delta": "AUC", "gauc_delta": "GAUC", "ne_delta": "NE"}
+CONFIG = Config.model_validate({"outcomes": {"revenue": {}}})
+# By heading, the outcome of the row and its field.
+FIELDS = {
+    "CTR lift": ("ctr", "online_lift"),
+    "Revenue lift": ("revenue", "online_lift"),
+    "AUC": ("ctr", "auc_delta"),
+    "GAUC": ("ctr", "gauc_delta"),
+    "NE": ("ctr", "ne_delta"),
+    "Revenue AUC": ("ctr", "revenue_auc_delta"),
+}
 
 
 def log_of(line: str, random: np.random.Generator, users: int, days: int) -> Batch:
@@ -38,6 +47,9 @@ def log_of(line: str, random: np.random.Generator, users: int, days: int) -> Bat
         "user": user + random.integers(1 << 40),
         "label:click": clicked.astype(np.int8),
         "score:score": expit(-2 + appetite[user] / 2 + 0.8 * appeal),
+        "amount:revenue": clicked
+        * (1 + random.pareto(1.8, users))[user]
+        * random.lognormal(0, 0.7, len(user)),
     }
     return Batch(pa.record_batch(columns), line)
 
@@ -47,7 +59,7 @@ def coverage(seed: int, tests: int, users: int = 1000, days: int = 14) -> pd.Dat
         lambda test=test: iter([log_of(f"line {test}", np.random.default_rng((seed, test)), users, days)])
         for test in range(tests)
     ]
-    summaries, _ = results_from_logs(parts, Config(), OfflineSource(served=True, scores={"ctr": "score"}))
+    summaries, _ = results_from_logs(parts, CONFIG, OfflineSource(served=True, scores={"ctr": "score"}))
     offline, online = (
         pd.DataFrame(
             [
@@ -58,12 +70,15 @@ def coverage(seed: int, tests: int, users: int = 1000, days: int = 14) -> pd.Dat
         )
         for table in ("offline", "online")
     )
-    offline = offline.astype({"sampling_rate": float})
+    offline = offline.dropna(axis=1, how="all")
     shares = {}
-    for name, dropped in (("user buckets", "nothing"), ("days taken as independent", "_buckets")):
+    for name, dropped in (("user buckets", "nothing"), ("days alone", "_buckets")):
         kept = (rows.loc[:, ~rows.columns.str.endswith(dropped)] for rows in (offline, online))
-        lifts = analyse(*kept, pd.DataFrame()).lifts
-        shares[name] = {field: (lifts[field].abs() <= Z * lifts[f"{field}_se"]).mean() for field in FIELDS}
+        lifts = analyse(*kept, pd.DataFrame(), metrics=CONFIG.all_metrics, outcomes=CONFIG.outcomes).lifts
+        shares[name] = {
+            heading: (lifts[field].abs() <= Z * lifts[f"{field}_se"])[lifts["outcome"] == outcome].mean()
+            for heading, (outcome, field) in FIELDS.items()
+        }
     return pd.DataFrame(shares).T
 
 
@@ -72,7 +87,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=9001)
     parser.add_argument("--tests", type=int, default=500)
     given = parser.parse_args()
-    print(f"| Errors from | {' | '.join(FIELDS.values())} |\n|---{'|--:' * len(FIELDS)}|")
+    print(f"| Errors from | {' | '.join(FIELDS)} |\n|---{'|--:' * len(FIELDS)}|")
     for name, shares in coverage(given.seed, given.tests).iterrows():
         print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |")
 

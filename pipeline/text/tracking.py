@@ -39,9 +39,12 @@ def verdict_sentence(row: TrackingRow) -> str:
             "unclear": _("It is not yet clear whether daily moves in {metric} go with {rate}: {reason}."),
         },
     }
+    rate = rate_name(row["task"])
+    if row["outcome"] != row["task"]:
+        rate = _("{outcome} per impression").format(outcome=row["outcome"])
     return templates[row["view"]][row["verdict"]].format(
         metric=label_of(row["metric"]),
-        rate=outcome_label(row["task"], row["outcome"]),
+        rate=rate,
         n=int(row["n"]),
         reason=row["reason"],
     )
@@ -77,6 +80,7 @@ def best_metric(
     rival: str | None,
     is_linked: bool,
 ) -> str:
+    """`rival` is a metric whose gap to the best is within chance: `other`, if its gap is."""
     if right > other_right:
         record = _(
             "{metric} has called {rate} best: {right} of {calls} experiments, "
@@ -87,15 +91,19 @@ def best_metric(
             "{metric} has called the size of {rate} lifts best, and their direction in {right} of {calls} "
             "experiments, against {other}'s {other_right}."
         )
-    labels = {"metric": label_of(metric), "other": label_of(other), "rate": outcome_label(task, outcome)}
-    record = record.format(**labels, right=right, calls=calls, other_right=other_right)
     if not is_linked:
-        return _("{record} So far, that could be chance.").format(record=record)
-    if rival:
-        return _("{record} Its lead over {rival} is within chance.").format(
-            record=record, rival=label_of(rival)
-        )
-    return record
+        whole = _("{record} So far, that could be chance.")
+    elif rival == other:
+        whole = _("{record} Its lead over {other} is within chance.")
+    elif rival:
+        whole = _("{record} Its lead over {other} is clear, but that over {rival} is within chance.")
+    else:
+        whole = _("{record} Its lead is clear.")
+    label = label_of(metric)
+    opening = label if label == metric else label[0].upper() + label[1:]  # a team's own name stays as it is
+    counts = {"right": right, "calls": calls, "other_right": other_right}
+    record = record.format(metric=opening, rate=outcome_label(task, outcome), other=label_of(other), **counts)
+    return whole.format(record=record, other=label_of(other), rival=rival and label_of(rival))
 
 
 def no_best_metric(task: str, outcome: str, calls: int) -> str:
@@ -198,7 +206,12 @@ def not_counted_outlier() -> str:
 
 
 def import_incomplete(field: str) -> str:
+    """Only rows that an earlier release stored have this."""
     return _("the file gives no {field} or no online_lift").format(field=field)
+
+
+def import_lacks(field: str) -> str:
+    return _("the file gives no {field}").format(field=field)
 
 
 def import_also_measured() -> str:

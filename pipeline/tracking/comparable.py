@@ -6,7 +6,7 @@ import numpy as np
 
 from ..common.metric import Metric
 from ..stats.array_frame import ArrayFrame
-from ..stats.arrays import Flags, fill_nan
+from ..stats.arrays import Flags, Floats, fill_nan
 from ..stats.robust import FOUR_FIFTHS, outlier_limit, quantile, robust_sd
 from ..stats.source_choice import choose
 
@@ -70,6 +70,12 @@ def without_outliers(lifts: ArrayFrame, metric: Metric) -> ArrayFrame:
         return lifts
     kept = _inliers(lifts, f"{metric.name}_delta") & _inliers(lifts, "online_lift")
     return lifts.take(kept) if kept.sum() >= MIN_EXPERIMENTS else lifts
+
+
+def winsorised(lifts: ArrayFrame, field: str) -> Floats:
+    """The field's values, with each outlier pulled in to the furthest of the others."""
+    inliers = lifts[field][_inliers(lifts, field)]
+    return np.clip(lifts[field], inliers.min(), inliers.max())
 
 
 def _inliers(lifts: ArrayFrame, field: str) -> Flags:

@@ -32,10 +32,11 @@ def imported_lifts(past: pd.DataFrame, measured: pd.DataFrame, metrics: Sequence
     incomplete = deltas.isna().all(axis=1) | rows["online_lift"].isna()
     repeated = _also_measured(rows, measured[measured["usable"] == 1])
     reasons: list[list[Phrase]] = [[] for _ in range(len(rows))]
-    for position in np.flatnonzero(incomplete):
-        reasons[position] = [Phrase("tracking.import_incomplete", field=delta)]
+    for field in (delta, "online_lift"):
+        for position in np.flatnonzero(rows[field].isna()):
+            reasons[position].append(Phrase("tracking.import_lacks", field=field))
     for position in np.flatnonzero(repeated):
-        reasons[position] = [Phrase("tracking.import_also_measured")]
+        reasons[position].append(Phrase("tracking.import_also_measured"))
     return rows.assign(
         **interval_fields("relaimpr", rows["relaimpr"], relaimpr_se),
         origin="imported",

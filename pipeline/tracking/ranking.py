@@ -15,7 +15,7 @@ from ..stats.array_frame import ArrayFrame
 from ..stats.arrays import Floats
 from ..stats.intervals import TAIL, correlation_tail
 from ..stats.source_choice import MIN_COVERAGE
-from .comparable import MIN_EXPERIMENTS, best_comparable, without_outliers
+from .comparable import MIN_EXPERIMENTS, best_comparable, winsorised
 from .inputs import PRIMARY_METRIC
 from .points import ExperimentPoints, precision_weights
 from .verdicts import OutcomeLifts
@@ -34,7 +34,7 @@ def best_metric(verdicts: pd.DataFrame, business_line: str | None, task: str, ou
     return next(iter(own["metric"][(own["metric_rank"] == 1) & (own["call_skill"] > 0)]), None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Calls:
     """One metric's predictions. Each error is scaled by the root of its experiment's weight."""
 
@@ -54,7 +54,9 @@ class _Calls:
         every metric.
         """
         points = ExperimentPoints.of(lifts, metric)
-        gain, lift = points.gain - points.gain.mean(), group.sign * points.lift
+        # A clickbait model may lie far from the rest, and must still count against a metric that missed it.
+        gain = metric.sign * winsorised(lifts, f"{metric.name}_delta")
+        gain, lift = gain - gain.mean(), group.sign * winsorised(lifts, "online_lift")
         shared = group.sign * np.diag(points.cross_errors)
         weights = precision_weights(lift, np.sqrt(np.diag(points.lift_errors)))
 
@@ -93,7 +95,7 @@ def with_ranking(group: OutcomeLifts, verdicts: Mapping[Metric, Row]) -> list[Ro
     metrics, lifts = _shared_experiments(
         group, [metric for metric, row in verdicts.items() if "agreed" in row]
     )
-    if len(metrics) < 2 or not np.ptp(lifts["online_lift"]):
+    if len(metrics) < 2 or not np.ptp(winsorised(lifts, "online_lift")):
         return list(verdicts.values())
     calls = [_Calls.of(group, lifts, metric) for metric in verdicts if metric in metrics]
     best, *others = calls = sorted(calls, key=lambda one: (-one.skill, -one.right))
@@ -102,7 +104,7 @@ def with_ranking(group: OutcomeLifts, verdicts: Mapping[Metric, Row]) -> list[Ro
 
     rows = dict(verdicts)
     for rank, one in enumerate(calls, 1):
-        close = bool(rivals) or not is_linked if one is best else any(one is rival for rival in rivals)
+        close = bool(rivals) or not is_linked if one is best else one in rivals
         fields = {"metric_rank": rank, "calls": len(lifts), "calls_right": one.right, "call_skill": one.skill}
         rows[one.metric] = rows[one.metric] | fields | {"within_chance": close}
     rows[best.metric]["ranking"] = _headline(group, calls, rivals, is_linked=is_linked)
@@ -110,14 +112,14 @@ def with_ranking(group: OutcomeLifts, verdicts: Mapping[Metric, Row]) -> list[Ro
 
 
 def _shared_experiments(group: OutcomeLifts, metrics: list[Metric]) -> tuple[list[Metric], ArrayFrame]:
-    """The metrics to rank, and the experiments behind all their verdicts.
+    """The metrics to rank, and the experiments that all their verdicts could draw on.
 
     A metric that would leave too few of them to the others, such as a new one, is not ranked yet.
     """
     if len(metrics) < 2:
         return [], group.lifts
     behind = {
-        metric: without_outliers(comparable.lifts, metric).index
+        metric: comparable.lifts.index
         for metric in metrics
         if (comparable := best_comparable(group.lifts, metric))
     }
@@ -138,5 +140,5 @@ def _headline(group: OutcomeLifts, calls: list[_Calls], rivals: list[_Calls], *,
     other = next((one for one in others if one.metric is PRIMARY_METRIC), others[0])
     about |= {"metric": best.metric.name, "right": best.right}
     about |= {"other": other.metric.name, "other_right": other.right}
-    rival = rivals[0].metric.name if rivals else None
+    rival = next((one.metric.name for one in (other, *others) if one in rivals), None)
     return Phrase("tracking.best_metric", **about, rival=rival, is_linked=is_linked)

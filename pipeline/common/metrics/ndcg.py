@@ -23,6 +23,7 @@ METRIC = Metric(
     has_error=True,
     is_alerted=True,
     depends_on_sampling=True,
+    rises_with_base_rate=True,  # more positives in a request raise it, in whatever order
     hint="of each request's whole list",
     formula=ndcg,
 )

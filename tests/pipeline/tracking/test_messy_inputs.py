@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from aucwatch.pipeline.common.buckets import pack
 from aucwatch.pipeline.config.experiments import Experiment
+from aucwatch.pipeline.config.outcomes import Outcome
 from aucwatch.pipeline.text.tracking import exchange_sentence, verdict_sentence
 from aucwatch.pipeline.tracking.analysis import over_all_lines
 from aucwatch.pipeline.tracking.rolling import rolling_correlation
 
-from tests.pipeline.tracking.frames import analysed, day, offline, online, past
+from tests.pipeline.tracking.frames import amounts, analysed, day, offline, online, past
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -42,6 +43,8 @@ def messy_line(random):
             frames.append(
                 online(f"m{index}", days, column(n, 0.05, 0, 1, np.nan), shown, **extras(n, "rate"))
             )
+            amount = column(n, 3, 0, -4, 1e6, np.nan) * random.choice([1, 1, -1])
+            frames.append(amounts(f"m{index}", days, amount, shown, **extras(n, "rate")))
         for basis in ("shared", "served", "reported"):
             if random.random() < 0.6:
                 fields = {"gauc": column(n, 0.6, np.nan), "sampling_rate": column(n, 0.1, np.nan)}
@@ -49,7 +52,7 @@ def messy_line(random):
                 auc = column(n, random.uniform(0.6, 0.7), 0.5, 1, np.nan)
                 frames.append(offline(f"m{index}", days, auc, basis, basis, **fields, **extras(n, "auc")))
     count = random.choice([0, 5, 12])
-    fields = {name: column(count, 0.01, 0, np.nan) for name in ("auc_delta", "online_lift")}
+    fields = {name: column(count, 0.01, 0, np.nan) for name in ("auc_delta", "gauc_delta", "online_lift")}
     fields |= {f"{name}_se": column(count, 0.001, 0, np.nan) for name in list(fields)}
     dates = {"from": pd.NaT, "to": pd.NaT} if random.random() < 0.3 else {}
     return frames, past(count, **fields, **dates)
@@ -62,7 +65,9 @@ def test_results_are_finite_and_ordered_or_null_with_a_reason(seed):
     entry = Experiment(
         business_line="feed", baseline="m1", challengers=["m2"], first=day(seed % 120 - 9).date()
     )
-    result = analysed(*frames, past=history, experiments=[entry] * (seed % 2))
+    result = analysed(
+        *frames, past=history, experiments=[entry] * (seed % 2), outcomes={"revenue": Outcome()}
+    )
 
     for rows, field, bounds, reason in (
         (result.lifts, "online_lift", "online_lift", "reason"),
@@ -79,6 +84,7 @@ def test_results_are_finite_and_ordered_or_null_with_a_reason(seed):
 
     sentences = [verdict_sentence(row) for _, row in result.tracking.iterrows()]
     sentences += [exchange_sentence(row) for _, row in result.tracking.query("view == 'lift'").iterrows()]
+    sentences += result.tracking["ranking"].dropna().tolist()
     assert not any("nan" in sentence or "None" in sentence for sentence in sentences)
     sides = [[frame for frame in frames if name in frame] for name in ("basis", "rate")]
     if all(sides):

@@ -125,7 +125,10 @@ def test_lower_is_better_turns_the_verdict_and_leaves_the_lift_and_exchange_rate
     assert result.lifts["number"].value_counts().tolist() == [3] * 20
     row = only(result.tracking, "outcome == 'wait'")
     assert exchange_sentence(row) == "+0.001 AUC has been worth +0.40% wait (+0.38% to +0.42%)."
-    assert verdict_sentence(row) == "Models with a better AUC have had a worse wait, over 20 experiments."
+    assert (
+        verdict_sentence(row)
+        == "Models with a better AUC have had a worse wait per impression, over 20 experiments."
+    )
 
 
 def test_forecasts_rest_on_the_tasks_own_rate_alone():

@@ -32,7 +32,7 @@ def test_the_best_metric_is_named_with_its_record_beside_aucs():
     result = analysed(past=rows).tracking
     assert only(result, "metric_rank == 1")["ranking"] == (
         f"Request AUC has called CTR best: {right(rows, 'request_auc')} of 12 experiments, "
-        f"against AUC's {right(rows, 'auc')}."
+        f"against AUC's {right(rows, 'auc')}. Its lead is clear."
     )
     assert not result["within_chance"].any()
     assert best_metric(result, "feed", "ctr", "ctr") == "request_auc"
@@ -55,7 +55,16 @@ def test_a_lead_over_a_near_twin_is_within_chance():
     rows = history()
     result = ranked(rows.assign(gauc_delta=rows["request_auc_delta"] + NOISE[1, :12] / 20))
     assert result["within_chance"].to_dict() == {"auc": False, "gauc": True, "request_auc": True}
-    assert result["ranking"].dropna().item().endswith("AUC is within chance.")
+    assert "Its lead over AUC is clear, but that over" in result["ranking"].dropna().item()
+
+
+def test_a_far_loss_counts_against_the_metric_that_missed_it_and_a_leak_decides_nothing():
+    rows = past(12).assign(request_auc_delta=lambda rows: rows["auc_delta"])
+    rows.loc[5, ["auc_delta", "request_auc_delta", "online_lift"]] = 0.12, -0.05, -0.2
+    result = ranked(rows).loc[["request_auc", "auc"]]
+    assert result[["metric_rank", "n", "calls"]].to_numpy().tolist() == [[1, 11, 12], [2, 11, 12]]
+    assert result["calls_right"].diff().iloc[-1] == -1
+    assert set(result["verdict"]) == {"tracks"}
 
 
 def test_a_metric_that_points_the_wrong_way_has_called_nothing():

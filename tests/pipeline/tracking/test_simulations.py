@@ -42,8 +42,9 @@ def test_linked_experiments_give_the_verdict_intervals_that_cover_and_useful_for
 
 
 def test_the_engines_buckets_keep_intervals_honest_when_users_return():
-    lift = coverage(15, 60, users=600)["online_lift"]
-    assert lift["user buckets"] >= 0.9 > lift["days taken as independent"]
+    lift = coverage(15, 60, users=600)
+    assert lift["CTR lift"]["user buckets"] >= 0.9 > lift["CTR lift"]["days alone"]
+    assert lift["Revenue lift"]["user buckets"] >= 0.9
 
 
 @pytest.mark.parametrize(

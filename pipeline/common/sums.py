@@ -22,41 +22,46 @@ if TYPE_CHECKING:
 class Family(NamedTuple):
     """Sums that are taken for each user, and whose covariances are kept. All use row weights."""
 
-    sums: tuple[str, ...]
-    totals_only: tuple[str, ...] = ()  # no gradient may name these
+    name: str
+    sums: tuple[str, ...]  # at most four
     outcome: str | None = None
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.sums + self.totals_only
 
 
 # `loss` is -log of the predicted chance of the label. It alone undoes negative sampling.
-CLASSES = Family(("negatives", "positives", "loss"), ("rows",))
+CLASSES = Family("classes", ("negatives", "positives", "loss", "rows"))
 # Of the users, or the requests, that have both classes. Each has a `weight`, as `gauc_weights` says.
-WITHIN_USERS = Family(("weight", "weighted_auc"), ("rows",))
-WITHIN_REQUESTS = Family(("weight", "weighted_auc", "requests", "ndcg"), ("rows",))
+WITHIN_USERS = Family("within users", ("weight", "weighted_auc", "rows"))
+WITHIN_REQUESTS = Family("within requests", WITHIN_USERS.sums)
+NDCG = Family("ndcg", ("requests", "ndcg"))
 # An online rate, or an amount per impression, with negative sampling undone.
-RATIO = Family(("events", "trials"))
+RATIO = Family("ratio", ("events", "trials"))
 
 
 def placements(outcome: str | None = None) -> Family:
     """A row's placement is the weight of the other class that scores above it, a tie counting half.
 
-    `ordered_pairs` sums that over the negatives. The two other sums of placements are taken about their
-    class's mean, so over all users they are 0.
+    Each class's placements are taken about their mean. `share` is the user's of the positives' weight.
 
-    With an outcome, each positive weighs its amount, and a user may have a large share h of the total. Their
-    placements then pull the mean towards themselves, so they are divided by 1 - h, as a jackknife would.
+    With an outcome, each positive weighs its amount, and one user's share may be large. Their placements
+    then pull the mean towards themselves, so they are divided by 1 - share, as in a jackknife.
     """
-    totals_only = ("ordered_pairs", "positives", *(("h_squared", "h_to_the_fourth") if outcome else ()))
-    return Family(("negative_placements", "positive_placements"), totals_only, outcome)
+    return Family(
+        "placements", ("negative_placements", "positive_placements", "share", "share_squared"), outcome
+    )
+
+
+class Pairs(NamedTuple):
+    """Of a positive and a negative, by weight."""
+
+    ordered: float  # those whose positive scores higher; a tie counts half
+    total: float
 
 
 class Totals(NamedTuple):
     """One family's sums over all users."""
 
     of: Mapping[str, float]
+    of_squares: Mapping[str, float]
     users_with: Mapping[str, int]  # how many have a sum other than 0
     users: int  # how many have any
 
@@ -89,6 +94,10 @@ class Sums(Protocol):
     predicted: float  # the weighted sum of predictions, likewise
 
     def totals(self, family: Family) -> Totals: ...
+
+    def pairs(self, outcome: str | None) -> Pairs:
+        """With an outcome, each positive weighs its amount."""
+        ...
 
     def over_positives(self, term: ThresholdTerm) -> float:
         """The weighted sum, over the positives, of a metric's `threshold_term` at each one's own score."""
@@ -135,13 +144,13 @@ def weighted_mean(sums: Sums, family: Family, total: str, weight: str, if_too_fe
     return Estimate(mean, family, gradient, totals.users, if_too_few_users=if_too_few_users)
 
 
-def mean_over_requests(sums: Sums, total: str, weight: str) -> Estimate | Phrase:
+def mean_over_requests(sums: Sums, family: Family, total: str, weight: str) -> Estimate | Phrase:
     """Over those that have both classes."""
     if not has_both_classes(sums):
         return one_class(sums)
     if not sums.has_requests:
         return Phrase("metrics.no_requests")
-    if not sums.totals(WITHIN_REQUESTS).users:
+    if not sums.totals(family).users:
         return Phrase("metrics.no_request_with_both_classes")
     too_few = "one_user_with_such_requests" if sums.has_users else "one_request_with_both_classes"
-    return weighted_mean(sums, WITHIN_REQUESTS, total, weight, Phrase(f"metrics.{too_few}"))
+    return weighted_mean(sums, family, total, weight, Phrase(f"metrics.{too_few}"))

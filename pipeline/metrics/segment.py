@@ -12,10 +12,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ..common.buckets import pack
-from ..common.sums import CLASSES, Estimate, Family, ThresholdTerm, Totals
+from ..common.sums import CLASSES, Estimate, Family, Pairs, ThresholdTerm, Totals
 from ..stats.intervals import TAIL, Z
 from .engine.layout import RecordFormat
-from .engine.moments import Moments
+from .engine.moments import WIDTH, Moments
 from .engine.plan import Ranking
 from .engine.pooled import THRESHOLD_TERMS
 from .engine.stages import CohortSums
@@ -40,12 +40,15 @@ class Segment:
     def totals(self, family: Family) -> Totals:
         if family not in self._totals:
             moments = self._moments(family)
-            *users_with, users = moments.users[self.index].tolist()
-            by_name = (
-                dict(zip(family.names, values, strict=True))
-                for values in (moments.totals[self.index].tolist(), users_with)
+            users = moments.users[self.index].tolist()
+            sums, squares = (
+                moments.totals[self.index].tolist(),
+                moments.products[self.index].diagonal().tolist(),
             )
-            self._totals[family] = Totals(next(by_name), next(by_name), users)
+            of, of_squares, users_with = (
+                dict(zip(family.sums, each, strict=False)) for each in (sums, squares, users)
+            )
+            self._totals[family] = Totals(of, of_squares, users_with, users[-1])
         return self._totals[family]
 
     def variance(self, estimate: Estimate) -> float | None:
@@ -91,6 +94,16 @@ class ScoredSegment(Segment):
         self.min_score, self.max_score = float(scores.extremes[index, 0]), -float(scores.extremes[index, 1])
         self.has_probabilities = self.min_score >= 0 and self.max_score <= 1
 
+    def pairs(self, outcome: str | None) -> Pairs:
+        totals, place = (
+            self._sums.totals[self.ranking],
+            (self.index, self._sums.plan.weightings.index(outcome)),
+        )
+        return Pairs(
+            float(totals.ordered_pairs[place]),
+            float(totals.positives[place] * totals.negatives[self.index, 0]),
+        )
+
     def over_positives(self, term: ThresholdTerm) -> float:
         return float(self._sums.threshold_terms[self.ranking][self.index, THRESHOLD_TERMS.index(term)])
 
@@ -123,7 +136,8 @@ def standard_error(variance: float | None) -> float | None:
 
 
 def _gradient(estimate: Estimate) -> np.ndarray:
-    return np.array([estimate.gradient.get(name, 0.0) for name in estimate.family.sums])
+    slopes = [estimate.gradient.get(name, 0.0) for name in estimate.family.sums]
+    return np.array(slopes + [0.0] * (WIDTH - len(slopes)))
 
 
 def _small_sample_factor(users: int) -> float:

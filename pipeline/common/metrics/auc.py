@@ -17,7 +17,8 @@ def auc(sums: Sums, outcome: str | None = None) -> Estimate | Phrase:
     class's placements are summed by user, and take the small-sample factor of the users who have that class.
 
     With amounts, a few big spenders decide the error. It is then the jackknife's (HC3 in MacKinnon and White
-    1985), with Satterthwaite's (1946) degrees of freedom: 2 sum(h²)² / sum(h⁴) for near-uniform placements.
+    1985), with Satterthwaite's (1946) degrees of freedom: 2 sum(h²)² / sum(h⁴) for users' shares h of the
+    amount, as placements are close to uniform.
     """
     if not has_both_classes(sums):
         return one_class(sums)
@@ -25,18 +26,18 @@ def auc(sums: Sums, outcome: str | None = None) -> Estimate | Phrase:
     if outcome and (reason := _why_no_weights(sums, outcome)):
         return reason
     totals, classes = sums.totals(family), sums.totals(CLASSES)
-    pairs = totals.of["positives"] * sums.negatives
+    ordered, pairs = sums.pairs(outcome)
     return Estimate(
-        min(max(totals.of["ordered_pairs"] / pairs, 0.0), 1.0),
+        min(max(ordered / pairs, 0.0), 1.0),
         family,
         # A positive with more negatives above it is worse placed, hence the sign.
         {"negative_placements": 1 / pairs, "positive_placements": -1 / pairs},
         classes.users,
         {
             "negative_placements": classes.users_with["negatives"],
-            "positive_placements": totals.users_with["positives"],
+            "positive_placements": totals.users_with["share"],
         },
-        2 * totals.of["h_squared"] ** 2 / totals.of["h_to_the_fourth"] if outcome else None,
+        2 * totals.of["share_squared"] ** 2 / totals.of_squares["share_squared"] if outcome else None,
         if_too_few_users=Phrase("metrics.one_with_amounts") if outcome else class_of_one(sums),
     )
 
@@ -45,13 +46,12 @@ def _why_no_weights(sums: Sums, outcome: str) -> Phrase | None:
     """A refund is a negative weight, which is sound for as long as the result is still a share."""
     if outcome not in sums.outcomes:
         return Phrase("metrics.no_amounts")
-    totals = sums.totals(placements(outcome))
-    amount, ordered = totals.of["positives"], totals.of["ordered_pairs"] / sums.negatives
-    if math.isnan(amount):
+    ordered, pairs = sums.pairs(outcome)
+    if math.isnan(pairs):
         return Phrase("metrics.amounts_in_part")
-    if not totals.users:
+    if not sums.totals(placements(outcome)).users_with["share"]:
         return Phrase("metrics.no_positive_with_amount")
-    is_share = amount > 0 and -_ROUNDING <= ordered / amount <= 1 + _ROUNDING
+    is_share = pairs > 0 and -_ROUNDING <= ordered / pairs <= 1 + _ROUNDING
     return None if is_share else Phrase("metrics.negative_amounts")
 
 

@@ -2,7 +2,7 @@
 
 from ..metric import Metric, Scale
 from ..phrase import Phrase
-from ..sums import Estimate, Sums, mean_over_requests
+from ..sums import NDCG, Estimate, Sums, mean_over_requests
 
 
 def ndcg(sums: Sums) -> Estimate | Phrase:
@@ -11,7 +11,7 @@ def ndcg(sums: Sums) -> Estimate | Phrase:
     From Järvelin and Kekäläinen (2002). Tied scores share their ranks' mean discount, as in McSherry and
     Najork (2008) and scikit-learn's `ndcg_score`.
     """
-    return mean_over_requests(sums, "ndcg", "requests")
+    return mean_over_requests(sums, NDCG, "ndcg", "requests")
 
 
 METRIC = Metric(

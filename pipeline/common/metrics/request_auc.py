@@ -7,7 +7,7 @@ from ..sums import WITHIN_REQUESTS, Estimate, Sums, mean_over_requests
 
 def request_auc(sums: Sums) -> Estimate | Phrase:
     """GAUC with requests for groups. A ranker can only reorder a request, so this is what it acts on."""
-    return mean_over_requests(sums, "weighted_auc", "weight")
+    return mean_over_requests(sums, WITHIN_REQUESTS, "weighted_auc", "weight")
 
 
 def coverage(sums: Sums) -> float | None:

@@ -24,13 +24,11 @@ class CurveBins:
 
     def add(self, ranked: Ranked) -> None:
         """A threshold goes whole into the bin that holds its middle, so every bin's edge is exact."""
-        table, by_class = ranked.table, (ranked.negatives, ranked.positives)
+        table, by_class = ranked.table, (ranked.negatives[::2], ranked.positives)
 
         def middle(threshold: np.ndarray) -> np.ndarray:
-            return sum(
-                (sums[0, 2 * threshold] + sums[0, 2 * threshold + 2]) / 2 * self._steps[:, [label]]
-                for label, sums in enumerate(by_class)
-            ) + np.zeros(1)
+            negatives, positives = ((sums[threshold, 0] + sums[threshold + 1, 0]) / 2 for sums in by_class)
+            return negatives * self._steps[:, :1] + positives * self._steps[:, 1:]
 
         # A binary search for each bin's lowest threshold. A segment's last is infinite, and stands for none.
         low, none = (
@@ -47,5 +45,4 @@ class CurveBins:
         found = table.thresholds[low] < np.inf
         self.thresholds[found] = table.thresholds[low[found]]
         for label, sums in enumerate(by_class):
-            cells = 2 * low[found]
-            self.at_least[found, label] = np.column_stack([sums[0, cells], sums[-1, cells]])
+            self.at_least[found, label] = sums[low[found]][:, [0, -1]]

@@ -14,6 +14,8 @@ from ...common.user_keys import BUCKET_SHIFT
 from .blocks import Subtotal
 from .slots import Slots
 
+WIDTH = 4  # a user has this many sums of each family, if some are 0: loops of a fixed length are far faster
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -47,34 +49,31 @@ class Users(NamedTuple):
             slots.segments, (slots.keys >> np.uint64(BUCKET_SHIFT)).astype(np.uint8), slicing, segment_count
         )
 
-    def moments(self, family: Family, sums: np.ndarray) -> Moments:
-        """`sums` has a row for each of the first slots, and a column for each of the family's names."""
-        segments, width = self.segment_count, len(family.sums)
+    def moments(self, sums: np.ndarray) -> Moments:
+        """`sums` has a row for each of the first slots."""
+        segments = self.segment_count
         found = Moments(
-            np.zeros((segments, sums.shape[1])),
-            np.zeros((segments, sums.shape[1] + 1), np.int64),
-            self._products(family, sums, sums),
-            np.zeros((0 if self.slicing else segments, BUCKETS, width)),
+            np.zeros((segments, WIDTH)),
+            np.zeros((segments, WIDTH + 1), np.int64),
+            np.zeros((segments, WIDTH, WIDTH)),
+            np.zeros((0 if self.slicing else segments, BUCKETS, WIDTH)),
         )
         _add_users(sums, self.segments, self.buckets, found.totals, found.users, found.buckets)
+        _add_products(sums, sums, self.segments, found.products)
         return found
 
     def of_models(self, key: Hashable, family: Family, sums: Mapping[str, np.ndarray]) -> Iterator[Subtotal]:
         """Each score column's `Moments`, and for each pair the products of their sums."""
         for name, own in sums.items():
-            yield Subtotal((key, self.slicing, family, name), self.moments(family, own))
+            yield Subtotal((key, self.slicing, family, name), self.moments(own))
         for first, second in combinations(sums, 2):
-            products = self._products(family, sums[first], sums[second])
+            products = np.zeros((self.segment_count, WIDTH, WIDTH))
+            _add_products(sums[first], sums[second], self.segments, products)
             yield Subtotal((key, self.slicing, family, first, second), products)
-
-    def _products(self, family: Family, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        products = np.zeros((self.segment_count, len(family.sums), len(family.sums)))
-        _add_products(first, second, self.segments, products)
-        return products
 
 
 @kernel(
-    *(column("float64", 2), column("int16"), column("uint8")),
+    *(array("float64", 2), array("int16"), column("uint8")),
     *(array("float64", 2), array("int64", 2), array("float64", 3)),
 )
 def _add_users(
@@ -85,28 +84,27 @@ def _add_users(
     users: np.ndarray,
     buckets: np.ndarray,
 ) -> None:
-    width = sums.shape[1]
-    for slot in range(len(sums)):
+    for slot in range(np.uint64(len(sums))):
+        # As a tuple, the sums stay in registers.
+        values = (sums[slot, 0], sums[slot, 1], sums[slot, 2], sums[slot, 3])
         segment, has_any = np.uint16(segments[slot]), False
-        for index in range(width):
-            has_any |= sums[slot, index] != 0
-        if not has_any:
-            continue
-        users[segment, width] += 1
-        for index in range(width):
-            totals[segment, index] += sums[slot, index]
-            users[segment, index] += sums[slot, index] != 0
+        for index in range(WIDTH):
+            totals[segment, index] += values[index]
+            users[segment, index] += values[index] != 0
+            has_any |= values[index] != 0
+        users[segment, WIDTH] += has_any
         if len(buckets):
-            for index in range(buckets.shape[2]):
-                buckets[segment, user_buckets[slot], index] += sums[slot, index]
+            for index in range(WIDTH):
+                buckets[segment, user_buckets[slot], index] += values[index]
 
 
-@kernel(column("float64", 2), column("float64", 2), column("int16"), array("float64", 3))
+@kernel(array("float64", 2), array("float64", 2), array("int16"), array("float64", 3))
 def _add_products(first: np.ndarray, second: np.ndarray, segments: np.ndarray, products: np.ndarray) -> None:
-    width = products.shape[1]
-    for slot in range(min(len(first), len(second))):
-        segment = np.uint16(segments[slot])
-        for row in range(width):
-            if first[slot, row]:
-                for index in range(width):
-                    products[segment, row, index] += first[slot, row] * second[slot, index]
+    flat = products.reshape(-1)
+    for slot in range(np.uint64(min(len(first), len(second)))):
+        mine = (first[slot, 0], first[slot, 1], first[slot, 2], first[slot, 3])
+        theirs = (second[slot, 0], second[slot, 1], second[slot, 2], second[slot, 3])
+        start = np.uint64(segments[slot]) * np.uint64(WIDTH * WIDTH)
+        for row in range(WIDTH):
+            for index in range(WIDTH):
+                flat[start + np.uint64(row * WIDTH + index)] += mine[row] * theirs[index]

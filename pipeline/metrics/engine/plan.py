@@ -14,8 +14,7 @@ from .layout import TaskLayout
 from .score_table import NODE_KEYS
 from .task_profile import SAMPLES, Profiles
 
-_BYTES_PER_WEIGHTING = 16  # a threshold has two cells
-_BYTES_PER_THRESHOLD = 16  # the score itself, and its copies while it is sorted
+_BYTES_PER_SCORE = 16  # in a table, and in copies while that is sorted
 
 
 class ScoredRows(NamedTuple):
@@ -125,8 +124,8 @@ def _table_bytes(plan: Plan, profiles: Profiles, task: TaskLayout, slicing: int)
         profile.positives + has_curve * min(SAMPLES, profile.usable)
         for profile in profiles.by_task[task.name]
     )
-    tallies = 1 + len(plan.weightings) + 2 * has_curve
-    return thresholds * (_BYTES_PER_THRESHOLD + tallies * _BYTES_PER_WEIGHTING)
+    sums = len(plan.weightings) + has_curve + 2 * (1 + has_curve)  # as in `Ranked`
+    return thresholds * (_BYTES_PER_SCORE + 8 * sums)
 
 
 def _score_ranges(ranking: Ranking, sample: np.ndarray, count: int) -> Iterator[Window]:

@@ -13,12 +13,14 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
-from ...common.jit import array, column, field, kernel
+from ...common.jit import array, column, kernel
 from ...common.metrics import METRICS
 from ...common.sums import Thresholds
-from .arrays import padded, sums_by
+from .arrays import add_at, padded, sums_by
 from .blocks import Block, Subtotal
+from .partition import prefetch
 from .plan import Plan, Ranking, Window
 from .score_table import ScoreTable, distinct_scores
 from .shard import Labelled, Shard
@@ -26,18 +28,18 @@ from .tally import Tally
 from .user_placements import Sender, positive_weights
 
 THRESHOLD_TERMS = [metric.threshold_term for metric in METRICS.values() if metric.threshold_term]
-_ROWS_AT_ONCE = 512
+_ROWS_AHEAD = 32  # whose placements are fetched while a row is added
 
 
 class Ranked(NamedTuple):
-    """Each class's weight in a cell and all higher ones, also those of earlier windows.
+    """Each class's weight from a place in the table upwards, that of earlier windows included.
 
-    Positives have a row for each weighting, and negatives one. In slicing 0, both end with a further row for
-    the weighted predictions.
+    Positives are by threshold, with a column for each weighting. Negatives are by cell, with one column. In
+    slicing 0, both end with a further column for the weighted predictions.
     """
 
     table: ScoreTable
-    positives: np.ndarray = np.empty((0, 0))
+    positives: np.ndarray
     negatives: np.ndarray = np.empty((0, 0))
 
 
@@ -49,12 +51,14 @@ def list_thresholds(plan: Plan, window: Window, shard: Shard) -> Iterator[Subtot
 
 
 def tally_positives(
-    plan: Plan, window: Window, ranked: Mapping[Ranking, Ranked], shard: Shard
+    plan: Plan, window: Window, tables: Mapping[Ranking, ScoreTable], shard: Shard
 ) -> Iterator[Subtotal]:
-    for ranking, (table, _, _) in ranked.items():
+    for ranking, table in tables.items():
         for part in _in_window(plan, window, shard, ranking, 1):
             columns = [*positive_weights(plan, part), *_predictions(plan, ranking, part)]
-            yield Subtotal(ranking, Tally(table.cell_count, table.cells(*_keys(part, ranking)), columns))
+            yield Subtotal(
+                ranking, Tally(len(table.thresholds), table.cells(*_keys(part, ranking)) // 2, columns)
+            )
 
 
 def place_negatives(
@@ -67,8 +71,7 @@ def place_negatives(
             columns = [part.weights, *_predictions(plan, ranking, part)]
             yield Subtotal(ranking, Tally(table.cell_count, cells, columns))
             sums = padded(sums, slots.max() + 1)
-            for by_user, at_least in zip(sums.T, positives, strict=False):
-                _add_placements(by_user, slots, part.weights, at_least, cells)
+            _add_placements(sums, slots, part.weights, positives, cells)
         yield send.placements(ranking, 0, sums)
 
 
@@ -82,25 +85,22 @@ def place_positives(
             segments, scores = _keys(part, ranking)
             cells, slots = table.cells(segments, scores), part.rows[f"user_slot:{ranking.slicing}"]
             sums = padded(sums, slots.max() + 1)
+            at_least = negatives[cells, 0]
+            placements = (at_least + negatives[cells + 1, 0]) / 2
             for by_user, weights in zip(sums.T, positive_weights(plan, part), strict=True):
-                _add_placements(by_user, slots, weights, negatives[0], cells)
+                add_at(by_user, slots, weights * placements)
             sampling_rate = plan.scored[ranking.scored].task.sampling_rate
-            at = Thresholds(positives[0].take(cells), negatives[0].take(cells) / sampling_rate)
+            at = Thresholds(positives[cells // 2, 0], at_least / sampling_rate)
             terms = [sums_by(segments, part.weights * term(at), count) for term in THRESHOLD_TERMS]
             yield Subtotal(ranking, np.column_stack(terms))
         yield send.placements(ranking, 1, sums)
 
 
-def from_the_top(table: ScoreTable, sums: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-    """Turns a tally's sums into those of `Ranked`, in place. `earlier`, by row and segment, is added to."""
-    for by_cell, by_segment in zip(sums, earlier, strict=True):
-        _from_the_top(by_cell, 2 * table.starts, by_segment)
-    return sums
-
-
 def ordered_pairs(table: ScoreTable, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
-    """By weighting and segment. `positives` are as in `Ranked`, and `negatives` are those in each cell."""
-    return np.array([_ordered_pairs(at_least, negatives, 2 * table.starts) for at_least in positives])
+    """By segment and column of `positives`, which are as in `Ranked`. `negatives` are those in each cell."""
+    pairs = np.zeros((len(table.starts) - 1, positives.shape[1]))
+    _add_pairs(pairs, table.starts, positives, negatives[:, 0])
+    return pairs
 
 
 def _in_window(plan: Plan, window: Window, shard: Shard, ranking: Ranking, label: int) -> Iterator[Labelled]:
@@ -124,38 +124,40 @@ def _predictions(plan: Plan, ranking: Ranking, part: Labelled) -> list[np.ndarra
         return [part.weights * plan.predictions(_keys(part, ranking)[1], plan.scored[ranking.scored].task)]
 
 
-@kernel(array("float64"), array("int64"), array("float64"))
-def _from_the_top(by_cell: np.ndarray, starts: np.ndarray, by_segment: np.ndarray) -> None:
-    for segment in range(len(by_segment)):
-        total = by_segment[segment]
-        for cell in range(starts[segment + 1] - 1, starts[segment] - 1, -1):
-            total += by_cell[cell]
-            by_cell[cell] = total
-        by_segment[segment] = total
+@kernel(array("float64", 2), array("int64"), array("float64", 2))
+def from_the_top(sums: np.ndarray, starts: np.ndarray, earlier: np.ndarray) -> None:
+    """Turns a tally's sums into those of `Ranked`, in place, and adds them to `earlier`, by segment."""
+    for segment in range(len(earlier)):
+        for place in range(starts[segment + 1] - 1, starts[segment] - 1, -1):
+            for index in range(sums.shape[1]):
+                earlier[segment, index] += sums[place, index]
+                sums[place, index] = earlier[segment, index]
 
 
-@kernel(array("float64"), array("float64"), array("int64"))
-def _ordered_pairs(at_least: np.ndarray, negatives: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    pairs = np.zeros(len(starts) - 1)
+@njit(inline="always")
+def _placement(positives: np.ndarray, cell: np.uint64, weighting: int) -> float:
+    """Of a negative: the mean of the positives' weight from its cell upwards, and of that above it."""
+    one = np.uint64(1)
+    return (positives[(cell + one) >> one, weighting] + positives[(cell >> one) + one, weighting]) / 2
+
+
+@kernel(array("float64", 2), array("int64"), array("float64", 2), column("float64"))
+def _add_pairs(pairs: np.ndarray, starts: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> None:
     for segment in range(len(pairs)):
-        total = 0.0
-        for cell in range(starts[segment], starts[segment + 1] - 1):
-            total += negatives[cell] * (at_least[cell] + at_least[cell + 1]) / 2
-        pairs[segment] = total
-    return pairs
+        for weighting in range(pairs.shape[1]):
+            total = 0.0
+            for cell in range(np.uint64(2 * starts[segment]), np.uint64(2 * starts[segment + 1] - 2)):
+                total += negatives[cell] * _placement(positives, cell, weighting)
+            pairs[segment, weighting] = total
 
 
-@kernel(field("float64"), column("int32"), column("float64"), array("float64"), array("int32"))
+@kernel(array("float64", 2), column("int32"), column("float64"), array("float64", 2), array("int32"))
 def _add_placements(
-    by_user: np.ndarray, slots: np.ndarray, weights: np.ndarray, at_least: np.ndarray, cells: np.ndarray
+    sums: np.ndarray, slots: np.ndarray, weights: np.ndarray, positives: np.ndarray, cells: np.ndarray
 ) -> None:
-    # Fetching some placements first, and then adding them, lets the processor wait for many at once.
-    placements = np.empty(_ROWS_AT_ONCE)
-    for start in range(0, len(cells), _ROWS_AT_ONCE):
-        rows = min(_ROWS_AT_ONCE, len(cells) - start)
-        for index in range(rows):
-            cell = np.uint64(cells[np.uint64(start + index)])
-            placements[index] = (at_least[cell] + at_least[cell + np.uint64(1)]) / 2
-        for index in range(rows):
-            row = np.uint64(start + index)
-            by_user[np.uint32(slots[row])] += weights[row] * placements[index]
+    address, last = np.int64(positives.ctypes.data), len(cells) - 1
+    for row in range(len(cells)):
+        prefetch(address + ((cells[np.uint64(min(row + _ROWS_AHEAD, last))] + 1) >> 1) * positives.strides[0])
+        slot, cell = np.uint32(slots[row]), np.uint64(cells[row])
+        for weighting in range(sums.shape[1]):
+            sums[slot, weighting] += weights[row] * _placement(positives, cell, weighting)

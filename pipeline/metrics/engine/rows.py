@@ -26,17 +26,18 @@ class Rows:
         return self if wanted.all() else self.take(np.flatnonzero(wanted))
 
     def take(self, index: np.ndarray) -> "Rows":
-        def column(name: str) -> np.ndarray:
-            values = self[name]
-            return values[0] if len(values) and not values.strides[0] else values.take(index)
+        return Rows(len(index), lambda name: taken(self[name], index))
 
-        return Rows(len(index), column)
+
+def taken(values: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """A constant stays one."""
+    return values[index] if values.strides[0] or not len(values) else column_of(values[0], len(index))
 
 
 def field_of(records: np.ndarray, record_format: RecordFormat, name: str) -> Any:
     """Records leave out a field that is the same in all of them."""
     if name in (records.dtype.names or ()):
-        return np.ascontiguousarray(records[name])
+        return records[name]
     constants = {"weight": 1.0, "amount": 0.0, "segment": np.int16(0), "named": record_format.some_named}
     return constants[name.partition(":")[0]]
 

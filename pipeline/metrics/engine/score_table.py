@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import boolean, types
+from numba import types
 from numba.extending import intrinsic
 
 from ...common.jit import SCORES, array, column, kernel
@@ -16,7 +16,7 @@ from .arrays import grouped
 from .partition import prefetch
 
 NODE_KEYS = 16
-_ROWS_AHEAD = 16  # whose nodes are fetched while a row is compared
+_ROWS_AT_ONCE = 128
 _CACHE_LINE_BYTES = 64
 _intrinsic: Any = intrinsic  # callers leave out the first argument, which its own types do not say
 
@@ -44,23 +44,33 @@ class ScoreTable:
     segment's thresholds begin with `low` at `starts[segment]`, and end with at least one that is infinite.
     """
 
-    def __init__(self, segments: np.ndarray, scores: np.ndarray, count: int, low: float = -np.inf) -> None:
+    def __init__(self, listed: list[tuple[np.ndarray, np.ndarray]], count: int, low: np.floating) -> None:
+        """`listed` are pairs of segments and scores, in any order. Scores take the type of `low`."""
+        segments, keys = zip((np.arange(count, dtype=np.int16), np.full(count, low)), *listed, strict=True)
         segments, keys = distinct_scores(
-            np.append(segments, np.arange(count, dtype=np.int16)),
-            np.append(scores, np.full(count, low, scores.dtype)),
-            count,
+            np.concatenate(segments), np.concatenate(keys, dtype=low.dtype), count
         )
-        starts = np.searchsorted(segments, np.arange(count + 1, dtype=np.int16))
         # Each level has the first key of each node below. All segments have as many levels.
-        self._levels: list[tuple[np.ndarray, np.ndarray]] = []
-        while True:
-            keys, padded_starts = _in_nodes(keys, starts)
-            if not self._levels:
-                self.thresholds, self.starts = keys, padded_starts
-            self._levels.append((keys, (starts - padded_starts)[:-1].astype(np.int32)))
-            if len(keys) == count * NODE_KEYS:
-                return
-            keys, starts = keys[::NODE_KEYS], padded_starts // NODE_KEYS
+        lengths = [np.diff(np.searchsorted(segments, np.arange(count + 1, dtype=np.int16)))]
+        while lengths[-1].max() >= NODE_KEYS:
+            lengths.append(lengths[-1] // NODE_KEYS + 1)
+        starts = np.pad(np.cumsum(lengths, axis=1), ((0, 0), (1, 0)))
+        # In whole nodes, with room for an infinite key.
+        padded = np.pad(np.cumsum(np.array(lengths) // NODE_KEYS + 1, axis=1), ((0, 0), (1, 0))) * NODE_KEYS
+        self._shifts = (starts - padded).astype(np.int32)
+        self._level_starts = np.append(0, padded[:-1, -1].cumsum())
+        room = np.full(padded[:, -1].sum() + NODE_KEYS, np.inf, keys.dtype)
+        self._keys = room[-room.ctypes.data % _CACHE_LINE_BYTES // room.itemsize :]
+        for first, own, in_nodes in zip(self._level_starts, starts.tolist(), padded.tolist(), strict=True):
+            level = self._keys[first : first + in_nodes[-1]]
+            for start, end, target in zip(own, own[1:], in_nodes, strict=False):
+                level[target : target + end - start] = keys[start:end]
+            keys = level[::NODE_KEYS]
+        self.starts = padded[0]
+
+    @property
+    def thresholds(self) -> np.ndarray:
+        return self._keys[: self.starts[-1]]
 
     @property
     def cell_count(self) -> int:
@@ -68,53 +78,51 @@ class ScoreTable:
 
     def cells(self, segments: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Scores must be finite, no less than `low`, and of the thresholds' type."""
-        places = segments.astype(np.int32)
-        for level, (keys, shifts) in reversed(list(enumerate(self._levels))):
-            _descend(keys, scores, segments, shifts, level == 0, places)
-        return places
-
-
-def _in_nodes(keys: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each segment's keys, filled up to whole nodes, and where they now start."""
-    padded_starts = np.append(0, (np.diff(starts) // NODE_KEYS + 1).cumsum() * NODE_KEYS)
-    room = np.full(padded_starts[-1] + NODE_KEYS, np.inf, keys.dtype)
-    padded = room[-room.ctypes.data % _CACHE_LINE_BYTES // room.itemsize :][: padded_starts[-1]]
-    for start, end, target in zip(starts.tolist(), starts[1:].tolist(), padded_starts.tolist(), strict=False):
-        padded[target : target + end - start] = keys[start:end]
-    return padded, padded_starts
+        return _cells(self._keys, self._level_starts, self._shifts, segments, scores)
 
 
 @_intrinsic
-def _keys_up_to(_context: Any, _address: Any, score: Any) -> Any:
-    """How many keys of the node at that address are at most the score. Numba would not vectorise a loop."""
+def keys_up_to(_context: Any, _address: Any, _length: Any, score: Any) -> Any:
+    """How many of the first `length` keys of the node at that address are at most the score.
+
+    Numba would not compare them at once if this were a loop.
+    """
 
     def count(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        address, value = arguments
-        node, lane = ir.VectorType(value.type, NODE_KEYS), ir.IntType(32)
+        address, length, value = arguments
+        node, lane, whole = ir.VectorType(value.type, NODE_KEYS), ir.IntType(32), length.type
         keys = builder.load(builder.inttoptr(address, node.as_pointer()), align=4)
         first = builder.insert_element(node(None), value, lane(0))
         repeated = builder.shuffle_vector(first, first, ir.VectorType(lane, NODE_KEYS)(None))
         flags = builder.bitcast(builder.fcmp_ordered("<=", keys, repeated), ir.IntType(NODE_KEYS))
-        return builder.zext(builder.ctpop(flags), ir.IntType(64))
+        wanted = builder.sub(builder.shl(whole(1), length), whole(1))
+        return builder.ctpop(builder.and_(builder.zext(flags, whole), wanted))
 
-    return types.int64(types.int64, score), count
+    return types.int64(types.int64, types.int64, score), count
 
 
-@kernel(SCORES, SCORES, column("int16"), array("int32"), boolean, array("int32"))
-def _descend(
-    keys: np.ndarray,
-    scores: np.ndarray,
-    segments: np.ndarray,
-    shifts: np.ndarray,
-    is_last: bool,
-    places: np.ndarray,
-) -> None:
-    """Turns each row's node into its node on the next level, or on the last into its cell."""
-    address, node_bytes, last = np.int64(keys.ctypes.data), NODE_KEYS * keys.itemsize, len(scores) - 1
-    for row in range(len(scores)):
-        prefetch(address + places[np.uint64(min(row + _ROWS_AHEAD, last))] * node_bytes)
-        key = places[row] * NODE_KEYS + _keys_up_to(address + places[row] * node_bytes, scores[row]) - 1
-        if is_last:
-            places[row] = 2 * key + (keys[np.uint64(key)] != scores[row])
-        else:
-            places[row] = key + shifts[np.uint16(segments[row])]
+@kernel(SCORES, array("int64"), array("int32", 2), column("int16"), SCORES)
+def _cells(
+    keys: np.ndarray, level_starts: np.ndarray, shifts: np.ndarray, segments: np.ndarray, scores: np.ndarray
+) -> np.ndarray:
+    """Some rows at a time go down a level, so that each one's node is fetched while the others are compared."""
+    cells, node_bytes = np.empty(len(scores), np.int32), NODE_KEYS * keys.itemsize
+    addresses = np.int64(keys.ctypes.data) + level_starts * keys.itemsize
+    for start in range(0, len(scores), _ROWS_AT_ONCE):
+        first, end = np.uint64(start), np.uint64(min(start + _ROWS_AT_ONCE, len(scores)))
+        for row in range(first, end):
+            cells[row] = segments[row]
+        for level in range(len(addresses) - 1, 0, -1):
+            address, below, shift = addresses[level], addresses[level - 1], shifts[level]
+            for row in range(first, end):
+                reached = keys_up_to(address + cells[row] * node_bytes, NODE_KEYS, scores[row])
+                cells[row] = node = cells[row] * NODE_KEYS + reached - 1 + shift[np.uint16(segments[row])]
+                prefetch(below + node * node_bytes)
+        for row in range(first, end):
+            key = (
+                cells[row] * NODE_KEYS
+                + keys_up_to(addresses[0] + cells[row] * node_bytes, NODE_KEYS, scores[row])
+                - 1
+            )
+            cells[row] = 2 * key + (keys[np.uint64(key)] != scores[row])
+    return cells

@@ -11,7 +11,7 @@ from .blocks import Piece, bundles, join, records_of
 from .cohorts import EVENTS, Cohort
 from .moments import Users
 from .plan import ScoredRows
-from .rows import Rows, field_of, usable, weights_of, with_scores
+from .rows import Rows, field_of, taken, usable, weights_of, with_scores
 from .slots import Slots
 
 _CACHED_BUNDLES = 3  # a usual shard has two: its events, and its other rows
@@ -25,10 +25,10 @@ class Labelled(NamedTuple):
     weights: np.ndarray  # the task's own sampling weighs all its negatives alike, so it is applied to sums
 
     def where(self, wanted: np.ndarray) -> "Labelled":
-        if wanted.all():
-            return self
-        index = np.flatnonzero(wanted)
-        return Labelled(self.rows.take(index), self.labels.take(index), self.weights[index])
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
+    def take(self, index: np.ndarray) -> "Labelled":
+        return Labelled(self.rows.take(index), taken(self.labels, index), taken(self.weights, index))
 
 
 class Shard:
@@ -45,6 +45,7 @@ class Shard:
             for _, of_kind in groupby(pieces, lambda piece: piece.order[0])
             for bundle in bundles(of_kind, cohort.limits.bundle_rows)
         ]
+        self._labelled: dict[tuple[ScoredRows, int | None, int], Labelled] = {}  # the latest task's
         self._slots: dict[str, Slots] = {}
         self.users = {
             slicing: Users.of(self._numbered(f"user_slot:{slicing}"), slicing, cohort.segment_counts[slicing])
@@ -77,20 +78,27 @@ class Shard:
     def labelled(self, scored: ScoredRows, label: int | None = None) -> Iterator[Labelled]:
         """Those of one class, or of both."""
         task, flawed = scored.task, self._cohort.record_format.flawed
-        for bundle in self.bundles(events_only=bool(label or task.over)):
-            rows = with_scores(usable(bundle, task, flawed), scored.columns, flawed)
-            if label is not None:
-                rows = rows.where(rows[f"label:{task.event}"] == label)
-            if len(rows):
-                weights = weights_of(rows, self._cohort.layout.thinning(task))
-                yield Labelled(rows, rows[f"label:{task.event}"], weights)
+        self._labelled = {key: part for key, part in self._labelled.items() if key[0] is scored}
+        for number, bundle in enumerate(self.bundles(events_only=bool(label or task.over))):
+            if (part := self._labelled.get((scored, label, number))) is None:
+                rows = with_scores(usable(bundle, task, flawed), scored.columns, flawed)
+                if label is not None:
+                    rows = rows.where(rows[f"label:{task.event}"] == label)
+                part = Labelled(
+                    rows, rows[f"label:{task.event}"], weights_of(rows, self._cohort.layout.thinning(task))
+                )
+                if number < _CACHED_BUNDLES:
+                    self._labelled[scored, label, number] = part
+            if len(part.rows):
+                yield part
 
 
 def _column(records: np.ndarray, cohort: Cohort, slots: dict[str, Slots], are_events: bool, name: str) -> Any:
     if name == "is_event":
         return are_events
     if name not in slots:
-        return field_of(records, cohort.record_format, name)
+        values = field_of(records, cohort.record_format, name)
+        return values.copy() if isinstance(values, np.ndarray) else values  # together, for the cache
     kind, _, slicing = name.partition("_slot:")
     segments = field_of(records, cohort.record_format, f"segment:{slicing}")
     return slots[name].of(records[kind], segments, may_add=are_events or kind == "user")

@@ -62,7 +62,11 @@ def _assign(
 ) -> tuple[int, int]:
     """Linear probing. Stops when the slots run out, and gives the rows done and the slots in use."""
     mask = np.uint64(len(table) - 1)
+    key, segment, slot = np.uint64(0), np.int16(-1), np.int32(-1)
     for row in range(np.uint64(start), np.uint64(len(keys))):
+        if (keys[row] == key) & (segments[row] == segment):  # a request's rows are usually logged together
+            slots[row] = slot
+            continue
         key, segment = keys[row], segments[row]
         place = (key + np.uint64(segment) * np.uint64(_SEGMENT_STEP)) & mask
         slot = table[place]

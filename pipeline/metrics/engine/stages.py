@@ -1,6 +1,5 @@
 """Take a cohort's collected rows through the later stages, on any runner."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -28,6 +27,7 @@ from .pooled import (
 from .score_table import ScoreTable
 from .shard import Shard
 from .shard_users import SlicePlaces, shard_users, slice_places
+from .tally import Tally
 from .task_profile import Profiles
 from .user_placements import PooledTotals, Sender, sum_placements
 from .user_sums import sum_users
@@ -52,6 +52,7 @@ class CohortSums(NamedTuple):
     screenings: dict[str, list[Screening]]  # by task and group
     subtotals: dict[Any, Any]  # those of `sum_users` and `sum_placements`
     threshold_terms: dict[Ranking, np.ndarray]
+    totals: dict[Ranking, PooledTotals]
     curves: dict[Ranking, CurveBins]
 
 
@@ -69,15 +70,16 @@ def run_stages(collected: CollectedInput, cohort: Cohort, work: Any, runner: Run
     }
     sampled_space = isinstance(source, OfflineSource) and source.scores_in_sampled_space
     plan = make_plan(cohort, profiles, screenings, collected.gauc_weights, sampled_space=sampled_space)
-    sums = CohortSums(plan, profiles, screenings, {}, {}, {})
+    sums = CohortSums(plan, profiles, screenings, {}, {}, {}, {})
 
     passes, waiting = _Passes(sums, shards, runner), []
     for number, window in enumerate(list(windows_of(plan, profiles)) or [Window(())]):
         waiting += passes.rank(number, window)
-    totals = passes.totals()
     del passes, shards
     if plan.scored:
-        sums.subtotals.update(runner.run(partial(sum_placements, plan, totals), runner.merge(waiting))[0])
+        sums.subtotals.update(
+            runner.run(partial(sum_placements, plan, sums.totals), runner.merge(waiting))[0]
+        )
     return sums
 
 
@@ -87,50 +89,44 @@ class _Passes:
     def __init__(self, sums: CohortSums, shards: Any, runner: Runner) -> None:
         self._sums, self._plan, self._runner = sums, sums.plan, runner
         self._shards, self._events = shards, runner.select(shards, EVENTS)
-        self._earlier: dict[tuple[Ranking, int], np.ndarray] = {}  # by class too; see `from_the_top`
-        self._ordered_pairs: defaultdict[Ranking, Any] = defaultdict(float)  # by weighting and segment
 
     def rank(self, number: int, window: Window) -> list[Any]:
         """Gives the work that holds the users' placements."""
-        plan, runner, ranked = self._plan, self._runner, dict[Ranking, Ranked]()
-        if window.rankings:
-            listed, _ = runner.run(
-                partial(_on_shard, plan, partial(list_thresholds, plan, window)), self._events
-            )
-            ranked = {
-                each: Ranked(self._table(each, window, listed.pop(each, []))) for each in window.rankings
-            }
-            tallies, _ = runner.run(
-                partial(_on_shard, plan, partial(tally_positives, plan, window, ranked)), self._events
-            )
-            ranked = {
-                each: Ranked(table, self._at_least(each, 1, table, self._by_cell(each, 1, table, tallies)))
-                for each, (table, _, _) in ranked.items()
-            }
-
-        send = Sender(plan, 0, number, runner.pool)
-        subtotals, negatives = runner.run(partial(_main_pass, window, ranked, send), self._shards)
-        for each, (table, positives, _) in ranked.items():
-            by_cell = self._by_cell(each, 0, table, subtotals)
-            self._ordered_pairs[each] += ordered_pairs(table, positives[: len(plan.weightings)], by_cell[0])
-            ranked[each] = Ranked(table, positives, self._at_least(each, 0, table, by_cell))
-        self._sums.subtotals.update(subtotals)
+        sums, send = self._sums, Sender(self._plan, 0, number, self._runner.pool)
+        ranked = self._with_positives(window) if window.rankings else {}
+        subtotals, negatives = self._runner.run(partial(_main_pass, window, ranked, send), self._shards)
+        for ranking, (table, positives, _) in ranked.items():
+            totals = sums.totals[ranking]
+            by_cell = _tallied(subtotals.pop(ranking, None), table.cell_count, totals.negatives)
+            totals.ordered_pairs[:] += ordered_pairs(table, positives, by_cell)
+            from_the_top(by_cell, 2 * table.starts, totals.negatives)
+            ranked[ranking] = Ranked(table, positives, by_cell)
+        sums.subtotals.update(subtotals)
         if not ranked:
             return []
 
-        terms, positives = runner.run(partial(_last_pass, window, ranked, send), self._events)
-        for each, values in terms.items():
-            add_subtotal(self._sums.threshold_terms, each, values)
-        for each in (each for each in ranked if not each.slicing):
-            classes = self._sums.subtotals[each.scored, 0, CLASSES, each.column].totals[:, :2]
-            self._sums.curves.setdefault(each, CurveBins(classes)).add(ranked[each])
+        terms, positives = self._runner.run(partial(_last_pass, window, ranked, send), self._events)
+        for ranking, values in terms.items():
+            add_subtotal(sums.threshold_terms, ranking, values)
+        for ranking in (each for each in ranked if not each.slicing):
+            classes = sums.subtotals[ranking.scored, 0, CLASSES, ranking.column].totals[:, :2]
+            sums.curves.setdefault(ranking, CurveBins(classes)).add(ranked[ranking])
         return [negatives, positives]
 
-    def totals(self) -> dict[Ranking, PooledTotals]:
-        return {
-            ranking: PooledTotals(self._earlier[ranking, 0][0], self._earlier[ranking, 1], ordered)
-            for ranking, ordered in self._ordered_pairs.items()
-        }
+    def _with_positives(self, window: Window) -> dict[Ranking, Ranked]:
+        plan, run = self._plan, self._runner.run
+        listed, _ = run(partial(_on_shard, plan, partial(list_thresholds, plan, window)), self._events)
+        tables = {each: self._table(each, window, listed.pop(each, [])) for each in window.rankings}
+        tallies, _ = run(
+            partial(_on_shard, plan, partial(tally_positives, plan, window, tables)), self._events
+        )
+        ranked = {}
+        for ranking, table in tables.items():
+            earlier = self._sums.totals.setdefault(ranking, PooledTotals.of_no_rows(plan, ranking)).positives
+            by_threshold = _tallied(tallies.get(ranking), len(table.thresholds), earlier)
+            from_the_top(by_threshold, table.starts, earlier)
+            ranked[ranking] = Ranked(table, by_threshold)
+        return ranked
 
     def _table(
         self, ranking: Ranking, window: Window, listed: list[tuple[np.ndarray, np.ndarray]]
@@ -140,26 +136,11 @@ class _Passes:
             groups, scores = self._sums.profiles.sample(task, ranking.column, 0)
             inside = (scores >= np.float64(window.low)) & (scores < np.float64(window.high))
             listed.append((groups[inside], scores[inside]))
-        segments, scores = zip((np.empty(0, np.int16), np.empty(0)), *listed, strict=True)
-        return ScoreTable(
-            np.concatenate(segments),
-            np.concatenate(scores, dtype=cohort.score_type),
-            cohort.segment_counts[ranking.slicing],
-            window.low,
-        )
+        return ScoreTable(listed, cohort.segment_counts[ranking.slicing], cohort.score_type(window.low))
 
-    def _by_cell(
-        self, ranking: Ranking, label: int, table: ScoreTable, tallies: dict[Any, Any]
-    ) -> np.ndarray:
-        if ranking in tallies:
-            return tallies.pop(ranking).sums()
-        return np.zeros(
-            ((len(self._plan.weightings) if label else 1) + (not ranking.slicing), table.cell_count)
-        )
 
-    def _at_least(self, ranking: Ranking, label: int, table: ScoreTable, by_cell: np.ndarray) -> np.ndarray:
-        earlier = self._earlier.setdefault((ranking, label), np.zeros((len(by_cell), len(table.starts) - 1)))
-        return from_the_top(table, by_cell, earlier)
+def _tallied(tally: Tally | None, places: int, totals: np.ndarray) -> np.ndarray:
+    return tally.sums() if tally else np.zeros((places, totals.shape[1]))
 
 
 def _on_shard(
@@ -176,8 +157,7 @@ def _main_pass(
     slicings = window.slicings if send.window else range(len(plan.cohort.segment_counts))
     shard = Shard(plan.cohort, pieces, slicings)
     if not send.window:
-        yield from sum_users(plan, shard)
-        yield from send.users_and_weights(shard) if plan.scored else ()
+        yield from sum_users(plan, shard, send)
     yield from place_negatives(plan, window, ranked, shard, send)
 
 

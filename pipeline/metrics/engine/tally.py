@@ -1,18 +1,20 @@
-"""Weights by cell of a score table, which all shards add to."""
+"""Weights by place in a score table, which all shards add to."""
 
 import numpy as np
 
-from .arrays import add_at
+from ...common.jit import array, kernel
+from .partition import prefetch
 
 _MOST_WAITING = 4  # more bundles than a usual shard has
+_ROWS_AHEAD = 32  # whose places are fetched while a row is added
 
 
 class Tally:
-    """A shard hands over its rows' cells, not a whole array of sums: a table is far longer than a shard."""
+    """A shard hands over its rows' places, not a whole array of sums: a table is far longer than a shard."""
 
-    def __init__(self, cell_count: int, cells: np.ndarray, columns: list[np.ndarray]) -> None:
-        self._shape = (len(columns), cell_count)
-        self._waiting = [(cells, columns)]
+    def __init__(self, place_count: int, places: np.ndarray, columns: list[np.ndarray]) -> None:
+        self._shape = (place_count, len(columns))
+        self._waiting = [(places, np.array(columns))]
         self._sums: np.ndarray | None = None
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -25,11 +27,18 @@ class Tally:
         return self
 
     def sums(self) -> np.ndarray:
-        """By column and cell."""
+        """By place and column."""
         if self._sums is None:
             self._sums = np.zeros(self._shape)
         while self._waiting:
-            cells, columns = self._waiting.pop()
-            for sums, values in zip(self._sums, columns, strict=True):
-                add_at(sums, cells, values)
+            _add(self._sums, *self._waiting.pop())
         return self._sums
+
+
+@kernel(array("float64", 2), array("int32"), array("float64", 2))
+def _add(sums: np.ndarray, places: np.ndarray, columns: np.ndarray) -> None:
+    address, last = np.int64(sums.ctypes.data), len(places) - 1
+    for row in range(len(places)):
+        prefetch(address + places[np.uint64(min(row + _ROWS_AHEAD, last))] * sums.strides[0])
+        for column in range(len(columns)):
+            sums[np.uint32(places[row]), column] += columns[column, row]

@@ -14,7 +14,7 @@ from ...common.sums import placements
 from .arrays import add_at, padded
 from .blocks import Block, Piece, Subtotal, block_of, join, records_of
 from .buffer_pool import BufferPool
-from .moments import Users
+from .moments import WIDTH, Users
 from .plan import Plan, Ranking
 from .shard import Labelled, Shard
 
@@ -39,33 +39,38 @@ class Sender(NamedTuple):
         column = self.plan.scored[ranking.scored].columns.index(ranking.column)
         return self._block(sums, ranking.slicing, ranking.scored, column, label)
 
-    def users_and_weights(self, shard: Shard) -> Iterator[Block]:
-        """What is needed to take the placements about their means."""
-        for slicing, users in shard.users.items():
-            records = np.empty(len(users.segments), _USER)
-            records["segment"], records["bucket"] = users.segments, users.buckets
-            yield self._block(records, slicing, _COMMON, _COMMON, 0)
-            for place, scored in enumerate(self.plan.scored):
-                for label, width in enumerate((1, len(self.plan.weightings))):
-                    sums = np.zeros((0, width))
-                    for part in shard.labelled(scored, label):
-                        slots = part.rows[f"user_slot:{slicing}"]
-                        sums = padded(sums, slots.max() + 1)
-                        weights = positive_weights(self.plan, part) if label else [part.weights]
-                        for by_user, values in zip(sums.T, weights, strict=True):
-                            add_at(by_user, slots, values)
-                    yield self._block(sums, slicing, place, _COMMON, label)
+    def users(self, users: Users) -> Block:
+        records = np.empty(len(users.segments), _USER)
+        records["segment"], records["bucket"] = users.segments, users.buckets
+        return self._block(records, users.slicing, _COMMON, _COMMON, 0)
+
+    def weights(self, shard: Shard, slicing: int, scored: int, negatives: np.ndarray) -> Iterator[Block]:
+        """Each class's by user slot, which are needed to take the placements about their means."""
+        sums = np.zeros((0, len(self.plan.weightings)))
+        for part in shard.labelled(self.plan.scored[scored], 1):
+            slots = part.rows[f"user_slot:{slicing}"]
+            sums = padded(sums, slots.max() + 1)
+            for by_user, weights in zip(sums.T, positive_weights(self.plan, part), strict=True):
+                add_at(by_user, slots, weights)
+        yield self._block(negatives, slicing, scored, _COMMON, 0)
+        yield self._block(sums, slicing, scored, _COMMON, 1)
 
     def _block(self, values: np.ndarray, *order: int) -> Block:
         return block_of(values.reshape(-1), self.shard, (*order, self.window), self.pool)
 
 
 class PooledTotals(NamedTuple):
-    """One ranking's, by segment. The last two are by weighting first."""
+    """One ranking's, by segment and by the columns of `Ranked`."""
 
     negatives: np.ndarray
     positives: np.ndarray
     ordered_pairs: np.ndarray
+
+    @classmethod
+    def of_no_rows(cls, plan: Plan, ranking: Ranking) -> "PooledTotals":
+        count, has_predictions = plan.cohort.segment_counts[ranking.slicing], not ranking.slicing
+        widths = (1, len(plan.weightings), len(plan.weightings))
+        return cls(*(np.zeros((count, width + has_predictions)) for width in widths))
 
 
 def sum_placements(
@@ -109,26 +114,19 @@ def _family(
     segments: np.ndarray,
 ) -> np.ndarray:
     """By user slot, the sums of the family `placements`."""
-
-    def per_user(total: np.ndarray, weight: np.ndarray, users: int) -> np.ndarray:
-        return (total / np.where(weight, weight, 1)).take(segments[:users])
-
     negatives, positives = sums[_COMMON, 0][:, 0], sums[_COMMON, 1][:, weighting]
-    ordered = padded(sums[column, 0][:, weighting], len(negatives))
-    misordered = padded(sums[column, 1][:, weighting], len(positives))
-    all_ordered, all_positives = totals.ordered_pairs[weighting], totals.positives[weighting]
-    all_misordered = all_positives * totals.negatives - all_ordered
-    columns = [
-        ordered - negatives * per_user(all_ordered, totals.negatives, len(negatives)),
-        misordered - positives * per_user(all_misordered, all_positives, len(positives)),
-        ordered,
-        positives,
-    ]
+    ordered, misordered = sums[column, 0][:, weighting], sums[column, 1][:, weighting]
+    all_negatives, all_positives = totals.negatives[:, 0], totals.positives[:, weighting]
+    all_ordered = totals.ordered_pairs[:, weighting]
+    per_negative, per_positive = (1 / np.where(each, each, 1) for each in (all_negatives, all_positives))
+
+    family = np.zeros((max(len(ordered), len(positives)), WIDTH))
+    means = (all_ordered * per_negative).take(segments[: len(ordered)])
+    family[: len(ordered), 0] = ordered - negatives[: len(ordered)] * means
+    shares = positives * per_positive.take(segments[: len(positives)])
+    all_misordered = (all_positives * all_negatives - all_ordered).take(segments[: len(positives)])
+    centred = padded(misordered, len(positives)) - shares * all_misordered
     if weighting:
-        share = positives * per_user(np.ones(1), all_positives, len(positives))
-        columns[1] /= np.where((share > 0) & (share < 1), 1 - share, 1)
-        columns += [share**2, (share**2) ** 2]
-    family = np.zeros((len(columns), max(len(negatives), len(positives))))
-    for row, values in zip(family, columns, strict=True):
-        row[: len(values)] = values
-    return family.T
+        centred /= np.where((shares > 0) & (shares < 1), 1 - shares, 1)
+    family[: len(positives), 1:] = np.column_stack([centred, shares, shares**2])
+    return family

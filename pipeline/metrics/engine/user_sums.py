@@ -8,15 +8,16 @@ import numpy as np
 from ...common.jit import SCORES, array, column, kernel
 from ...common.sums import CLASSES, RATIO
 from .arrays import add_at
-from .blocks import Subtotal
-from .moments import Users
+from .blocks import Block, Subtotal
+from .moments import WIDTH, Users
 from .plan import Plan
 from .rows import usable, weights_of, with_weight
 from .shard import Shard
-from .within_users import units_of, within_units
+from .user_placements import Sender
+from .within_users import within_users
 
 _SMALLEST_CHANCE = float(np.finfo(np.float64).eps)  # keeps the loss of a confident miss finite
-_LOSS, _ROWS = CLASSES.names.index("loss"), CLASSES.names.index("rows")  # after the two classes' weights
+_LOSS, _ROWS = CLASSES.sums.index("loss"), CLASSES.sums.index("rows")  # after the two classes' weights
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,14 @@ class ScoreSums:
         return ScoreSums(self.sums + other.sums, np.minimum(self.extremes, other.extremes))
 
 
-def sum_users(plan: Plan, shard: Shard) -> Iterator[Subtotal]:
+def sum_users(plan: Plan, shard: Shard, send: Sender) -> Iterator[Block | Subtotal]:
     """Subtotals are keyed by (scored rows, slicing, family, column), or by (task or outcome, RATIO)."""
     users = list(shard.users.values())
     if plan.cohort.record_format.has_requests:
         shard.number_requests()
     if plan.cohort.layout.online:
         yield from _online(plan, shard, users[0])
+    yield from map(send.users, users if plan.scored else ())
     for place, scored in enumerate(plan.scored):
         classes: list[dict[str, np.ndarray]] = [{} for _ in users]
         for name in scored.columns:
@@ -45,10 +47,11 @@ def sum_users(plan: Plan, shard: Shard) -> Iterator[Subtotal]:
                 yield Subtotal((place, slicing, ScoreSums, name), by_segment)
         for slicing, by_column in enumerate(classes):
             yield from users[slicing].of_models(place, CLASSES, by_column)
-        within = {name: within_units(plan, shard, scored, name) for name in scored.columns}
-        for unit in units_of(plan):
-            by_column = {name: sums[unit] for name, sums in within.items()}
-            yield from users[unit.slicing].of_models(place, unit.family, by_column)
+            yield from send.weights(shard, slicing, place, by_column[scored.columns[0]][:, 0])
+        within = {name: within_users(plan, shard, scored, name) for name in scored.columns}
+        for slicing, family in within[scored.columns[0]]:
+            by_column = {name: sums[slicing, family] for name, sums in within.items()}
+            yield from users[slicing].of_models(place, family, by_column)
 
 
 def _online(plan: Plan, shard: Shard, users: Users) -> Iterator[Subtotal]:
@@ -56,7 +59,7 @@ def _online(plan: Plan, shard: Shard, users: Users) -> Iterator[Subtotal]:
     layout, record_format = plan.cohort.layout, plan.cohort.record_format
     tasks = {task.name: task for task in plan.cohort.tasks if task.online}
     for name in (*tasks, *record_format.outcomes):
-        task, sums = tasks.get(name), np.zeros((len(users.segments), 2))
+        task, sums = tasks.get(name), np.zeros((len(users.segments), WIDTH))
         for bundle in shard.bundles(events_only=bool(task and task.over)):
             if task:
                 rows = usable(bundle, task, record_format.flawed)
@@ -68,7 +71,7 @@ def _online(plan: Plan, shard: Shard, users: Users) -> Iterator[Subtotal]:
             add_at(sums[:, 1], rows["user_slot:0"], weights)
             if bundle["is_event"][0]:
                 add_at(sums[:, 0], rows["user_slot:0"], weights * rows[field])
-        yield Subtotal((name, RATIO), users.moments(RATIO, sums))
+        yield Subtotal((name, RATIO), users.moments(sums))
 
 
 def _class_sums(
@@ -78,7 +81,7 @@ def _class_sums(
     scored = plan.scored[place]
     found = [
         (
-            np.zeros((len(each.segments), len(CLASSES.names))),
+            np.zeros((len(each.segments), WIDTH)),
             ScoreSums(np.zeros((each.segment_count, 2, 2)), np.full((each.segment_count, 2), np.inf)),
         )
         for each in users

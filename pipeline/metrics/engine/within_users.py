@@ -1,153 +1,154 @@
 """How a score column orders each user's rows, and each request's.
 
-Only the positives are sorted. The rows then pass by from the highest score to the lowest, and each positive
-notes how much of its own user or request has passed before it.
+As for the pooled ranking, only the positives are sorted. Every row is looked up among those of its own user
+or request, which for most rows means none.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from ...common.jit import array, column, kernel
-from ...common.sums import WITHIN_REQUESTS, WITHIN_USERS, Family
+from ...common.jit import SCORES, array, column, kernel
+from ...common.sums import NDCG, WITHIN_REQUESTS, WITHIN_USERS, Family
 from .arrays import add_at, grouped, padded
+from .moments import WIDTH
 from .plan import Plan, ScoredRows
-from .score_table import ScoreTable
+from .score_table import NODE_KEYS, keys_up_to
 from .shard import Labelled, Shard
 
 # The weight of a user or a request in the mean of their AUCs: for each negative, each positive, and outright.
 _GAUC_WEIGHTS = {"impressions": (1.0, 1.0, 0.0), "clicks": (0.0, 1.0, 0.0), "equal": (0.0, 0.0, 1.0)}
-# What passes by: each class's weight, and then each class's rows.
+# What is summed over the rows about a positive: each class's weight, and then each class's rows.
 _NEGATIVES, _POSITIVES, _NEGATIVE_ROWS, _POSITIVE_ROWS = range(4)
 _KINDS = 4
-
-
-class Unit(NamedTuple):
-    """Users or requests, in one slicing."""
-
-    family: Family
-    slicing: int
-
-    @property
-    def slots(self) -> str:
-        return f"{'user' if self.family == WITHIN_USERS else 'request'}_slot:{self.slicing}"
+# A positive's cells: the rows that tie with it, those between it and the next, and for the first, all lower.
+_TIED, _ABOVE, _BELOW = range(3)
+_CELLS = 3
+_ROWS_AT_ONCE = 1024
 
 
 class _Standings(NamedTuple):
-    """For each of some positives, those four sums over rows of its own user or request."""
+    """By kind of sum and positive, over rows of that positive's own user or request."""
 
     above: np.ndarray
     at_least: np.ndarray  # with those that tie with it, and so with itself
     total: np.ndarray
 
 
-def units_of(plan: Plan) -> list[Unit]:
-    record_format = plan.cohort.record_format
-    families = [WITHIN_USERS] * record_format.some_named + [WITHIN_REQUESTS] * record_format.has_requests
-    return [
-        Unit(family, slicing) for family in families for slicing in range(len(plan.cohort.segment_counts))
-    ]
-
-
-def within_units(plan: Plan, shard: Shard, scored: ScoredRows, column: str) -> dict[Unit, np.ndarray]:
-    """For each unit, its family's sums by user slot."""
-    sums = {unit: np.zeros((0, len(unit.family.names))) for unit in units_of(plan)}
-    for positives in shard.labelled(scored, 1) if sums else ():
-        for unit, standings in _standings(shard, scored, f"score:{column}", positives, list(sums)):
-            users = positives.rows[f"user_slot:{unit.slicing}"]
-            sums[unit] = padded(sums[unit], users.max() + 1)
-            shares = _shares(unit, positives, standings, plan.gauc_weights)
-            for place, name in enumerate(unit.family.names):
-                add_at(sums[unit][:, place], users, shares[name])
+def within_users(
+    plan: Plan, shard: Shard, scored: ScoredRows, column: str
+) -> dict[tuple[int, Family], np.ndarray]:
+    """By slicing and family, the sums by user slot."""
+    record_format, score = plan.cohort.record_format, f"score:{column}"
+    families = {"user": [WITHIN_USERS] * record_format.some_named}
+    families["request"] = [WITHIN_REQUESTS, NDCG] * record_format.has_requests
+    units = [(unit, slicing) for unit in families if families[unit] for slicing in shard.users]
+    sums = {(slicing, family): np.zeros((0, WIDTH)) for unit, slicing in units for family in families[unit]}
+    for positives in shard.labelled(scored, 1) if units else ():
+        positives = positives.take(positives.rows[score].argsort())
+        for unit, slicing in units:
+            standings = _standings(positives, shard.labelled(scored), score, f"{unit}_slot:{slicing}")
+            # A request that stands in for a user is none.
+            counts = (standings.total[_NEGATIVES] > 0) & (unit == "request" or positives.rows["named"])
+            users = positives.rows[f"user_slot:{slicing}"]
+            for family in families[unit]:
+                shares = (
+                    _ndcg_shares(standings)
+                    if family == NDCG
+                    else _auc_shares(standings, positives.weights, plan.gauc_weights)
+                )
+                sums[slicing, family] = by_user = padded(sums[slicing, family], users.max() + 1)
+                for total, share in zip(by_user.T, shares, strict=False):
+                    add_at(total, users, share * counts)
     return sums
 
 
-def _standings(
-    shard: Shard, scored: ScoredRows, score: str, positives: Labelled, units: list[Unit]
-) -> Iterator[tuple[Unit, _Standings]]:
-    one_segment = np.zeros(len(positives.rows), np.int16)
-    table = ScoreTable(one_segment, positives.rows[score], 1)
-    by_cell = grouped(table.cells(one_segment, positives.rows[score]), table.cell_count)
-    has_positive = np.zeros(len(shard.users[0].segments), bool)
-    has_positive[positives.rows["user_slot:0"]] = True
-
-    found = {unit: np.zeros((3, len(positives.rows), _KINDS)) for unit in units}
-    for rows, labels, weights in shard.labelled(scored):
-        near = np.flatnonzero(has_positive.take(rows["user_slot:0"])).astype(np.int32)
-        order, starts = grouped(
-            table.cells(np.zeros(len(near), np.int16), rows[score].take(near)), table.cell_count
-        )
-        order = near.take(order)
-        for unit in units:
-            own = positives.rows[unit.slots]
-            _pass_by(*by_cell, own, order, starts, rows[unit.slots], labels, weights, found[unit])
-    return ((unit, _Standings(*each)) for unit, each in found.items())
-
-
-def _shares(
-    unit: Unit, positives: Labelled, standings: _Standings, gauc_weights: str
-) -> dict[str, np.ndarray]:
+def _auc_shares(standings: _Standings, weights: np.ndarray, gauc_weights: str) -> list[np.ndarray]:
     """Each positive's part of its user's or its request's sums. They add up, also from several bundles."""
-    above, at_least, total = (each.T for each in standings)
-    counts = total[_NEGATIVES] > 0
-    if unit.family == WITHIN_USERS:  # not a request that stands in for a user
-        counts &= positives.rows["named"]
+    above, at_least, total = standings
     per_negative, per_positive, outright = _GAUC_WEIGHTS[gauc_weights]
     weight = per_negative * total[_NEGATIVES] + per_positive * total[_POSITIVES] + outright
-    weight *= counts * positives.weights / total[_POSITIVES]
-    outranked = (above[_NEGATIVES] + at_least[_NEGATIVES]) / np.where(counts, 2 * total[_NEGATIVES], 1)
-    part = counts / total[_POSITIVE_ROWS]
-    shares = {
-        "weight": weight,
-        "weighted_auc": weight * (1 - outranked),
-        "rows": part * (total[_NEGATIVE_ROWS] + total[_POSITIVE_ROWS]),
-    }
-    if unit.family == WITHIN_REQUESTS:
-        before, last = (
-            (each[_NEGATIVE_ROWS] + each[_POSITIVE_ROWS]).astype(np.intp) for each in (above, at_least)
-        )
-        positive_rows = total[_POSITIVE_ROWS].astype(np.intp)
-        # The gain of a list whose first n items are positives, by n.
-        gains = np.append(0, (1 / np.log2(np.arange(max(last.max(), positive_rows.max())) + 2)).cumsum())
-        discount = (gains[last] - gains[before]) / (last - before)
-        shares |= {"requests": part, "ndcg": counts * discount / gains[positive_rows]}
-    return shares
+    weight *= weights / total[_POSITIVES]
+    outranked = (above[_NEGATIVES] + at_least[_NEGATIVES]) / np.where(
+        total[_NEGATIVES], 2 * total[_NEGATIVES], 1
+    )
+    return [weight, weight * (1 - outranked), total[_NEGATIVE_ROWS] / total[_POSITIVE_ROWS] + 1]
+
+
+def _ndcg_shares(standings: _Standings) -> list[np.ndarray]:
+    before, last = ((rows[_NEGATIVE_ROWS] + rows[_POSITIVE_ROWS]).astype(np.intp) for rows in standings[:2])
+    positives = standings.total[_POSITIVE_ROWS].astype(np.intp)
+    # The gain of a list whose first n items are positives, by n.
+    gains = np.append(0, (1 / np.log2(np.arange(max(last.max(), positives.max())) + 2)).cumsum())
+    discount = (gains.take(last) - gains.take(before)) / (last - before)
+    return [1 / positives, discount / gains.take(positives)]
+
+
+def _standings(positives: Labelled, parts: Iterable[Labelled], score: str, slot: str) -> _Standings:
+    """`positives` are in the order of their scores."""
+    slots = positives.rows[slot]
+    order, starts = grouped(slots, slots.max() + 2)  # the last slot stands for all that have no positive
+    scores = np.append(positives.rows[score].take(order), np.zeros(NODE_KEYS, positives.rows[score].dtype))
+    cells = np.zeros((len(order), _CELLS, _KINDS))
+    for rows, labels, weights in parts:
+        _look_up(scores, starts, rows[score], rows[slot], labels, weights, cells)
+    return _Standings(*_from_the_top(scores, starts, order, cells))
 
 
 @kernel(
-    *(array("int32"), array("int32"), column("int32")),
-    *(array("int32"), array("int32"), column("int32"), column("int8"), column("float64")),
-    array("float64", 3),
+    *(SCORES, array("int32")),
+    *(SCORES, column("int32"), column("int8"), column("float64"), array("float64", 3)),
 )
-def _pass_by(
+def _look_up(
     positives: np.ndarray,
-    positive_starts: np.ndarray,
-    positive_slots: np.ndarray,
-    rows: np.ndarray,
-    row_starts: np.ndarray,
+    starts: np.ndarray,
+    scores: np.ndarray,
     slots: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
-    standings: np.ndarray,
+    cells: np.ndarray,
 ) -> None:
-    """Adds to the positives' `_Standings`. Positives and rows come `grouped` by cell."""
-    others = np.uint32(0)  # one slot stands for all that have no positive, -1 included
-    for positive in range(len(positive_slots)):
-        others = max(others, np.uint32(positive_slots[positive] + 1))
-    passed = np.zeros((others + np.uint32(1), _KINDS))
-    for cell in range(len(row_starts) - 2, -1, -1):
-        for place in range(row_starts[cell], row_starts[cell + 1]):
-            row = np.uint32(rows[np.uint64(place)])
-            slot, label = min(np.uint32(slots[row]), others), np.uint8(labels[row])
-            passed[slot, label] += weights[row]
-            passed[slot, np.uint8(_NEGATIVE_ROWS + label)] += 1
-        # The positives of an even cell have now seen their ties, and those of the next all that is above.
-        tie = cell - cell % 2
-        for place in range(positive_starts[tie], positive_starts[tie + 1]):
-            positive = np.uint32(positives[np.uint64(place)])
-            for kind in range(_KINDS):
-                standings[1 - cell % 2, positive, kind] += passed[np.uint32(positive_slots[positive]), kind]
-    for positive in range(len(positive_slots)):
-        for kind in range(_KINDS):
-            standings[2, positive, kind] += passed[np.uint32(positive_slots[positive]), kind]
+    """`positives[starts[slot]:starts[slot + 1]]` are a slot's scores, ascending."""
+    address, last_slot = np.int64(positives.ctypes.data), np.uint32(len(starts) - 2)
+    near = np.empty(_ROWS_AT_ONCE, np.uint32)
+    for first in range(0, len(scores), _ROWS_AT_ONCE):
+        # Whether a row's slot has positives is too hard for the processor to guess, so nothing branches on it.
+        count = np.uint64(0)
+        for row in range(np.uint64(first), np.uint64(min(first + _ROWS_AT_ONCE, len(scores)))):
+            slot = min(np.uint32(slots[row]), last_slot)
+            near[count] = row
+            count += np.uint64(starts[slot + np.uint32(1)] > starts[slot])
+        for row in near[:count]:
+            slot, score, label = np.uint32(slots[row]), scores[row], np.uint8(labels[row])
+            low, length = np.int64(starts[slot]), np.int64(starts[slot + np.uint32(1)] - starts[slot])
+            while length > NODE_KEYS:
+                half = length // 2
+                low += half * (positives[np.uint64(low + half)] <= score)
+                length -= half
+            reached = low + keys_up_to(address + low * positives.itemsize, length, score)
+            is_below = reached == starts[slot]
+            place = np.uint64(reached - 1 + is_below)
+            cell = np.uint64((positives[place] != score) + is_below)
+            cells[place, cell, label] += weights[row]
+            cells[place, cell, np.uint8(_NEGATIVE_ROWS + label)] += 1
+
+
+@kernel(SCORES, array("int32"), array("int32"), array("float64", 3))
+def _from_the_top(
+    positives: np.ndarray, starts: np.ndarray, order: np.ndarray, cells: np.ndarray
+) -> np.ndarray:
+    """Gives the `_Standings`. Of positives that tie, only the last has rows in its cells."""
+    standings = np.empty((3, _KINDS, len(order)))
+    for slot in range(len(starts) - 1):
+        start, end = starts[slot], starts[slot + 1]
+        for kind in range(_KINDS if end > start else 0):
+            above = at_least = 0.0
+            for place in range(end - 1, start - 1, -1):
+                if place == end - 1 or positives[place] != positives[place + 1]:
+                    above = at_least + cells[place, _ABOVE, kind]
+                    at_least = above + cells[place, _TIED, kind]
+                standings[0, kind, order[place]], standings[1, kind, order[place]] = above, at_least
+            for place in range(start, end):
+                standings[2, kind, order[place]] = at_least + cells[start, _BELOW, kind]
+    return standings

@@ -25,8 +25,8 @@ class Batch:
     slice:<name>     the same
     user             any integer type, string, or dictionary<string>; null if blank; may be absent
     request          like `user`; the id of one ranked list, which need be unique only for its user
-    list             int32; where the input has a row per request and no `request`, that row's place in the
-                     batch. No such request is split between batches.
+    list             int32; where the input has a row per request, that row's place in the batch, if some lack
+                     a `request`. No such request is split between batches.
     weight           float64; may be absent
     label:<event>    int8: 1, 0, or null if blank; absent when the input lacks the event
     amount:<outcome> float64, finite, 0 if blank; absent when the input lacks the outcome

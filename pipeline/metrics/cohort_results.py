@@ -32,12 +32,14 @@ def one_row_per_model(online: list[Row]) -> list[Row]:
     rows: dict[tuple[str, str, str], Row] = {}
     for row in online:
         first = rows.setdefault(group_of(row), row)
-        if first is not row and not np.allclose(
-            *([each["trials"], each.get("events", 0)] for each in (first, row))
-        ):
+        if first is not row and not np.allclose(_sums(first), _sums(row)):
             key = {name: row[name] for name in ("business_line", "task", "model", "served", "is_amount")}
             rows[group_of(row)] = key | {"trials": 0, "reason": Phrase("metrics.ambiguous_model")}
     return list(rows.values())
+
+
+def _sums(online: Row) -> list[float]:
+    return [online["trials"], online.get("events", 0)]
 
 
 class _GroupResults:

@@ -28,6 +28,9 @@ from .engine.stages import CollectedInput, run_stages
 
 Progress = Callable[[str, float], None]  # told "reading" or "ranking", and the share of all work that is done
 
+# On Spark each cohort costs several jobs and a scan of all collected rows, so there are few, and large ones.
+_SPARK_COHORTS, _SPARK_COHORT_ROWS = 16, 50_000_000
+
 
 class LogResults(NamedTuple):
     days: list[DayResults]
@@ -106,7 +109,7 @@ def _on_spark(
         stats = subtotals.get(INPUT_STATS) or InputStats()
         progress("ranking", 0.5)
         collected, by_group = CollectedInput(source, config.gauc_weights, stats), {}
-        # Each stage of each cohort is a job, so here groups go together however large they are.
-        for cohort in cohorts_of(layouts, stats, replace(limits, cohort_rows=sum(stats.sizes.values()))):
+        cohort_rows = max(_SPARK_COHORT_ROWS, sum(stats.sizes.values()) // _SPARK_COHORTS)
+        for cohort in cohorts_of(layouts, stats, replace(limits, cohort_rows=cohort_rows)):
             by_group |= cohort_results(run_stages(collected, cohort, work, runner), stats, config, source)
         return stats, by_group

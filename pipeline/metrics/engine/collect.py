@@ -51,15 +51,15 @@ def _collect(
 
 
 def _keys(rows: pa.RecordBatch, salt: int) -> dict[str, Any]:
-    """The fields `user`, `named` and `request`. A row with a blank request is a request of its own."""
+    """The fields `user`, `named` and `request`. Without an id, a list or a row is a request of its own."""
     names = rows.schema.names
     users, named = user_keys(rows["user"] if "user" in names else None, rows.num_rows, salt)
-    if "request" in names and rows["request"].null_count < rows.num_rows:
-        requests, _ = user_keys(rows["request"], rows.num_rows, salt)
-    elif "list" in names:
-        requests = list_keys(rows["list"].to_numpy(), salt)
-    else:
+    has_ids = "request" in names and rows["request"].null_count < rows.num_rows
+    if not has_ids and "list" not in names:
         return {"user": users, "named": named}
+    requests, has_id = user_keys(rows["request"] if has_ids else None, rows.num_rows, salt)
+    if "list" in names:
+        requests = np.where(has_id, requests, list_keys(rows["list"].to_numpy(), salt))
     requests = requests * _ODD + _ODD  # so that request 7 does not have the key of user 7
     if named is not True:  # a request's rows go together, also where they name no user
         users = np.where(named, users, requests)
@@ -81,8 +81,13 @@ def _partition_by_group(
     amounts = {name: f"amount:{name}" for name in sorted(layout.outcomes)}
     amounts = {name: field for name, field in amounts.items() if field in batch.rows.schema.names}
     record_format = RecordFormat(
-        *(double, "weight" in fields, bool(np.any(keys["named"])), not np.all(keys["named"])),
-        *("request" in keys, tuple(amounts), tuple(sorted(faults))),
+        double=double,
+        weighted="weight" in fields,
+        some_named=bool(np.any(keys["named"])),
+        some_unnamed=not np.all(keys["named"]),
+        has_requests="request" in keys,
+        outcomes=tuple(amounts),
+        flawed=tuple(sorted(faults)),
     )
     fields |= keys | {field: batch.rows[field].to_numpy(False) for field in amounts.values()}
     fields |= {f"slice:{name}": _slice_codes(batch.rows, name, order, stats) for name in layout.slices}

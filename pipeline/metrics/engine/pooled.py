@@ -146,8 +146,8 @@ def _add_pairs(pairs: np.ndarray, starts: np.ndarray, positives: np.ndarray, neg
     for segment in range(len(pairs)):
         for weighting in range(pairs.shape[1]):
             total = 0.0
-            for cell in range(np.uint64(2 * starts[segment]), np.uint64(2 * starts[segment + 1] - 2)):
-                total += negatives[cell] * _placement(positives, cell, weighting)
+            for cell in range(2 * starts[segment], 2 * starts[segment + 1] - 2):
+                total += negatives[cell] * _placement(positives, np.uint64(cell), weighting)
             pairs[segment, weighting] = total
 
 

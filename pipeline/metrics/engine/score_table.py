@@ -105,7 +105,7 @@ def keys_up_to(_context: Any, _address: Any, _length: Any, score: Any) -> Any:
 def _cells(
     keys: np.ndarray, level_starts: np.ndarray, shifts: np.ndarray, segments: np.ndarray, scores: np.ndarray
 ) -> np.ndarray:
-    """Some rows at a time go down a level, so that each one's node is fetched while the others are compared."""
+    """Some rows at a time go down a level, so that each one's node is fetched while others are compared."""
     cells, node_bytes = np.empty(len(scores), np.int32), NODE_KEYS * keys.itemsize
     addresses = np.int64(keys.ctypes.data) + level_starts * keys.itemsize
     for start in range(0, len(scores), _ROWS_AT_ONCE):

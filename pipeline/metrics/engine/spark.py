@@ -3,11 +3,12 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
 from tempfile import gettempdir
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,13 +31,25 @@ _PARTS_PER_TASK = 8  # so that small files do not each pay for starting a task
 _FAILURE, _BYTES = "failure", "bytes"  # the keys of the runner's own subtotals
 
 
-class Outputs(NamedTuple):
+@dataclass(frozen=True)
+class Outputs:
     """What a stage gave, kept on the executors' disks."""
 
     rdd: RDD[Any]
     size: int
     # Collected rows need no shuffle: the next stage can take any share of them, wherever they lie.
     in_place: bool
+
+    @property
+    def blocks(self) -> RDD[Any]:
+        return self.rdd.filter(lambda output: isinstance(output, Block))
+
+    @cached_property
+    def by_key(self) -> RDD[Any]:
+        """Kept, so that Spark shuffles once for all the stages that take this work."""
+        tasks = max(self.rdd.context.defaultParallelism, self.size // _BYTES_PER_TASK)
+        pieces: Any = self.blocks.flatMap(_pieces)
+        return pieces.repartitionAndSortWithinPartitions(tasks, lambda place: hash(place[0]))
 
 
 class SparkRunner:
@@ -60,19 +73,14 @@ class SparkRunner:
         return self._finish(context.union(read), copies=1 if len(read) == 1 else 2, in_place=True)
 
     def run(self, stage: Stage, work: Outputs) -> tuple[dict[Any, Any], Outputs]:
-        blocks = work.rdd.filter(lambda output: isinstance(output, Block))
         if work.in_place:
-            outputs = blocks.mapPartitions(lambda blocks: _guarded(_in_place(stage, blocks)))
+            outputs = work.blocks.mapPartitions(lambda blocks: _guarded(_in_place(stage, blocks)))
         else:
-            tasks = max(self._spark.sparkContext.defaultParallelism, work.size // _BYTES_PER_TASK)
-            pieces: Any = blocks.flatMap(_pieces)
-            by_key = pieces.repartitionAndSortWithinPartitions(tasks, lambda place: hash(place[0]))
-            outputs = by_key.mapPartitions(lambda pieces: _guarded(_by_key(stage, pieces)))
+            outputs = work.by_key.mapPartitions(lambda pieces: _guarded(_by_key(stage, pieces)))
         return self._finish(outputs, copies=1, in_place=False)
 
     def select(self, work: Outputs, first_in_order: int) -> Outputs:
-        chosen = work.rdd.filter(lambda each: isinstance(each, Block) and each.order[0] == first_in_order)
-        return work._replace(rdd=chosen)
+        return replace(work, rdd=work.blocks.filter(lambda block: block.order[0] == first_in_order))
 
     def merge(self, works: Sequence[Outputs]) -> Outputs:
         merged = self._spark.sparkContext.union([work.rdd for work in works])
@@ -134,11 +142,12 @@ def _collect_frame(
 
 
 def _in_long_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Spark hands over 10,000 rows at a time, which are joined here."""
+    """Spark hands over 10,000 rows at a time, which are joined here. A request counts as its items."""
     waiting, rows = [], 0
     for batch in batches:
         waiting.append(batch)
-        rows += batch.num_rows
+        lists = [column for column in batch.columns if isinstance(column, pa.ListArray)]
+        rows += max([batch.num_rows, *(len(column.flatten()) for column in lists)])
         if rows >= _BATCH_ROWS:
             yield pa.concat_batches(waiting)  # pyright: ignore[reportAttributeAccessIssue]
             waiting, rows = [], 0

@@ -5,7 +5,7 @@ import numpy as np
 from ...common.jit import array, kernel
 from .partition import prefetch
 
-_MOST_WAITING = 4  # more bundles than a usual shard has
+_PLACES_PER_WAITING_ROW = 4  # so that waiting rows take less memory than the sums would
 _ROWS_AHEAD = 32  # whose places are fetched while a row is added
 
 
@@ -22,7 +22,8 @@ class Tally:
         self._waiting += other._waiting
         if other._sums is not None:
             self.sums()[:] += other._sums
-        if self._sums is not None or len(self._waiting) > _MOST_WAITING:
+        rows = sum(len(places) for places, _ in self._waiting)
+        if self._sums is not None or rows * _PLACES_PER_WAITING_ROW > self._shape[0]:
             self.sums()
         return self
 

@@ -17,13 +17,13 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 class TaskProfile(NamedTuple):
     """One task in one group, in rows."""
 
+    unscored: dict[str, int]  # of the usable, by score column
     all_rows: int  # of the whole group
     undecided: int  # with a blank for the event that the task is counted over
     blank_labels: int
     bad_weights: int
     usable: int  # with a label and a weight
     positives: int  # of the usable
-    unscored: dict[str, int]  # of the usable, by score column
 
     @property
     def rows(self) -> int:
@@ -42,13 +42,13 @@ class Profiles:
         self._subtotals = subtotals
         self.impressions: list[float] = subtotals["impressions"].tolist()  # by group
         self.has_users: list[bool] = (subtotals["named"] > 0).tolist()
-        self.by_task = {
-            task.name: [
-                TaskProfile(size, *counts[:5], dict(zip(task.columns, counts[5:], strict=True)))
-                for size, counts in zip(cohort.sizes.tolist(), subtotals[task.name,].T.tolist(), strict=True)
+        self.by_task: dict[str, list[TaskProfile]] = {}
+        for task in cohort.tasks:
+            counts, unscored = (subtotals[task.name, kind].T.tolist() for kind in ("counts", "unscored"))
+            self.by_task[task.name] = [
+                TaskProfile(dict(zip(task.columns, by_column, strict=True)), *own)
+                for own, by_column in zip(counts, unscored, strict=True)
             ]
-            for task in cohort.tasks
-        }
 
     def sample(self, task: TaskLayout, column: str, label: int) -> tuple[np.ndarray, np.ndarray]:
         """Each sampled row's group, and its score."""
@@ -80,14 +80,17 @@ def profile_tasks(rows: Rows, cohort: Cohort) -> Iterator[Subtotal]:
         positives = labelled.where(labelled[f"label:{task.event}"] == 1)
         not_ignored = own.where(own["weight"] != 0) if "weight" in flawed else own  # 0 is not a bad weight
         counts = [
+            count(rows),
             count(rows.where(rows[over] == BLANK)) if over in flawed else none,
             count(weighted) - count(labelled),
             count(not_ignored) - count(weighted),
             count(labelled),
             count(positives),
         ]
+        yield Subtotal((task.name, "counts"), np.array(counts))
+        scored = [count(with_scores(labelled, [column], flawed)) for column in task.columns]
+        yield Subtotal((task.name, "unscored"), count(labelled) - np.reshape(scored, (-1, group_count)))
         for column in task.columns:
-            counts.append(count(labelled) - count(with_scores(labelled, [column], flawed)))
             # Any scores will do for the negatives, and not picking those out saves a copy.
             for label, some in enumerate((labelled, positives)):
                 sample = with_scores(some.take(_spread(count(some), quotas)), [column], flawed)
@@ -95,7 +98,6 @@ def profile_tasks(rows: Rows, cohort: Cohort) -> Iterator[Subtotal]:
                     yield Subtotal(
                         (task.name, column, label), [(sample["segment:0"], sample[f"score:{column}"])]
                     )
-        yield Subtotal((task.name,), np.array(counts))
 
 
 def _spread(counts: np.ndarray, quotas: np.ndarray) -> np.ndarray:

@@ -113,7 +113,7 @@ def _look_up(
     address, last_slot = np.int64(positives.ctypes.data), np.uint32(len(starts) - 2)
     near = np.empty(_ROWS_AT_ONCE, np.uint32)
     for first in range(0, len(scores), _ROWS_AT_ONCE):
-        # Whether a row's slot has positives is too hard for the processor to guess, so nothing branches on it.
+        # The processor could not guess whether a row's slot has positives, so nothing branches on that.
         count = np.uint64(0)
         for row in range(np.uint64(first), np.uint64(min(first + _ROWS_AT_ONCE, len(scores)))):
             slot = min(np.uint32(slots[row]), last_slot)

@@ -1,11 +1,14 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from aucwatch.pipeline.config import OfflineSource
 from aucwatch.pipeline.metrics.from_logs import results_from_logs
 from aucwatch.pipeline.text import sentence
+from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
 from tests.pipeline.metrics import reference
@@ -115,3 +118,33 @@ def test_amounts_that_some_files_lack_are_unknown_and_not_0_for_those_groups_alo
         None,
         pytest.approx(reference.auc(reference.by_amount(log[300:]))),
     ]
+
+
+@pytest.mark.parametrize(("cvr_models", "revenue"), [(["v1", "v2"], 5), (["v2", "v1"], None)])
+def test_a_name_in_two_model_columns_gets_an_amount_only_if_it_has_the_same_rows_in_both(cvr_models, revenue):
+    log = pd.DataFrame(
+        {"click": 1, "conversion": 1, "score": 0.5, "revenue": [5.0, 7.0], "model": ["v1", "v2"]}
+    )
+    batch = batch_of(log)
+    batch = replace(
+        batch, rows=batch.rows.append_column("model:cvr", pa.array(cvr_models).dictionary_encode())
+    )
+    source = OfflineSource(served=True, scores={"ctr": "score"}, columns={"model": {"cvr": "cvr_model"}})
+    (day,), _ = results_from_logs([lambda: iter([batch])], REVENUE, source)
+    (row,) = [row for row in day.online if (row["task"], row["model"]) == ("revenue", "v1")]
+    assert (row.get("events"), row["reason"] is None) == (revenue, revenue is not None)
+
+
+@pytest.mark.parametrize("tail", ["lognormal", "pareto"])
+def test_revenue_auc_intervals_cover_93_to_97_percent_with_big_spenders(tail):
+    """Models rank big spenders a little higher, and misjudge each user in all their rows."""
+    rng, days, users, rows = np.random.default_rng(5), 1500, 150, 4
+    user = np.arange(days * users).repeat(rows)
+    wealth, bias = rng.normal(size=(2, days * users))[:, user]
+    click = rng.random(len(user)) < 0.3
+    spent = np.exp(1.4 * wealth) if tail == "lognormal" else norm.sf(wealth) ** (-1 / 2.2)
+    score = click + 0.2 * wealth + 0.6 * bias + 0.8 * rng.normal(size=len(user))
+    log = pd.DataFrame({"user": user, "click": click, "score": score, "revenue": click * spent})
+    truth = offline(log, config=REVENUE)["revenue_auc"]
+    found = pd.DataFrame(day_results(log.assign(model=(user // users).astype(str)), config=REVENUE).offline)
+    assert 0.93 <= ((found.revenue_auc - truth).abs() <= 1.96 * found.revenue_auc_se).mean() <= 0.97

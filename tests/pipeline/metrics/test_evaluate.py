@@ -9,7 +9,7 @@ from aucwatch.pipeline import evaluate
 from aucwatch.pipeline.common.errors import ConfigError, InputError
 
 from tests.command import aucwatch, show
-from tests.pipeline.metrics.logs import random_log
+from tests.pipeline.metrics.logs import PAIRED, random_log, request_log
 
 NAMES = {"business_line": "feed", "model": "dnn"}
 LONG_IDS = ["9007199254740993001"] * 2 + ["9007199254740993002"] * 2
@@ -170,3 +170,14 @@ def test_the_reason_for_a_null_is_a_sentence_that_gives_each_cause_once(columns,
     log = pd.DataFrame({"click": [0, 1, 0, 1], "score": [0.1, 0.2, 0.3, 0.4]} | columns)
     causes = evaluate(log, values=NAMES).reason.item().split("; ")
     assert "; ".join(cause for cause in causes if not cause.endswith("rows have no request")) == reason
+
+
+def test_pairs_are_given_for_each_slice_value_too():
+    log = request_log(1)
+    settings = {"scores": PAIRED, "show": "pairs", "values": NAMES, "outcomes": {"revenue": {}}}
+    found = evaluate(log, slices=["platform"], **settings)
+    assert list(found["value"].fillna("all")) == ["all", "android", "ios", "web"]
+    for rows, (_, row) in zip((log, log[log.platform == "web"]), found.iloc[[0, -1]].iterrows(), strict=True):
+        alone = evaluate(rows, **settings).iloc[0].filter(regex="^rows|delta")
+        assert {"request_auc_delta_se", "ndcg_delta", "revenue_auc_delta"} <= set(alone.dropna().index)
+        assert row[alone.index].astype(float).to_dict() == pytest.approx(alone.to_dict(), nan_ok=True)

@@ -37,7 +37,7 @@ class Conditions(NamedTuple):
 
     requests: int
     rates: BaseRates
-    freshness: float  # of the features that all models share: scales their skills
+    freshness: float  # of the features that all models share: multiplies the odds of their skills
 
 
 class Market:
@@ -69,7 +69,7 @@ class Market:
                 click=float(usual.click + weekly + 0.012 * demand + 0.33 * sale),
                 purchase=float(usual.purchase + weekly + 0.04 * prices + 0.35 * sale - 0.9 * sold_out),
             ),
-            freshness=float(1 + 0.2 * np.tanh(0.4 * freshness)),
+            freshness=float(np.exp(0.22 * freshness)),
         )
 
 
@@ -159,9 +159,11 @@ class _Day:
 
     def _skills(self, model: str) -> PerCause:
         usual, fresh = story.skills(self.market.line.name, model), self.conditions.freshness
-        return usual._replace(
-            mood=usual.mood * fresh, context=usual.context * fresh, relevance=usual.relevance * fresh
+        mood, context, relevance = (
+            fresh * skill / (fresh * skill + 1 - skill)
+            for skill in (usual.mood, usual.context, usual.relevance)
         )
+        return usual._replace(mood=mood, context=context, relevance=relevance)
 
     def _scores(self, seen: Causes, skills: PerCause) -> tuple[world.Floats, world.Floats]:
         """Click models follow the day's level. Purchase models know nothing of its prices and stock."""

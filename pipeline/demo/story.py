@@ -35,7 +35,7 @@ QUESTIONS = (
     Question(
         f"Which offline metric predicts CTR in {MISLED_LINE}?",
         "tracking",
-        f"--line {MISLED_LINE} --task ctr --outcome ctr",
+        f"--line {MISLED_LINE} --task ctr --outcome ctr --view lift",
     ),
     Question(
         f"{CLICKBAIT} wins clicks in {CLICKBAIT_LINE}: is it worth launching?",
@@ -125,7 +125,7 @@ _GAINS = {
         "ple": (8, 28, -11, -1, 3),
         "bst": (-2, -3, 5, -2, 4),
         LEAKING: (0, -2, 2, 1, -3),
-        CANDIDATE: (8, 14, -5, 0, 1),
+        CANDIDATE: (12, 24, -12, 0, 1),
     },
 }
 

@@ -24,6 +24,7 @@ SHOPS = [Shop(*each) for each in product(SPENDING, (40, 2000), (True, False))]
 LOYAL_SHOPS = [
     Shop(tail, 200, from_logs, 4) for tail in ("lognormal", "pareto") for from_logs in (True, False)
 ]
+FAULTY_SHOPS = [Shop("mild", 10_000, False), *(shop for shop in SHOPS if shop.orders == 2000)]
 A_A = ("even_split", "small_arm", "ramp", "side_by_side")
 REVENUE_FAULTS = {"clickbait": 0.81 / 1.08, "revenue_down": 0.7, "clicks_down": 1.0}  # each order's value
 METRIC_FAULTS = {
@@ -115,7 +116,7 @@ def _false_cells(lines: list[Judged]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lines", type=int, default=50, help=f"lines of {DAYS} days for each scenario")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     options = parser.parse_args()
 
     def generators(*key: object) -> list[np.random.Generator]:
@@ -138,7 +139,7 @@ def main() -> None:
         print(f"| **These** | | | {_false_cells(everything)} |")
 
     print("\n| Fault | Spending | Orders a day | From | In a week | Ever | Repeated |")
-    for name, shop in product(REVENUE_FAULTS, [shop for shop in SHOPS if shop.orders == 2000]):
+    for name, shop in product(REVENUE_FAULTS, FAULTY_SHOPS):
         lines = [revenue_line(name, shop, rng) for rng in generators(name, shop)]
         print(f"| {name} | {_shop_cells(shop)} | {_fault_cells(lines)} |", flush=True)
 

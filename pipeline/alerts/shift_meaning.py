@@ -1,5 +1,6 @@
 """What a move means, given what the other rates and metrics did on the same days."""
 
+from math import expm1
 from typing import NamedTuple
 
 from .amounts import amount_level, error_by_user
@@ -80,7 +81,8 @@ def may_be_a_few_users(move: Move) -> bool:
     if abs(change.z) < parameters.z - Z_DISCOUNT or change.se > parameters.max_se:
         return True
     by_user = error_by_user(monitor.daily, move.model, move.against, move.window, parameters.level_days)
-    if abs(change.size) < STRONG_Z * by_user:
+    # The error is a share of the amount, so the change is taken as one too: a log would outgrow it.
+    if -expm1(-abs(change.size)) < STRONG_Z * by_user:
         return True
     models = monitor.normal_models(move.window.last) if move.model is None else []
     changes = (monitor.change(model, None, move.window) for model in models)

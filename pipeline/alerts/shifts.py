@@ -92,7 +92,9 @@ def _judge(context: TaskContext, move: Move, new_levels: list[_NewLevel]) -> Inc
     return Incident(
         *classification,
         rule="shift",
-        **context.subject(model, window, rate and (rate.monitor, rate.change), offline, reading.upstream),
+        **context.subject(
+            move.model, window, rate and (rate.monitor, rate.change), offline, reading.upstream
+        ),
         model=model,
         window=window,
         ending=ending,

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from aucwatch.pipeline.alerts.columns import slice_columns
 from aucwatch.pipeline.alerts.detect import detect
 from aucwatch.pipeline.alerts.incidents import ClosedAlert, Ending, Reason
 from aucwatch.pipeline.config import Config
 
+from benchmarks.alert_frames import with_amounts
 from benchmarks.alert_histories import add_conversions
 from tests.pipeline.alerts.lines import (
     ALERTED_METRICS,
@@ -40,9 +42,14 @@ def ragged(rng):
     offline = pd.concat(
         [offline, offline.assign(source="replay", basis="reported", auc=0.7)], ignore_index=True
     )
+    offline = offline.assign(request_auc=1 - offline["auc"], revenue_auc=offline["auc"], sampling_rate=0.1)
+    clicks = online.loc[online["task"] == "ctr", "events"].to_numpy()
+    value = rng.choice([1, -1, 0, 5], 4)[np.sort(rng.integers(4, size=len(clicks)))]
+    amounts = pd.DataFrame({"revenue": clicks * value, "rate_se": 0.001}).iloc[:, : rng.integers(1, 3)]
+    online = with_amounts(online, amounts)
     for frame, columns in (
-        (offline, ["auc", "auc_se", "rows", "positives"]),
-        (online, ["rate", "trials", "events"]),
+        (offline, ["auc", "auc_se", "rows", "positives", "request_auc", "sampling_rate"]),
+        (online, ["rate", "trials", "events", "impressions", "rate_se"]),
     ):
         for column in columns:
             spoilt = rng.random(len(frame)) < rng.choice([0, 0, 0.1, 1])
@@ -64,7 +71,9 @@ def odd_alerts(seed):
         "from": on(first),
         "to": on(last),
     }
-    config = Config.model_validate({"experiments": [declared], "alerts": {"events": [{"from": on(first)}]}})
+    config = Config.model_validate(
+        {"outcomes": {"revenue": {}}, "experiments": [declared], "alerts": {"events": [{"from": on(first)}]}}
+    )
     slices = pd.DataFrame(
         [
             (pd.Timestamp(on(day)), model, "training", "os", value, *rng.choice([0, 0.5, 900, np.nan], 5))
@@ -73,8 +82,8 @@ def odd_alerts(seed):
             for value in "ab"
         ],
         columns=SLICE_COLUMNS,
-    )
-    found = detect(line, config, ALERTED_METRICS, [ClosedAlert("ctr", "m0", 20, 25, 30)])
+    ).reindex(columns=slice_columns(config.alerted_metrics))
+    found = detect(line, config, config.alerted_metrics, [ClosedAlert("ctr", "m0", 20, 25, 30)])
     return [(as_stored(incident, line, config, slices), line.date_of(line.days - 1)) for incident in found]
 
 
@@ -83,6 +92,7 @@ def test_any_history_gives_alerts_in_order_with_finite_numbers():
     found = [each for seed in range(20) for each in odd_alerts(seed)]
     kinds = {alert["kind"] for alert, _ in found}
     assert kinds >= {"divergence", "degradation", "worse_than_random", "missing_data"}
+    assert any(alert["outcome"] == "revenue" for alert, _ in found)
     for alert, last in found:
         assert on(0) <= alert["began"] <= alert["fired"] <= (alert["resolved"] or last) <= last
         told = [alert[field] for field in ("summary", "resolution", "figures", "diagnosis")]

@@ -31,7 +31,10 @@ def difference_cell(row: Row, metric: Metric) -> Cell:
 
 
 def lift_cell(experiment: Experiment, outcome: OnlineOutcome) -> Cell:
-    cell = _LIFT.cell(experiment.lifts.get(outcome.name, {}))
+    row = experiment.lifts.get(outcome.name, {})
+    cell = _LIFT.cell(row)
+    if row and row["online_lift"] is None:
+        cell["note"] = "not known yet"
     return cell | Cell(shade=_shade(experiment.online_change(outcome.name)))
 
 

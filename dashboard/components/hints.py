@@ -21,14 +21,15 @@ def how_to_get(metrics: Iterable[Metric], *, is_reported: bool) -> list[str]:
     by_need = defaultdict(list)
     for metric in metrics:
         by_need[_need(metric, is_reported=is_reported)].append(metric.label)
-    return [f"For {formats.all_of(labels, 'or')}, give {need}." for need, labels in by_need.items()]
+    return [f"For {formats.all_of(labels, 'or')}, give {need}." for need, labels in by_need.items() if need]
 
 
-def _need(metric: Metric, *, is_reported: bool) -> str:
+def _need(metric: Metric, *, is_reported: bool) -> str | None:
+    """None for a metric that any log gives."""
     if not (metric.name in METRICS or metric.outcome):
         return "its column in an AUC table"
     if is_reported:
         return "a scored log, or the metric's column in the AUC table"
     if metric.outcome:
         return f"each row's {metric.outcome} in the log"
-    return _NEEDS.get(metric.name, "a scored log")
+    return _NEEDS.get(metric.name)

@@ -1,6 +1,7 @@
 """The Model page's headline numbers: each offline metric, and what the model brought online."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 from ...pipeline import queries
@@ -28,25 +29,45 @@ def tiles(context: PageContext, line_task: LineTaskSelection, choice: ModelChoic
     why_null = context.cached(queries.why_null, replace(choice.selection, model=choice.model))
     reasons = {name: sentence(why) for name, why in why_null.items() if why.code not in _LACKS_INPUT}
     reasons.setdefault("auc", own["reason"] or "Not given by this source")
-    shown, lacking, elsewhere = [], [], defaultdict(list)
-    sources = records(choice.by_source)
+    offline, absent = [], []
     for name, metric in context.config.all_metrics.items():
         if own[name] is not None:
-            shown.append(_metric_tile(metric, own))
+            offline.append(_metric_tile(metric, own))
         elif name in reasons:
-            shown.append(tile(metric.label, formats.NULL, reasons[name]))
-        elif source := next((row["source"] for row in sources if row[name] is not None), None):
-            elsewhere[source].append(metric.label)
+            offline.append(tile(metric.label, formats.NULL, reasons[name]))
         else:
-            lacking.append(metric)
+            absent.append(metric)
     if own["rows"] is not None:
         positives = None if own["positives"] is None else counted(int(own["positives"]), "positive")
         left_out = f"{formats.count(own['excluded'])} left out" if own["excluded"] else None
-        shown.append(tile("Rows", formats.count(own["rows"]), formats.listed(positives, left_out)))
-    online = [_online_tile(context, choice, outcome) for outcome in line_task.outcomes(context.config)]
-    hints = [f"The source “{source}” has {formats.all_of(labels)}." for source, labels in elsewhere.items()]
-    hints += how_to_get(lacking, is_reported=own["basis"] == "reported")
-    return [card_row(*shown, *online, style="tiles"), hint(hints)]
+        offline.append(tile("Rows", formats.count(own["rows"]), formats.listed(positives, left_out)))
+    outcomes = line_task.outcomes(context.config) if line_task.contents.outcomes else []
+    online = [each for outcome in outcomes if (each := _online_tile(context, choice, outcome)) is not None]
+    return [
+        card_row(*offline, style="tiles"),
+        hint(_where_to_find(absent, choice, why_null, is_reported=own["basis"] == "reported")),
+        card_row(*online, style="tiles") if online else None,
+    ]
+
+
+def _where_to_find(
+    absent: list[Metric], choice: ModelChoice, explained: Collection[str], *, is_reported: bool
+) -> list[str]:
+    """A log gives a reason for each metric that it lacks, unless the day was read before there was one."""
+    sources = records(choice.by_source)
+    elsewhere, lacking, newer = defaultdict(list), [], []
+    for metric in absent:
+        if source := next((row["source"] for row in sources if row[metric.name] is not None), None):
+            elsewhere[source].append(metric.label)
+        elif metric.name in explained or is_reported or not metric.formula:
+            lacking.append(metric)
+        else:
+            newer.append(metric.label)
+    return [
+        *(f"The source “{source}” has {formats.all_of(labels)}." for source, labels in elsewhere.items()),
+        *how_to_get(lacking, is_reported=is_reported),
+        *([f"This day was read before aucwatch had {formats.all_of(newer, 'or')}."] if newer else []),
+    ]
 
 
 def _metric_tile(metric: Metric, own: Row) -> Child:

@@ -55,6 +55,8 @@ def choose_tracking(context: PageContext) -> TrackingChoice:
     )
     default, *_ = config.compared_metrics
     held = {default, *(name for each in verdicts.values() for name in each.by_metric)}
+    if days := line_task.days("offline"):  # a metric whose days are all provisional has no verdict yet
+        held |= context.cached(queries.metrics_held, config, line_task.rows(days[1], days[1]))
     outcomes = {outcome.name: outcome for outcome in line_task.outcomes(config)}
     return TrackingChoice(
         line_task,

@@ -92,10 +92,8 @@ def _verdict_cell(row: Row) -> Cell:
         agreed = None if row["agreed"] is None else f"agreed in {row['agreed']:.0f} of {row['n']}"
         return cell | Cell(note=agreed if row["n"] else "no experiment")
     place = f"#{rank:.0f}"
-    if row["call_skill"] > 0 and rank == 1:  # at 0 or less, it did no better than having no metric
-        place += ", lead within chance" if row["within_chance"] else ", clear lead"
-    elif row["call_skill"] > 0 and row["within_chance"]:
-        place += ", within chance of #1"
+    if row["call_skill"] > 0:  # otherwise it did no better than having no metric
+        place += ", within chance" if row["within_chance"] else ", clear lead" if rank == 1 else ""
     return cell | Cell(aside=f"{row['calls_right']:.0f} of {row['calls']:.0f}", note=place)
 
 

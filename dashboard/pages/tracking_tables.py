@@ -153,7 +153,9 @@ def experiments_card(context: PageContext, choice: TrackingChoice) -> Child:
         columns.append(
             number_column("per_impression_lift", "Lift per impression", formats.lift, style="minor")
         )
+    remarks_style = "prose"
     if len(choice.outcomes) > 1:
+        remarks_style = "wrap minor"  # to make room
         columns.append(Column("standing", "Standing", style="group wrap", details=standing))
     return table_card(
         context,
@@ -161,7 +163,7 @@ def experiments_card(context: PageContext, choice: TrackingChoice) -> Child:
         "Experiments",
         "Each challenger against its baseline on the same days, with 95% intervals.",
         rows,
-        [*columns, Column("source", "Source and remarks", style="prose group", details=remarks)],
+        [*columns, Column("source", "Source and remarks", style=f"group {remarks_style}", details=remarks)],
         if_empty="No two models have shared this line's traffic yet. Finished tests can be imported with "
         "[[past_experiments]].",
     )

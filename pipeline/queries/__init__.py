@@ -26,7 +26,7 @@ from .experiment_results import (
 )
 from .line_history import History, LineContents, daily_online, history, line_contents, rolling
 from .metric_trust import MetricVerdicts, trust
-from .offline_results import curves, offline, pairs, slice_pairs, slices, why_null
+from .offline_results import curves, metrics_held, offline, pairs, slice_pairs, slices, why_null
 from .online_results import online
 from .records import Row, records
 from .run_records import day_problems, day_statuses, runs
@@ -67,6 +67,7 @@ __all__ = [
     "line_summaries",
     "lines",
     "metric_change",
+    "metrics_held",
     "named_table",
     "notes",
     "offline",

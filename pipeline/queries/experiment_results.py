@@ -1,7 +1,7 @@
 """Experiments, each with all of its lifts, and what it won and lost."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -51,13 +51,18 @@ class Experiment:
 
     @property
     def wins(self) -> list[Row]:
-        return [row for name, row in self.lifts.items() if (got := self.online_change(name)) and got.is_win]
+        return [row for row, change in self._clear_changes() if change.is_win]
 
     @property
     def losses(self) -> list[Row]:
-        """Extra clicks lower conversions per click, which is a loss only if those per impression fell."""
-        lost = [row for name, row in self.lifts.items() if (got := self.online_change(name)) and got.is_loss]
-        return [row for row in lost if (per := _change(row, "per_impression_lift", 1)) is None or per.is_loss]
+        return [row for row, change in self._clear_changes() if change.is_loss]
+
+    def _clear_changes(self) -> Iterator[tuple[Row, Change]]:
+        """Extra clicks dilute conversions per click, so those count only if those per impression agree."""
+        for outcome, row in self.lifts.items():
+            change = self.online_change(outcome)
+            if change and change.is_clear and change.gain * (row.get("per_impression_lift") or 0) >= 0:
+                yield row, change
 
 
 def metric_change(row: Row, metric: Metric) -> Change | None:
@@ -73,13 +78,11 @@ def experiments(conn: Connection, config: Config, selection: Selection) -> list[
 
 def running_experiments(conn: Connection, config: Config) -> list[Experiment]:
     """In all lines. Each task judges the same two models, so here one experiment has the lifts of all."""
-    per_impression = ["per_impression_lift", "per_impression_lift_se"]
-    rows = records(
-        headlines.running_lifts(conn, [*_ABOUT, *LIFT_FIELDS, *per_impression, *delta_fields(config)])
-    )
     deltas, tasks = delta_fields(config), list(config.all_tasks)
+    rows = records(headlines.running_lifts(conn, [*_ABOUT, *LIFT_FIELDS, "per_impression_lift", *deltas]))
 
     def preference(row: Row) -> tuple[bool, int]:
+        """The first task that has offline results speaks for the experiment."""
         return all(row[field] is None for field in deltas), [*tasks, row["task"]].index(row["task"])
 
     rows.sort(key=preference)

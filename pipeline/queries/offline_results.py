@@ -57,6 +57,12 @@ def curves(conn: Connection, selection: Selection) -> pd.DataFrame:
     return reads.curves(conn, **selection.only("curves", *DAILY_FILTERS))
 
 
+def metrics_held(conn: Connection, config: Config, selection: Selection) -> set[str]:
+    """Those that any of the selected rows has a value of."""
+    rows = reads.offline(conn, columns=list(config.all_metrics), **selection.only("offline", *DAILY_FILTERS))
+    return set(rows.columns[rows.notna().any()])
+
+
 def why_null(conn: Connection, selection: Selection) -> dict[str, Phrase]:
     """By metric, the reason that the one selected row of offline results gives for it."""
     phrases = reads.offline(conn, columns=["phrases"], **selection.only("offline", *DAILY_FILTERS))["phrases"]

@@ -127,7 +127,7 @@ def test_a_line_is_offered_only_what_it_has_and_told_how_to_get_more(reader, url
     assert reader.page.locator(".filter", has_text="Outcome").count() == 0
     assert "Request AUC" in reader.page.inner_text(".hint")
     reader.go("Model")
-    assert reader.page.locator(".tile .eyebrow").all_inner_texts() == ["AUC", "Online CTR"]
+    assert reader.page.locator(".tile .eyebrow").all_inner_texts() == ["AUC"]
 
 
 def test_the_grids_fit_a_phone(reader, url):

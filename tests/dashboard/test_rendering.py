@@ -205,6 +205,15 @@ def test_pages_outlive_the_metrics_and_outcomes_of_an_earlier_config(tmp_path):
             assert "Around the alert" in render(config, store, "alerts", id=alert_id)[0]
 
 
+def test_a_metric_whose_amounts_are_all_still_arriving_is_offered_and_not_asked_for(tmp_path):
+    row = {"time": company.YESTERDAY, "business_line": "feed", "model": "m", "task": "ctr", "auc": 0.7}
+    pd.DataFrame([row | {"revenue_auc": 0.6}]).to_csv(tmp_path / "auc.csv", index=False)
+    config = company.ingest(tmp_path, "[outcomes.revenue]", company.REPORTED_AUC)
+    with open_store(config) as store:
+        page = render(config, store, "tracking")[0]
+    assert page.count("revenue AUC") == page.count("metric=revenue_auc") == 1
+
+
 def test_a_report_of_nothing_but_amounts_is_drawn(tmp_path):
     rows = {"time": company.DAYS, "business_line": "feed", "model": "m", "impressions": 100, "margin": -250.0}
     pd.DataFrame(rows).to_csv(tmp_path / "report.csv", index=False)

@@ -230,7 +230,7 @@ def test_every_table_downloads_and_every_card_explains_itself(reader, url):
             name = table.get_attribute("id")
             assert len(reader.download(name)) >= table.locator("tbody tr").count()
             downloaded.add(name)
-    assert len(downloaded) == 11
+    assert len(downloaded) == 12
 
 
 def test_runs_show_errors_partial_days_and_the_match_rate(reader, url):

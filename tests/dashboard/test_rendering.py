@@ -34,13 +34,15 @@ def render(config, store, page, **params):
 
 
 def test_every_page_reads_each_kind_of_database(any_store):
-    config = Config()
+    config = Config.model_validate({"outcomes": {"revenue": {}}})
     fill(any_store, config, ["Feed", "feed", "首页"], models=3, days=35)
     tables = {}
     for page in shell.PAGES:
         tables |= render(config, any_store, page, line="feed")[1]
     assert set(tables["lines"]["business_line"].dropna()) == {"Feed", "feed", "首页"}
     assert set(tables["experiments"]["business_line"]) == {"feed"}
+    assert set(tables["lines"]["task"]) == {"ctr", "cvr"}
+    assert tables["running"]["revenue_online_lift"].count() == len(tables["running"]) == 6
     assert len(tables["models"]) == 3
     assert len(tables["days"]) == 30
 

@@ -37,7 +37,7 @@ def fill(store: Store, config: Config, lines: Sequence[str], models: int, days: 
                     )
                     if age >= days - DETAILED_DAYS:
                         _add_detail(results, key)
-            writes.replace_day(conn, SOURCE, results)
+            writes.replace_day(conn, SOURCE, results, ledger.StoredDay(read_on=config.today()))
             times = dict.fromkeys(("started", "finished"), ledger.utc_now())
             ledger.record_run(conn, {"source": SOURCE, "day": results.day, "status": "ok"} | times)
         analyse(conn, config, config.today(), [])

@@ -44,7 +44,7 @@ class Column:
     key: str
     title: str
     write: Format = formats.plain
-    style: str = ""  # classes of table.css: name, number, prose, wrap, group, and minor (hidden on a phone)
+    style: str = ""  # classes of table.css: name, number, prose, group, minor (hidden on a phone) and others
     details: Callable[[Row], Cell] | None = None  # adds to the cell, or replaces its text
     hint: str | None = None
 

@@ -114,7 +114,10 @@ def _better_metrics(task: str, lines: list[LineSummary]) -> list[Child]:
         trusted = line.verdicts[task].trusted if task in line.verdicts else None
         if trusted and not (line.lift_verdict and line.lift_verdict["verdict"] == "tracks"):
             places[label_of(trusted["metric"])].append(trusted["business_line"])
-    advice = [f"{metric} in {_named_or_counted(sorted(names))}" for metric, names in places.items()]
+    advice = [
+        f"{metric} in {_named_or_counted(sorted(names))}" if len(lines) > 1 else metric
+        for metric, names in places.items()
+    ]
     return [html.Strong(f"Trust {formats.all_of(advice)} instead."), html.Br()] if advice else []
 
 

@@ -61,7 +61,7 @@ def running_card(context: PageContext) -> Child:
         [
             Column("model", "Challenger", style="name", details=challenger),
             Column(
-                "standing", "Standing", style="wrap", details=lambda row: standing_cell(row["experiment"])
+                "standing", "Standing", style="standing", details=lambda row: standing_cell(row["experiment"])
             ),
             *(lift_column(outcome, "minor") for outcome in outcomes),
             Column("offline", "Offline", style="prose group minor", details=offline),

@@ -156,7 +156,7 @@ def experiments_card(context: PageContext, choice: TrackingChoice) -> Child:
     remarks_style = "prose"
     if len(choice.outcomes) > 1:
         remarks_style = "wrap minor"  # to make room
-        columns.append(Column("standing", "Standing", style="group wrap", details=standing))
+        columns.append(Column("standing", "Standing", style="group standing", details=standing))
     return table_card(
         context,
         "experiments",

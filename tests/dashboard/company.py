@@ -7,6 +7,8 @@ import pandas as pd
 from aucwatch.pipeline.config import load_config
 from aucwatch.pipeline.run import run
 
+from tests.command import show
+
 YESTERDAY = datetime.now(UTC).date() - timedelta(1)
 DAYS = [YESTERDAY - timedelta(back) for back in reversed(range(70))]
 GAP_DAY, BAD_DAY, PARTIAL_DAY = DAYS[-20], DAYS[-2], DAYS[-3]
@@ -99,6 +101,10 @@ def _write_log(folder, rng, size=3000):
 def configure(folder, *sections):
     (folder / "aucwatch.toml").write_text("\n".join(sections), encoding="utf-8")
     return load_config(folder / "aucwatch.toml")
+
+
+def stored(config, what, *arguments):
+    return show(what, *arguments, config=config.folder / "aucwatch.toml")
 
 
 def ingest(folder, *sections):

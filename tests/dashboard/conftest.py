@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.dashboard import company
-from tests.dashboard.reader import Reader
+from tests.dashboard.reader import Reader, site
 from tests.needs import require
 
 # No name resolves, so not even a faulty page could reach another host.
@@ -29,6 +29,13 @@ def reader(browser_context, caplog):
     assert not [
         each for each in caplog.get_records("call") if each.exc_info and each.levelno >= logging.ERROR
     ]
+
+
+@pytest.fixture(scope="module")
+def url(config):
+    """Of the dashboard on the module's own `config`."""
+    with site(config) as url:
+        yield url
 
 
 @pytest.fixture

@@ -4,9 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from tests.command import show
 from tests.dashboard import shop
-from tests.dashboard.reader import site
+from tests.dashboard.company import stored
 
 CLICKBAIT = "Wins on CTR and refunds, loses on revenue"
 
@@ -14,16 +13,6 @@ CLICKBAIT = "Wins on CTR and refunds, loses on revenue"
 @pytest.fixture(scope="module")
 def config(tmp_path_factory):
     return shop.ingest(tmp_path_factory.mktemp("shop"))
-
-
-@pytest.fixture(scope="module")
-def url(config):
-    with site(config) as url:
-        yield url
-
-
-def stored(config, what, *arguments):
-    return show(what, *arguments, config=config.folder / "aucwatch.toml")
 
 
 def click_in(reader, table, row, column):

@@ -8,10 +8,8 @@ from aucwatch.pipeline.stores import open_store
 from playwright.sync_api import expect
 from sklearn import metrics
 
-from tests.command import show
 from tests.dashboard import company
-from tests.dashboard.company import CHINESE, DAYS, FORMULA, HOSTILE, MARKUP, YESTERDAY
-from tests.dashboard.reader import site
+from tests.dashboard.company import CHINESE, DAYS, FORMULA, HOSTILE, MARKUP, YESTERDAY, stored
 
 PAGES = ("Overview", "Tracking", "Model", "Alerts", "Runs")
 
@@ -22,16 +20,6 @@ def config(tmp_path_factory):
     company.write_files(folder)
     settings = '[dashboard]\nprefix = "/team/auc/"\nnotice = "<i>Simulated</i>"'
     return company.ingest(folder, company.REPORTED_AUC, company.LOG, company.REPORT, company.PAST, settings)
-
-
-@pytest.fixture(scope="module")
-def url(config):
-    with site(config) as url:
-        yield url
-
-
-def stored(config, what, *arguments):
-    return show(what, *arguments, config=config.folder / "aucwatch.toml")
 
 
 def test_the_overview_says_where_auc_can_be_trusted_what_fires_and_how_fresh_the_data_is(reader, url):

@@ -73,7 +73,10 @@ def analyse(
     verdicts, forecasts, record = [], [], []
     for line, keys in groupby(sorted(tracked.keys() | lifts_by_task.keys()), lambda key: key[0]):
         of_line = [
-            (tracked.get(key) or TrackedTask(TaskHistory(*key), compared), lifts_by_task.get(key, no_lifts))
+            (
+                tracked.get(key) or TrackedTask(TaskHistory(line, key[1]), compared),
+                lifts_by_task.get(key, no_lifts),
+            )
             for key in keys
         ]
         verdicts += _line_verdicts(of_line, compared, outcomes)

@@ -26,7 +26,7 @@ def lift_table(
     lifts = table_frame(Lift, measured, [field for metric in metrics for field in metric_fields(metric)])
     if measured:
         origins = {field for metric in metrics for field in origin_fields(metric)} & set().union(*measured)
-        lifts = lifts.assign(**{field: [row.get(field) for row in measured] for field in sorted(origins)})
+        lifts = lifts.join(pd.DataFrame(measured, columns=sorted(origins)))
         lifts = _with_per_impression_lift(lifts, tasks)
     if past is not None and len(past):
         imported = imported_lifts(past, lifts, metrics)

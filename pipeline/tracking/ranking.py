@@ -136,9 +136,9 @@ def _headline(group: OutcomeLifts, calls: list[_Calls], rivals: list[_Calls], *,
     best, *others = calls
     about = {"task": group.task, "outcome": group.outcome, "calls": len(best.errors)}
     if best.skill <= 0:
-        return Phrase("tracking.no_best_metric", **about)
+        return Phrase("ranking.no_best_metric", **about)
     other = next((one for one in others if one.metric is PRIMARY_METRIC), others[0])
     about |= {"metric": best.metric.name, "right": best.right}
     about |= {"other": other.metric.name, "other_right": other.right}
     rival = next((one.metric.name for one in (other, *others) if one in rivals), None)
-    return Phrase("tracking.best_metric", **about, rival=rival, is_linked=is_linked)
+    return Phrase("ranking.best_metric", **about, rival=rival, is_linked=is_linked)

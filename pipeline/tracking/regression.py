@@ -53,7 +53,7 @@ def lift_correlation(points: ExperimentPoints) -> Correlation:
 
     attenuation = max(math.sqrt(gain_reliability * lift_reliability), 1e-9)
     low, high = max(min(low, low / attenuation), -1), min(max(high, high / attenuation), 1)
-    return Correlation(n, r, low, high, degrees, None if lift_reliability else LIFTS_WITHIN_NOISE)
+    return Correlation(n, r, low, high, float(degrees), None if lift_reliability else LIFTS_WITHIN_NOISE)
 
 
 @dataclass(frozen=True)

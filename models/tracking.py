@@ -1,7 +1,7 @@
 """Reads and writes of lifts, verdicts and forecasts."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date
 from itertools import compress
 
@@ -10,11 +10,10 @@ from sqlalchemy import Connection, Table, delete, func, or_, select
 
 from .bulk import insert_rows
 from .reads import frame, selected
+from .results import Row
 from .tables.base import Base
 from .tables.metrics import OfflineMetric, OnlineMetric
 from .tables.tracking import SHOWN_AS, Forecast, ForecastRecord, Lift, Tracking
-
-_STORED_AS = {shown: stored for stored, shown in SHOWN_AS.items()}
 
 
 def lifts(
@@ -81,18 +80,15 @@ def clear(conn: Connection, lines: Collection[str] | None) -> None:
         conn.execute(delete(table).where(*these))
 
 
-def add(conn: Connection, table: type[Base], rows: pd.DataFrame) -> None:
+def add(conn: Connection, table: type[Base], rows: Sequence[Row]) -> None:
+    """Fields are named as a read names them, and a null is None."""
     stored = _table(table)
-    if rows.empty:
-        return
-    rows = rows.rename(columns=_STORED_AS)
-    for name in SHOWN_AS.keys() & stored.c.keys():
-        rows[name] = pd.to_datetime(rows[name]).dt.date
-    rows = rows.astype(object)
-    keys = stored.primary_key.columns.keys()
-    rows[keys] = rows[keys].where(rows[keys].notna(), "")
-    values = rows.where(rows.notna(), None).to_numpy().tolist()
-    insert_rows(conn, stored, [dict(zip(rows.columns, row, strict=True)) for row in values])
+    keys, days = stored.primary_key.columns.keys(), SHOWN_AS.keys() & stored.c.keys()
+    as_stored = [dict(row) for row in rows]
+    for row in as_stored:
+        row.update({name: "" for name in keys if row[name] is None})
+        row.update({name: (day := row.pop(SHOWN_AS[name])) and day.date() for name in days})
+    insert_rows(conn, stored, as_stored)
 
 
 def _table(table: type[Base]) -> Table:

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, groupby
-from typing import cast
 
 import pandas as pd
 from sqlalchemy import Connection
 
 from ...models import reads
 from ...models import tracking as stored
-from ...models.results import Row
 from ...models.tables.base import Base
 from ...models.tables.tracking import Forecast, ForecastRecord, Lift, Tracking
 from ..config import Config
@@ -52,8 +50,8 @@ def update_tracking(conn: Connection, config: Config, *, lines: set[str] | None)
 
 
 def _save(conn: Connection, table: type[Base], results: pd.DataFrame) -> None:
-    rows = cast(list[Row], results.to_dict("records"))
-    stored.add(conn, table, pd.DataFrame([with_sentences(row) for row in rows]))
+    cells = results.astype(object).where(results.notna(), None).to_numpy().tolist()
+    stored.add(conn, table, [with_sentences(dict(zip(results.columns, row, strict=True))) for row in cells])
 
 
 def _batches(sizes: dict[str, int]) -> Iterator[set[str]]:

@@ -42,12 +42,20 @@ def verdict_sentence(row: TrackingRow) -> str:
     rate = rate_name(row["task"])
     if row["outcome"] != row["task"]:
         rate = _("{outcome} per impression").format(outcome=row["outcome"])
-    return templates[row["view"]][row["verdict"]].format(
+    verdict = templates[row["view"]][row["verdict"]].format(
         metric=label_of(row["metric"]),
         rate=rate,
         n=int(row["n"]),
         reason=row["reason"],
     )
+
+    if row["verdict"] == "unclear" or pd.isna(row["outliers"]) or not row["outliers"]:
+        return verdict
+    return ngettext(
+        "{verdict} That leaves out {outliers} that lies far from the rest.",
+        "{verdict} That leaves out {outliers} that lie far from the rest.",
+        int(row["outliers"]),
+    ).format(verdict=verdict, outliers=int(row["outliers"]))
 
 
 def exchange_sentence(row: TrackingRow) -> str:

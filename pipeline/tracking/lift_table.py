@@ -48,6 +48,8 @@ def for_judging(lifts: pd.DataFrame, metrics: Sequence[Metric], *, one_source: b
     """
     lifts, origins = _oldest_first(lifts), {}
     for metric in metrics:
+        if f"{metric.name}_delta" not in lifts or lifts[f"{metric.name}_delta"].isna().all():
+            continue
         for field, usual in zip(origin_fields(metric), ("source", "basis"), strict=True):
             own = lifts[usual].astype(object)
             origins[field] = lifts[field].astype(object).fillna(own) if field in lifts else own

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from aucwatch.pipeline.text.tracking import exchange_sentence
+from aucwatch.pipeline.text.tracking import exchange_sentence, verdict_sentence
 from aucwatch.pipeline.tracking.analysis import over_all_lines
 from pytest import approx
 from scipy.stats import linregress, t
@@ -59,6 +59,7 @@ def test_one_leak_decides_nothing():
     result = analysed(past=history)
     row = only(result.tracking)
     assert (row["verdict"], row["n"], row["outliers"]) == ("tracks", 14, 1)
+    assert verdict_sentence(row).endswith("That leaves out 1 that lies far from the rest.")
     assert "far from all the other" in only(result.lifts, "not counted")["reason"]
 
 

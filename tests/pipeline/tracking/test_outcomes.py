@@ -71,6 +71,21 @@ def test_nothing_depends_on_the_unit(logs, refunds):
     assert results[2] == approx(results[0], rel=1e-5)
 
 
+def test_a_metric_moved_by_the_same_spenders_is_known_to_err_with_the_lift():
+    rows = online_rows(split_test(np.random.default_rng(2), Shop(), 14, 0.5), "feed", "din", 0, logs=True)
+    spent = rows[rows["is_amount"]]
+    scores = spent[["business_line", "model", "day"]].assign(
+        task="ctr",
+        source="log",
+        basis="served",
+        revenue_auc=0.7 + spent["rate"],
+        revenue_auc_se=spent["rate_se"],
+        revenue_auc_buckets=spent["rate_buckets"],
+    )
+    row = only(analysed(rows, scores, **SETTINGS).lifts, "outcome == 'revenue'")
+    assert row["revenue_auc_error_correlation"] > 0.7
+
+
 def test_a_day_with_a_huge_order_counts_in_full_and_widens_the_interval():
     row = revenue_lift(1.0, np.where(np.arange(14) == 5, 15.0, 1.0))
     assert row["online_lift"] == approx(1)

@@ -4,7 +4,7 @@ A row repeats an earlier one if it has the same key and amounts, and the same or
 same time. With both id and time alike it is a copy. Otherwise it may be a second unit or an instalment.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,62 +22,83 @@ class Doubts(NamedTuple):
 
 
 class EventAmounts:
+    """It works a piece at a time, since a log of watch times may be as long as that of the impressions."""
+
     def __init__(
         self, pieces: Sequence[Events], outcomes: Collection[str], index: EventIndex, *, count_repeats: bool
     ) -> None:
-        keys = _joined([piece.keys for piece in pieces], np.uint64)
-        seconds = _joined([piece.seconds for piece in pieces], np.int64)
-        amounts = {
-            outcome: _joined([each.amounts.get(outcome, np.zeros(len(each.keys))) for each in pieces], float)
-            for outcome in outcomes
-        }
-        # Events with the same key and second are all put at the first one's place, as no window parts them.
-        places, _ = index.find(keys, seconds, seconds)
-        is_repeat = is_doubtful = np.zeros(len(keys), bool)
-        if not count_repeats:
-            is_repeat, is_doubtful = _repeats(keys, seconds, _order_ids(pieces), amounts.values())
-        self._lacking = {outcome: places[_lacks_column(pieces, outcome)] for outcome in outcomes}
-        self._doubtful_places = places[is_doubtful]
-        self._doubtful = {outcome: np.abs(each[is_doubtful]) for outcome, each in amounts.items()}
-        self._by_place = {
-            outcome: np.bincount(places, np.where(is_repeat, 0, each), len(keys)).astype(float, copy=False)
-            for outcome, each in amounts.items()
-        }
-        self.running = {outcome: index.running_sums(each) for outcome, each in self._by_place.items()}
+        repeated = np.empty(0, np.uint64) if count_repeats else _repeated_identities(pieces)
+        self.running = {outcome: np.zeros(len(index)) for outcome in outcomes}
+        self._sizes = {
+            outcome: np.zeros(len(index), np.float32) for outcome in outcomes
+        }  # without their signs
+        self._lacking: dict[str, list[np.ndarray]] = {outcome: [] for outcome in outcomes}
+        self._doubtful: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {outcome: [] for outcome in outcomes}
+        for piece, (is_repeat, is_doubtful) in zip(pieces, _repeats(pieces, repeated), strict=True):
+            # Events with the same key and second all go to the first one's place, as no window parts them.
+            seconds = piece.seconds.astype(np.int64)
+            places, _ = index.find(piece.keys, seconds, seconds)
+            for outcome in outcomes:
+                if (amounts := piece.amounts.get(outcome)) is None:
+                    self._lacking[outcome].append(places)
+                    continue
+                counted = np.where(is_repeat, 0, amounts)
+                np.add.at(self.running[outcome], places, counted)
+                np.add.at(self._sizes[outcome], places, np.abs(counted).astype(np.float32))
+                self._doubtful[outcome].append((places[is_doubtful], np.abs(amounts[is_doubtful])))
+        for amounts in self.running.values():
+            index.accumulate(amounts)
 
     def doubts(self, outcome: str, is_taken: np.ndarray) -> Doubts:
         """`is_taken` is by place in the index."""
-        repeated = self._doubtful[outcome][is_taken[self._doubtful_places]].sum()
-        share = repeated and repeated / (repeated + np.abs(self._by_place[outcome][is_taken]).sum())
-        return Doubts(int(is_taken[self._lacking[outcome]].sum()), float(share))
+        repeated = sum(float(sizes[is_taken[places]].sum()) for places, sizes in self._doubtful[outcome])
+        share = repeated and repeated / (repeated + float(self._sizes[outcome][is_taken].sum()))
+        return Doubts(sum(int(is_taken[places].sum()) for places in self._lacking[outcome]), share)
 
 
-def _joined(arrays: Sequence[np.ndarray], dtype: type) -> np.ndarray:
-    return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype)
+def _order_ids(piece: Events) -> np.ndarray:
+    return np.zeros_like(piece.keys) if piece.order_ids is None else piece.order_ids
 
 
-def _order_ids(pieces: Sequence[Events]) -> np.ndarray:
-    ids = [np.zeros_like(piece.keys) if piece.order_ids is None else piece.order_ids for piece in pieces]
-    return _joined(ids, np.uint64)
-
-
-def _lacks_column(pieces: Sequence[Events], outcome: str) -> np.ndarray:
-    return _joined([np.full(len(piece.keys), outcome not in piece.amounts) for piece in pieces], bool)
-
-
-def _repeats(
-    keys: np.ndarray, seconds: np.ndarray, order_ids: np.ndarray, amounts: Collection[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which events repeat an earlier one, and which of those may not be copies."""
-    identities = keys
-    for part in (np.where(order_ids, order_ids, seconds.view(np.uint64)), *(each + 0.0 for each in amounts)):
+def _identities(piece: Events) -> np.ndarray:
+    """Alike for a row and its repeats."""
+    identities, ids = piece.keys, _order_ids(piece)
+    for part in (np.where(ids, ids, piece.seconds), *piece.amounts.values()):
         identities = (identities ^ part.view(np.uint64)) * ODD
         identities ^= identities >> np.uint64(29)
-    ascending = np.sort(identities)
-    alike = np.flatnonzero(np.isin(identities, ascending[1:][ascending[1:] == ascending[:-1]]))
-    alike = alike[np.lexsort((seconds[alike], identities[alike]))]
-    earlier, later = alike[:-1], alike[1:]
-    is_repeat, is_copy = np.zeros((2, len(keys)), bool)
+    return identities
+
+
+def _joined(arrays: Iterable[np.ndarray], dtype: type) -> np.ndarray:
+    return np.concatenate([np.empty(0, dtype), *arrays])
+
+
+def _repeated_identities(pieces: Sequence[Events]) -> np.ndarray:
+    identities = _joined(map(_identities, pieces), np.uint64)
+    identities.sort()
+    return np.unique(identities[1:][identities[1:] == identities[:-1]])
+
+
+def _repeats(pieces: Sequence[Events], repeated: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each piece: which events repeat an earlier one, and which of those may not be copies."""
+    masks = [_is_among(_identities(piece), repeated) for piece in pieces]
+    alike = [piece.where(mask) for piece, mask in zip(pieces, masks, strict=True)]
+    identities, ids = _joined(map(_identities, alike), np.uint64), _joined(map(_order_ids, alike), np.uint64)
+    seconds = _joined((piece.seconds for piece in alike), np.uint32)
+    order = np.lexsort((seconds, identities))
+    earlier, later = order[:-1], order[1:]
+    is_repeat, is_copy = np.zeros((2, len(order)), bool)
     is_repeat[later] = identities[later] == identities[earlier]
-    is_copy[later] = (seconds[later] == seconds[earlier]) & (order_ids[later] != 0)
-    return is_repeat, is_repeat & ~is_copy
+    is_copy[later] = (seconds[later] == seconds[earlier]) & (ids[later] != 0)
+    start = 0
+    for mask, piece in zip(masks, alike, strict=True):
+        own, start = slice(start, start + len(piece.keys)), start + len(piece.keys)
+        repeats, doubtful = np.zeros((2, len(mask)), bool)
+        repeats[mask], doubtful[mask] = is_repeat[own], is_repeat[own] & ~is_copy[own]
+        yield repeats, doubtful
+
+
+def _is_among(values: np.ndarray, ascending: np.ndarray) -> np.ndarray:
+    if not len(ascending):
+        return np.zeros(len(values), bool)
+    return ascending.take(np.searchsorted(ascending, values), mode="clip") == values

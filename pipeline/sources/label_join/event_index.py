@@ -60,11 +60,9 @@ class EventIndex:
         _narrow(keys, first, last, self._keys, self._seconds, starts, ends)
         return starts, ends
 
-    def running_sums(self, values: np.ndarray) -> np.ndarray:
-        """Of values by place. They start anew with each key, so that no other key's rounding gets in."""
-        running = values.copy()
-        _accumulate(self._keys, running)
-        return running
+    def accumulate(self, values: np.ndarray) -> None:
+        """Turns values by place into running sums. Each key starts anew, so no other's rounding gets in."""
+        _accumulate(self._keys, values)
 
     def sums(self, running: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Over each stretch that `find` gave, of which none may be empty."""

@@ -41,7 +41,7 @@ class Matcher:
     index: EventIndex
     is_timed: bool  # whether all events have a time of day
     is_undated: bool
-    running_amounts: Mapping[str, np.ndarray]  # by outcome; see `EventIndex.running_sums`
+    running_amounts: Mapping[str, np.ndarray]  # by outcome; see `EventIndex.accumulate`
     listed_keys: ListedKeys | None
 
     def __call__(self, rows: Rows) -> tuple[dict[str, Column], Claims]:

@@ -82,21 +82,17 @@ class JoinedLabels:
             attribution = self._attributions.get(labels.event)
             accounts = attribution.account({each.day: each.rows for each in days}) if attribution else {}
             for results in days:
-                self._settle(
-                    results, labels, accounts.get(results.day, DayAccount({"logged": 0, "matched": {}}))
-                )
+                account = accounts.get(results.day) or DayAccount({"logged": 0, "matched": {}})
+                self._settle(results, labels, account)
 
     def _settle(self, results: DayResults, labels: LabelLog, account: DayAccount) -> None:
-        attribution, logged_on = (
-            self._attributions.get(labels.event),
-            results.day - timedelta(labels.source.day_offset),
-        )
+        attribution = self._attributions.get(labels.event)
+        logged_on = results.day - timedelta(labels.source.day_offset)
         matches = account.matches | labels.window_account(logged_on)
         results.label_matches = (results.label_matches or {}) | {labels.event: matches}
         outcomes, unknown = attribution.outcomes if attribution else (), account.unknown_outcomes
-        if account.problem or not (
-            attribution and labels.covers(logged_on) and attribution.reaches(logged_on)
-        ):
+        is_covered = attribution and labels.covers(logged_on) and attribution.reaches(logged_on)
+        if account.problem or not is_covered:
             _drop_tasks(results, self._config.tasks_of(labels.event), account.problem)
             unknown = dict.fromkeys(outcomes, account.problem)
         elif matches["missing"] and not matches["matched"]:  # its events may all be in the missing files

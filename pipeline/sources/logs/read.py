@@ -39,6 +39,8 @@ class LogInput:
         self._labels = JoinedLabels(reading, reading.source.label_logs if joined else [])
         self.source = self._labels.narrowed(self.source)
         self.specs = log_specs(self.config, self.source, dated=location.is_dated)
+        # Executors get the source, and have no use for a label database's password.
+        self.source = self.source.model_copy(update={"join": {}})
         if reading.days is not None:
             wanted = frozenset(filter(wanted, reading.days)).__contains__
         elif self.source.engine == "spark":  # executors cannot ask which days are due

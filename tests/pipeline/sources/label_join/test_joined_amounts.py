@@ -65,6 +65,13 @@ def test_an_order_that_is_listed_twice_counts_once(tmp_path):
     assert not problems(tmp_path, toml)
 
 
+def test_exports_that_overlap_count_each_order_once(tmp_path):
+    events = orders().rename_axis("order_id").reset_index()
+    toml = joined(tmp_path, events[:250]).replace("orders.csv", "orders*.*")
+    put(tmp_path, "orders_later.parquet", events[150:])
+    assert batched(tmp_path, toml)["amount:revenue"].to_numpy() == pytest.approx(by_impression(events))
+
+
 def test_equal_orders_with_ids_of_their_own_add_up(tmp_path):
     events = pd.concat([orders(), orders()]).assign(order_id=range(800))
     toml = joined(tmp_path, events)

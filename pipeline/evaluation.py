@@ -1,8 +1,6 @@
 """The offline metrics of a table in memory."""
 
-from collections.abc import Iterator
 from datetime import date
-from functools import partial
 from typing import Any, Literal
 
 import pandas as pd
@@ -10,17 +8,13 @@ import pyarrow as pa
 
 from ..models.results import Row
 from ..models.tables.metrics import OfflineMetric, OfflinePair, OfflineSlice, OfflineSlicePair
-from .common.batches import Batch
 from .common.errors import ConfigError, InputError
 from .common.metric import Metric
 from .config.load import checked_config
 from .metrics.from_logs import results_from_logs
-from .sources.formats.read_spec import BATCH_ROWS
-from .sources.formats.streams import Chunk
+from .sources.formats.in_memory import InMemory
 from .sources.parsing.columns import listed
-from .sources.parsing.lists import in_slices, unnested
 from .sources.parsing.normalise import normaliser
-from .sources.parsing.positions import row_after
 from .sources.parsing.source_columns import log_specs, with_models_of
 from .text import with_sentences
 
@@ -63,7 +57,8 @@ def evaluate(
     top_level = {name: settings.pop(name) for name in _TOP_LEVEL if name in settings}
     own = settings | {"scores": {"ctr": scores} if isinstance(scores, str) else scores}
     config = checked_config(top_level | {"offline": [own]})
-    found = [str(name) for name in table.columns] if isinstance(table, pd.DataFrame) else table.schema.names
+    in_memory = InMemory(table, _ORIGIN)
+    found = in_memory.names
     source = with_models_of(config.offline[0], found)
     for task, given in config.offline[0].scores.items():
         if isinstance(given, dict) and (
@@ -74,19 +69,9 @@ def evaluate(
             )
     timed = "time" in log_specs(config, source, dated=False).lenient().find(found, _ORIGIN)
     convert = normaliser(config, source, _ORIGIN, day=None if timed else _NO_DAY)
-    columns = {name: found.index(name) for name in convert.specs.pick(found, _ORIGIN)}
-
-    def part(start: int) -> Iterator[Batch]:
-        raw = pa.record_batch({name: _column(table, index, start) for name, index in columns.items()})
-        for offset, rows in in_slices(unnested(raw, convert.specs.spellings), BATCH_ROWS):
-            with Chunk(rows, _ORIGIN, None, row_after(start + offset)).locating():
-                batch = convert(rows)
-            yield batch
-
     try:
-        days, _ = results_from_logs(
-            [partial(part, start) for start in range(0, len(table), BATCH_ROWS)], config, source
-        )
+        parts = in_memory.streams(convert.specs, lambda chunk: convert(chunk.rows))
+        days, _ = results_from_logs(parts, config, source)
     except InputError as error:
         if error.example is not None:  # nothing is stored or sent here
             error.add_note(f"For example: {error.example[:_MOST_EXAMPLE_CHARACTERS]!r}")
@@ -101,22 +86,6 @@ def evaluate(
         for row in getattr(day, name)
     ]
     return _as_frame(rows, lists[-1], [each for each in config.all_metrics.values() if each.formula])
-
-
-def _column(table: pd.DataFrame | pa.Table | pa.RecordBatch, index: int, start: int) -> pa.Array:
-    if isinstance(table, pd.DataFrame):
-        values: Any = table.iloc[start : start + BATCH_ROWS, index]
-        if isinstance(values.dtype, pd.CategoricalDtype) and isinstance(
-            values.cat.categories, pd.IntervalIndex
-        ):
-            values = values.cat.rename_categories(str)  # from `pd.cut`
-        try:
-            array = pa.array(values)
-        except (pa.ArrowException, OverflowError):  # an object column may mix numbers and text
-            array = pa.array(values.astype("string"))
-    else:
-        array = table.column(index).slice(start, BATCH_ROWS)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def _as_frame(rows: list[Row], table: str, metrics: list[Metric]) -> pd.DataFrame:

@@ -41,7 +41,9 @@ def test_a_new_exclude_recomputes_held_days_and_marks_the_others(tmp_path):
     kept = {number: (log_rows(number)["position"] != 1).sum() for number in (2, 3)}
     assert site.by_day("trials") == {1: 1200, **kept}
     for what in ("offline", "online"):
-        marked = {row["day"]: row["reason"] for row in site.show(what) if row["earlier_settings"]}
+        marked = {
+            row["day"]: row["reason"].split("; ")[-1] for row in site.show(what) if row["earlier_settings"]
+        }
         assert marked == {"2026-03-01": "measured before a change of exclude.position"}
     site.configure(LOG)
     site.run(today=30)

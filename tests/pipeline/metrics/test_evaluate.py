@@ -181,3 +181,11 @@ def test_pairs_are_given_for_each_slice_value_too():
         alone = evaluate(rows, **settings).iloc[0].filter(regex="^rows|delta")
         assert {"request_auc_delta_se", "ndcg_delta", "revenue_auc_delta"} <= set(alone.dropna().index)
         assert row[alone.index].astype(float).to_dict() == pytest.approx(alone.to_dict(), nan_ok=True)
+
+
+def test_a_list_of_objects_may_hold_each_models_scores():
+    pages = [[(1, 0.9, 0.1), (0, 0.2, 0.5)], [], [(0, 0.95, 0.2), (1, 0.97, 0.3), (0, 0.1, 0.1)]]
+    items = [np.array([{"click": click, "p_a": a, "p_b": b} for click, a, b in page]) for page in pages]
+    settings = {"scores": {"ctr": "items.p_{model}"}, "columns": {"click": "items.click"}, "values": NAMES}
+    found = evaluate(pd.DataFrame({"items": items}), **settings)
+    assert dict(zip(found["model"], found["request_auc"], strict=True)) == pytest.approx({"a": 1, "b": 3 / 5})

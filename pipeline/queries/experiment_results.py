@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import Connection
 
@@ -49,11 +50,11 @@ class Experiment:
     def online_change(self, outcome: str) -> Change | None:
         return _change(self.lifts.get(outcome, {}), "online_lift", self.signs.get(outcome, 1))
 
-    @property
+    @cached_property
     def wins(self) -> list[Row]:
         return [row for row, change in self._clear_changes() if change.is_win]
 
-    @property
+    @cached_property
     def losses(self) -> list[Row]:
         return [row for row, change in self._clear_changes() if change.is_loss]
 

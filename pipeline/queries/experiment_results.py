@@ -17,7 +17,7 @@ from .records import Row, records
 from .selection import Selection
 
 LIFT_FIELDS = ["online_lift", "online_lift_se", "online_lift_low", "online_lift_high"]
-_ABOUT = ["business_line", "task", "outcome", "model", "baseline", "first_day", "days", "reason"]
+_ABOUT = ["business_line", "task", "outcome", "model", "baseline", "first_day", "basis", "reason"]
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,12 @@ class Experiment:
 
 def metric_change(row: Row, metric: Metric) -> Change | None:
     """For a row of lifts or of pairs."""
-    return _change(row, f"{metric.name}_delta", metric.sign)
+    change = _change(row, f"{metric.name}_delta", metric.sign)
+    basis = row.get(f"{metric.name}_delta_basis") or row.get("basis")
+    # On each model's own traffic, such a metric would agree with the rate by arithmetic.
+    if change and metric.rises_with_base_rate and basis == "served":
+        return Change(change.gain, is_clear=False)
+    return change
 
 
 def experiments(conn: Connection, config: Config, selection: Selection) -> list[Experiment]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from aucwatch.dashboard.address import Address
-from aucwatch.dashboard.components.experiment_cells import standing_cell
+from aucwatch.dashboard.components.experiment_cells import clear_differences, standing_cell
 from aucwatch.dashboard.context import PageContext, query_cache
 from aucwatch.dashboard.pages import shell
 from aucwatch.dashboard.pages.overview import headline_for
@@ -194,6 +194,18 @@ def lift(outcome, value, error=0.01, task="ctr", **more):
 def test_a_win_is_clean_only_if_no_amount_is_lost_unknown_or_leaning_down(lifts, text, tone):
     cell = standing_cell(Experiment(lifts[0], {row["outcome"]: row for row in lifts}, {"refunds": -1}))
     assert (cell["text"], cell["tone"]) == (text, tone)
+
+
+@pytest.mark.parametrize(("basis", "says"), [("shared", "AUC and PR AUC"), ("served", "AUC")])
+def test_a_metric_that_follows_the_rate_by_arithmetic_is_never_clearly_better_on_own_traffic(basis, says):
+    row = {
+        "basis": basis,
+        "auc_delta": 0.1,
+        "auc_delta_se": 0.01,
+        "pr_auc_delta": 0.1,
+        "pr_auc_delta_se": 0.01,
+    }
+    assert clear_differences(row, list(METRICS.values())) == [f"better in {says}"]
 
 
 def test_pages_outlive_the_metrics_and_outcomes_of_an_earlier_config(tmp_path):

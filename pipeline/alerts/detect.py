@@ -33,8 +33,9 @@ def detect(
         found = list(judge.presence.missing)
         for task in line.tasks:
             found += judge.task_incidents(task.task)
+        of_tasks = list(found)
         for outcome in config.outcomes:
-            found += judge.outcome_incidents(outcome)
+            found += judge.outcome_incidents(outcome, of_tasks)
     return merge(found, config.all_tasks)
 
 
@@ -75,19 +76,21 @@ class _LineJudge:
             )
         )
 
-    def outcome_incidents(self, outcome: str) -> Iterator[Incident]:
+    def outcome_incidents(self, outcome: str, of_tasks: list[Incident]) -> Iterator[Incident]:
         """An outcome is judged once, beside all the tasks that are mature when it is."""
         config, sign = self.config, self.config.outcomes[outcome].sign
         held = {task.task for task in self.line.tasks}
         waits = {task: config.maturity_days(task) for task in config.all_tasks if task in held}
         maturity = max(config.maturity_days(outcome), min(waits.values(), default=0))
         tasks = [task for task, days in waits.items() if days <= maturity]
+        falls = [each for each in of_tasks if each.task in tasks and each.kind != NOTE and each.has_fallen]
         yield from self._shifts_and_launches(
             TaskContext(
                 line=self.line,
                 task=next(iter(tasks), None),
                 outcome=outcome,
                 sign=sign,
+                task_falls={(fall.model, fall.window.last) for fall in falls},
                 maturity=maturity,
                 settings=config.alerts,
                 metrics=self.metrics,

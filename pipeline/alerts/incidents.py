@@ -9,6 +9,7 @@ from ..common.metric import Metric
 from ..stats.noise.trailing import Change, Window
 from .amounts import AmountLevel
 from .follow_up import Worsening
+from .significance import STRONG_Z
 
 SAME_INCIDENT_DAYS = 3  # one fault can take this much longer to show in one metric than in another
 NO_DATA_DAYS = 14  # without values, after which an alert ends: a weekly report would have come twice
@@ -94,6 +95,11 @@ class Incident:
     def subject(self) -> str | None:
         """Stored as `outcome`."""
         return self.outcome or self.task
+
+    @property
+    def has_fallen(self) -> bool:
+        """Whether the rate, or the outcome, plainly got worse."""
+        return self.rate is not None and self.rate.z <= -STRONG_Z
 
     def relative(self, size: float) -> float:
         """A size of `rate` as a share of the usual rate or amount."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...models.tables.alerts import NOTE
 from ..config.experiments import Experiment
-from ..stats.arrays import Flags, Floats
+from ..stats.arrays import WEEK, Flags, Floats
 from ..stats.noise.trailing import Change, Window
 from .challengers import (
     Estimate,
@@ -22,6 +22,7 @@ from .incidents import Incident
 from .patterns import (
     MIN_OFFLINE_DIFFERENCE,
     MIN_SUSPECT_GAIN,
+    MIN_UPSTREAM_SHARE,
     Classification,
     classify_loss_by_upstream,
     offline_gain_exceeds_online_gain,
@@ -62,6 +63,11 @@ def _judge(context: TaskContext, launch: Launch) -> Incident | None:
         metric = (offline and offline.monitor.metric) or context.metrics[0]
         clicks = leading_rate(known[:2] for each in upstream if (known := best([each], age)))
         found, fault = None, rate
+        if context.outcome and clicks and age < WEEK and _is_due_first(context, rate.change, clicks.change):
+            continue
+        if (launch.model, day) in context.task_falls and rate.change.z <= -SIGNIFICANT_Z:
+            # A task's alert fires anyway, so less is needed to say that the clicks won cost this outcome.
+            found = classify_loss_by_upstream(rate.change, clicks and clicks.change, context.outcome)
         if _differs(context, rate.change) and rate.change.size < 0:
             found = _classify_loss(rate.change, offline and offline.change, is_launched)
             given = classify_loss_by_upstream(rate.change, clicks and clicks.change, context.outcome)
@@ -93,6 +99,11 @@ def _judge(context: TaskContext, launch: Launch) -> Incident | None:
 
 def _differs(context: TaskContext, rate: Change) -> bool:
     return abs(rate.z) >= launch_z(context) and abs(rate.size) >= context.settings.min_online_change
+
+
+def _is_due_first(context: TaskContext, amount: Change, clicks: Change) -> bool:
+    """The task's rate accounts for the outcome's loss, and is about to raise its own alert."""
+    return -launch_z(context) < clicks.z <= -SIGNIFICANT_Z and clicks.size <= MIN_UPSTREAM_SHARE * amount.size
 
 
 def _classify_loss(rate: Change, offline: Change | None, is_launched: bool) -> Classification | None:

@@ -8,7 +8,7 @@ from ..config import Task
 from .daily_values import AUC
 from .incidents import SAME_INCIDENT_DAYS, Incident, Loss, Reason, earliest
 from .patterns import MIN_UPSTREAM_SHARE, OUTCOME_LOST_TO_RATE
-from .significance import SIGNIFICANT_Z, STRONG_Z
+from .significance import SIGNIFICANT_Z
 
 
 def merge(found: list[Incident], tasks: Mapping[str, Task]) -> list[Incident]:
@@ -68,7 +68,7 @@ def _joined(first: Incident, later: Incident) -> Incident:
 
 def _new_loss(first: Incident, later: Incident) -> list[Loss]:
     """The later's fall online, unless one already told accounts for it. No outcome accounts for another."""
-    if later.rate is None or later.rate.z > -STRONG_Z or first.rule == "events":
+    if later.rate is None or not later.has_fallen or first.rule == "events":
         return []
     loss = later.loss(later.window.last, later.rate.size)
     told = list(first.other_losses)

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from ..common.metric import Metric
 from ..common.metrics import METRICS
 from ..common.phrase import Phrase
+from ..stats.noise.trailing import Change
 from .case import Case
 from .causes import Finding, Strength
 from .daily_values import AUC, gain_factor
-from .patterns import MIN_SUPPORT_SHARE, upper_bound
+from .patterns import MIN_OFFLINE_DIFFERENCE, MIN_SUPPORT_SHARE, upper_bound
 from .requests import REQUEST_AUC, pull_apart
-from .significance import DECISIVE_Z, SIGNIFICANT_Z, STRONG_Z
+from .significance import DECISIVE_Z, SIGNIFICANT_Z, STRONG_Z, WEAK_Z
 
 MAX_GAUC_SHARE = 1 / 3  # of a gain in AUC: GAUC usually gains somewhat less, but not this much less
 
@@ -41,7 +42,7 @@ def _between_requests(case: Case) -> Iterator[Finding]:
         for source in case.own_source_first
     ]
     for auc, within in measured:
-        if auc and within and pull_apart(auc, within, case.settings):
+        if auc and within and (pull_apart(auc, within, case.settings) or _lacks_the_gain(auc, within)):
             evidence = Phrase("diagnosis.between_requests", auc=auc.size, request_auc=within.size)
             yield Finding("between_requests", evidence, Strength.BETWEEN_REQUESTS)
             return
@@ -49,6 +50,16 @@ def _between_requests(case: Case) -> Iterator[Finding]:
             evidence = Phrase("diagnosis.within_requests", auc=auc.size, request_auc=within.size)
             yield Finding("within_requests", evidence, Strength.BETWEEN_REQUESTS)
             return
+
+
+def _lacks_the_gain(auc: Change, within: Change) -> bool:
+    """Request AUC is too noisy to be sure that it fell, but plainly did not rise with AUC."""
+    leans_down = auc.z >= STRONG_Z and within.z <= -WEAK_Z
+    return (
+        leans_down
+        and upper_bound(within) < MAX_GAUC_SHARE * auc.size
+        and within.size <= -MIN_OFFLINE_DIFFERENCE
+    )
 
 
 def _other_metric(case: Case, metrics: Sequence[Metric]) -> Iterator[Finding]:

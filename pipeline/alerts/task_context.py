@@ -1,6 +1,6 @@
 """What the rules for shifts and launches know about one task, or one outcome, of one line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,8 @@ class TaskContext:
     ]  # of the events that come before: CTR for CVR, and CTR and CTCVR for revenue
     retired: Flags
     closed: Sequence[ClosedAlert]
+    # For an outcome: the models and days on which a fall in a task's rate fires.
+    task_falls: Collection[tuple[int | None, int]] = ()
 
     @property
     def mature_days(self) -> int:

@@ -255,3 +255,23 @@ def test_a_loss_per_impression_ends_the_note_that_put_lower_cvr_down_to_extra_cl
     online = with_outcome(online, (0, 0.8, 1), per="ctcvr")
     note, alert = detect(history(offline, online), config, config.alerted_metrics)
     assert (note.pattern, alert.outcome, note.resolved) == ("extra_clicks", "revenue", alert.fired)
+
+
+def with_error(online, share):
+    return online.assign(rate_se=online["rate_se"].mask(online["is_amount"], share * online["rate"]))
+
+
+def test_clickbait_that_conversions_show_first_is_still_one_alert_on_revenue():
+    line = launch(0.01, 1.08)
+    add_conversions(line, WORLD)
+    line.cvr[1] += np.log(0.75)
+    offline, online = stored(line)
+    found = alerts(offline, with_error(with_outcome(online, per="ctcvr"), 0.09))
+    assert told(found) == [("divergence", "better_rate_worse_outcome", "m1", "revenue")]
+
+
+def test_a_challenger_that_loses_clicks_and_watch_time_alike_is_reported_for_its_clicks():
+    offline, online = stored(launch(0.01, 0.85))
+    online = with_outcome(online.assign(rate_se=0.048 * online["rate"]), name="watch_time")
+    (alert,) = alerts(offline, online, watch_time={"maturity_days": 0})
+    assert alert["outcome"] == "ctr"

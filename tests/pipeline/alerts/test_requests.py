@@ -144,3 +144,9 @@ def test_a_winner_with_lower_auc_is_explained_by_its_higher_request_auc():
     offline, online = stored(launch(-0.02, 1.05), basis="shared")
     (alert,) = alerts(with_request_auc(offline, 0.02), online)
     assert (alert["pattern"], causes(alert)) == ("worse_offline_better_online", ["within_requests"])
+
+
+def test_a_noisy_fall_in_request_auc_beside_a_large_gain_in_auc_is_no_leak():
+    offline, online = stored(launch(0.05, 0.88))
+    (alert,) = alerts(with_request_auc(offline, -0.025).assign(request_auc_se=0.025), online)
+    assert causes(alert) == ["between_requests"]

@@ -98,7 +98,8 @@ def with_ranking(group: OutcomeLifts, verdicts: Mapping[Metric, Row]) -> list[Ro
     if len(metrics) < 2 or not np.ptp(winsorised(lifts, "online_lift")):
         return list(verdicts.values())
     calls = [_Calls.of(group, lifts, metric) for metric in verdicts if metric in metrics]
-    best, *others = calls = sorted(calls, key=lambda one: (-one.skill, -one.right))
+    # A metric that always points the wrong way has a skill of 0, and must not outrank one that is just weak.
+    best, *others = calls = sorted(calls, key=lambda one: (-max(one.skill, 0), -one.right))
     rivals = [one for one in others if not best.clearly_beats(one)]
     is_linked = best.skill > 0 and verdicts[best.metric]["verdict"] == "tracks"
 

@@ -74,6 +74,14 @@ def test_a_metric_that_points_the_wrong_way_has_called_nothing():
     assert lower.query("outcome == 'wait'")["metric_rank"].to_dict() == {"auc": 2, "gauc": 1}
 
 
+def test_a_weak_metric_ranks_above_one_that_is_always_wrong():
+    lift = 0.01 + 0.004 * np.resize([1, -1], 12)
+    weak = 0.004 + 0.002 * np.resize([1, 1, -1, -1], 12) + (lift - 0.01) / 20
+    result = ranked(past(12, online_lift=lift, auc_delta=-lift / 4, ndcg_delta=weak))
+    assert result["call_skill"]["ndcg"] < result["call_skill"]["auc"]
+    assert result["metric_rank"].to_dict() == {"auc": 2, "ndcg": 1}
+
+
 def test_where_every_metric_misleads_none_is_the_best():
     result = analysed(past=past(12, slope=-4).assign(gauc_delta=lambda rows: rows["auc_delta"])).tracking
     assert result["ranking"].dropna().item().startswith("No metric has called CTR better")

@@ -12,7 +12,7 @@ from .story import Line
 from .world import POSITIONS, USERS, BaseRates, Causes, Indices, PerCause, Requests, World
 
 PLATFORMS = {"android": 0.6, "ios": 0.3, "web": 0.1}  # with their shares of the users
-REPLAY_SHARE = 0.25  # requests that are shown random items, as a share of the served ones
+REPLAY_SHARE = 0.16  # requests that are shown random items, as a share of the served ones
 CONVERSION_DAYS = 3
 MEAN_DELAY_DAYS = 0.7  # from an impression to its order
 MIXED_UP_SHARE = 0.5  # of the requests on the broken platform

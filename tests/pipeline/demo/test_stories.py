@@ -85,7 +85,7 @@ def test_in_the_other_lines_click_auc_tracks(config):
 
 
 def test_a_models_good_days_offline_are_its_good_days_online(config):
-    daily = table("tracking", config).query("view == 'daily' and metric == 'auc' and n > 60")
+    daily = table("tracking", config).query("view == 'daily' and metric == 'auc' and n > 0.9 * @story.DAYS")
     assert set(daily.query("task == outcome == 'ctr'").verdict) == {"tracks"}
 
 

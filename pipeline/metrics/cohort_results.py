@@ -80,7 +80,7 @@ class _GroupResults:
                 self.results.slices.append(key | where | slice_row(segment, self._metrics))
             else:
                 self.results.offline.append(row | offline_row(segment, self._metrics))
-                self.results.curves.append(key | curve_row(segment, self._sums.curves[segment.ranking]))
+                self.results.curves.append(key | curve_row(segment))
         if not has_rows:
             self.results.offline.append(
                 row | {"rows": 0, "positives": 0, "reason": Phrase("metrics.no_rows")}

@@ -14,6 +14,7 @@ import numpy as np
 from ..common.buckets import pack
 from ..common.sums import CLASSES, Estimate, Family, Pairs, ThresholdTerm, Totals
 from ..stats.intervals import TAIL, Z
+from .engine.curve_bins import Bins, bins_of
 from .engine.layout import RecordFormat
 from .engine.moments import WIDTH, Moments
 from .engine.plan import Ranking
@@ -103,6 +104,12 @@ class ScoredSegment(Segment):
             float(totals.ordered_pairs[place]),
             float(totals.positives[place] * totals.negatives[self.index, 0]),
         )
+
+    def bins(self) -> Bins:
+        """Only a whole group has them."""
+        place, _, column = self.ranking
+        table = self._sums.plan.curve_tables[self._sums.plan.scored[place].task.name, column]
+        return bins_of(table, self._sums.subtotals[place, 0, Bins, column].sums(), self.index)
 
     def over_positives(self, term: ThresholdTerm) -> float:
         return float(self._sums.threshold_terms[self.ranking][self.index, THRESHOLD_TERMS.index(term)])

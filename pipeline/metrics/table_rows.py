@@ -11,7 +11,6 @@ from ..common.buckets import pack
 from ..common.metric import Metric
 from ..common.phrase import Phrase
 from ..common.sums import RATIO, Estimate
-from .engine.curve_bins import PREDICTED, WEIGHT, CurveBins
 from .segment import ScoredSegment, Segment, covariance, standard_error
 
 
@@ -79,18 +78,18 @@ def _difference(metric: Metric, first: ScoredSegment, second: ScoredSegment) -> 
     return row
 
 
-def curve_row(segment: ScoredSegment, curves: CurveBins) -> Row:
-    thresholds = np.maximum(curves.thresholds[segment.index], segment.min_score)[::-1]
-    bins = np.diff(curves.at_least[segment.index], axis=0, prepend=0)[::-1] / [[segment.sampling_rate], [1]]
-    used = bins[..., WEIGHT].any(axis=1)
-    negatives, positives = bins[used, :, WEIGHT].T
-    predicted = bins[used, :, PREDICTED].sum(axis=1) / (negatives + positives)
+def curve_row(segment: ScoredSegment) -> Row:
+    thresholds, weights, predicted = segment.bins()
+    undone = np.array([1 / segment.sampling_rate, 1])
+    negatives, positives = (weights * undone).T
     return {
-        "thresholds": thresholds[used].tolist(),
+        "thresholds": [segment.min_score, *thresholds[1:].tolist()],
         "max_score": segment.max_score,
         "positives": positives.tolist(),
         "negatives": negatives.tolist(),
-        "predicted": predicted.tolist() if segment.has_probabilities else None,
+        "predicted": (predicted @ undone / (negatives + positives)).tolist()
+        if segment.has_probabilities
+        else None,
     }
 
 

@@ -15,6 +15,11 @@ def padded(values: np.ndarray, length: int) -> np.ndarray:
     return longer
 
 
+def is_all_ones(values: np.ndarray) -> bool:
+    """Told at a glance, and so only of a constant."""
+    return values.strides == (0,) and values[0] == 1
+
+
 def sums_by(places: np.ndarray, values: np.ndarray | float, count: int) -> np.ndarray:
     sums = np.zeros(count)
     add_at(sums, places.astype(np.int32, copy=False), column_of(values, len(places)))

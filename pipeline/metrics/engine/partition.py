@@ -4,18 +4,15 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import carray, int64, njit, types  # pyright: ignore[reportPrivateImportUsage]
-from numba.extending import intrinsic
+from numba import carray, int64, njit  # pyright: ignore[reportPrivateImportUsage]
 
 from ...common.jit import array, kernel
 from .blocks import Block
 from .buffer_pool import BufferPool
+from .intrinsics import CACHE_LINE_BYTES, pointer, prefetch_for_writing
 
 DISCARD = -1  # the partition of rows that go nowhere
 _ROWS_AT_ONCE = 256  # so that their records stay in the cache from one field to the next
-_CACHE_LINE_BYTES = 64
-_intrinsic: Any = intrinsic  # callers leave out the first argument, which its own types do not say
 
 
 def partition_rows(
@@ -63,31 +60,11 @@ def partition_rows(
     return blocks
 
 
-@_intrinsic
-def _pointer(_context: Any, _address: Any) -> Any:
-    def cast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
-
-    return types.voidptr(types.int64), cast
-
-
-@_intrinsic
-def prefetch(_context: Any, _address: Any) -> Any:
-    def call(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        pointer, flag = context.get_value_type(types.voidptr), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        # For writing, to be kept in every cache, and of data.
-        builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(1), flag(3), flag(1)])
-
-    return types.void(types.int64), call
-
-
 @njit(inline="always")
 def _copy(source: int, stride: int, offset: int, places: np.ndarray, kind: Any) -> None:
     for row in range(len(places)):
-        value = carray(_pointer(source + row * stride), 1, kind)[0]
-        carray(_pointer(places[row] + offset), 1, kind)[0] = value
+        value = carray(pointer(source + row * stride), 1, kind)[0]
+        carray(pointer(places[row] + offset), 1, kind)[0] = value
 
 
 @kernel(array("int32"), int64)
@@ -108,7 +85,9 @@ def _scatter(sources: np.ndarray, partitions: np.ndarray, addresses: np.ndarray,
             partition = np.uint32(partitions[np.uint64(start + row)] + 1)
             places[row] = addresses[partition]
             addresses[partition] += width
-            prefetch(places[row] + _CACHE_LINE_BYTES)  # too many partitions for the processor to foresee
+            prefetch_for_writing(
+                places[row] + CACHE_LINE_BYTES
+            )  # too many partitions for the processor to foresee
         for field in range(len(sources)):
             stride, size, offset = sources[field, 1], sources[field, 2], sources[field, 3]
             source = sources[field, 0] + start * stride

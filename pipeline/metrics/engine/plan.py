@@ -10,11 +10,12 @@ import numpy as np
 
 from .bad_rows import Screening
 from .cohorts import Cohort
+from .intrinsics import NODE_KEYS
 from .layout import TaskLayout
-from .score_table import NODE_KEYS
-from .task_profile import SAMPLES, Profiles
+from .score_table import ScoreTable
+from .task_profile import Profiles
 
-_BYTES_PER_SCORE = 16  # in a table, and in copies while that is sorted
+_BYTES_PER_THRESHOLD = 32  # its score, and its two cells of negatives; each weighting adds 8
 
 
 class ScoredRows(NamedTuple):
@@ -45,6 +46,7 @@ class Plan:
     cohort: Cohort
     scored: tuple[ScoredRows, ...]
     gapless: Mapping[str, tuple[str, ...]]  # by task: the columns that have scored all its usable rows
+    curve_tables: Mapping[tuple[str, str], ScoreTable]  # by task and column
     gauc_weights: str
     sampled_space: bool  # scores are chances in the log as it was sampled
 
@@ -90,7 +92,16 @@ def make_plan(
         for columns in sorted(wanted):
             for some in (*combinations(columns, 1), *combinations(columns, 2)):
                 scored[_scored_rows(task, gapless[task.name], some)] = None
-    return Plan(cohort, tuple(scored), gapless, gauc_weights, sampled_space)
+    curve_tables = {
+        (task.name, column): ScoreTable(
+            [profiles.sample(task, column, label) for label in (0, 1)],
+            len(cohort.groups),
+            cohort.score_type(-np.inf),
+        )
+        for task in cohort.tasks
+        for column in task.columns
+    }
+    return Plan(cohort, tuple(scored), gapless, curve_tables, gauc_weights, sampled_space)
 
 
 def _scored_rows(task: TaskLayout, gapless: tuple[str, ...], columns: tuple[str, ...]) -> ScoredRows:
@@ -119,13 +130,9 @@ def windows_of(plan: Plan, profiles: Profiles) -> Iterator[Window]:
 
 
 def _table_bytes(plan: Plan, profiles: Profiles, task: TaskLayout, slicing: int) -> int:
-    has_curve = slicing == 0
-    thresholds = NODE_KEYS * plan.cohort.segment_counts[slicing] + sum(
-        profile.positives + has_curve * min(SAMPLES, profile.usable)
-        for profile in profiles.by_task[task.name]
-    )
-    sums = len(plan.weightings) + has_curve + 2 * (1 + has_curve)  # as in `Ranked`
-    return thresholds * (_BYTES_PER_SCORE + 8 * sums)
+    positives = sum(profile.positives for profile in profiles.by_task[task.name])
+    thresholds = positives + NODE_KEYS * plan.cohort.segment_counts[slicing]
+    return thresholds * (_BYTES_PER_THRESHOLD + 8 * len(plan.weightings))
 
 
 def _score_ranges(ranking: Ranking, sample: np.ndarray, count: int) -> Iterator[Window]:

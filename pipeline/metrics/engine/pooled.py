@@ -20,7 +20,6 @@ from ...common.metrics import METRICS
 from ...common.sums import Thresholds
 from .arrays import add_at, padded, sums_by
 from .blocks import Block, Subtotal
-from .partition import prefetch
 from .plan import Plan, Ranking, Window
 from .score_table import ScoreTable, distinct_scores
 from .shard import Labelled, Shard
@@ -28,14 +27,13 @@ from .tally import Tally
 from .user_placements import Sender, positive_weights
 
 THRESHOLD_TERMS = [metric.threshold_term for metric in METRICS.values() if metric.threshold_term]
-_ROWS_AHEAD = 32  # whose placements are fetched while a row is added
+_ROWS_AT_ONCE = 512
 
 
 class Ranked(NamedTuple):
     """Each class's weight from a place in the table upwards, that of earlier windows included.
 
-    Positives are by threshold, with a column for each weighting. Negatives are by cell, with one column. In
-    slicing 0, both end with a further column for the weighted predictions.
+    Positives are by threshold, with a column for each weighting. Negatives are by cell, with one column.
     """
 
     table: ScoreTable
@@ -55,7 +53,7 @@ def tally_positives(
 ) -> Iterator[Subtotal]:
     for ranking, table in tables.items():
         for part in _in_window(plan, window, shard, ranking, 1):
-            columns = [*positive_weights(plan, part), *_predictions(plan, ranking, part)]
+            columns = positive_weights(plan, part)
             yield Subtotal(
                 ranking, Tally(len(table.thresholds), table.cells(*_keys(part, ranking)) // 2, columns)
             )
@@ -68,8 +66,7 @@ def place_negatives(
         sums = np.zeros((0, len(plan.weightings)))
         for part in _in_window(plan, window, shard, ranking, 0):
             cells, slots = table.cells(*_keys(part, ranking)), part.rows[f"user_slot:{ranking.slicing}"]
-            columns = [part.weights, *_predictions(plan, ranking, part)]
-            yield Subtotal(ranking, Tally(table.cell_count, cells, columns))
+            yield Subtotal(ranking, Tally(table.cell_count, cells, [part.weights]))
             sums = padded(sums, slots.max() + 1)
             _add_placements(sums, slots, part.weights, positives, cells)
         yield send.placements(ranking, 0, sums)
@@ -116,14 +113,6 @@ def _keys(part: Labelled, ranking: Ranking) -> tuple[np.ndarray, np.ndarray]:
     return part.rows[f"segment:{ranking.slicing}"], part.rows[f"score:{ranking.column}"]
 
 
-def _predictions(plan: Plan, ranking: Ranking, part: Labelled) -> list[np.ndarray]:
-    """For the curve, which slices do not have."""
-    if ranking.slicing:
-        return []
-    with np.errstate(over="ignore"):
-        return [part.weights * plan.predictions(_keys(part, ranking)[1], plan.scored[ranking.scored].task)]
-
-
 @kernel(array("float64", 2), array("int64"), array("float64", 2))
 def from_the_top(sums: np.ndarray, starts: np.ndarray, earlier: np.ndarray) -> None:
     """Turns a tally's sums into those of `Ranked`, in place, and adds them to `earlier`, by segment."""
@@ -155,9 +144,12 @@ def _add_pairs(pairs: np.ndarray, starts: np.ndarray, positives: np.ndarray, neg
 def _add_placements(
     sums: np.ndarray, slots: np.ndarray, weights: np.ndarray, positives: np.ndarray, cells: np.ndarray
 ) -> None:
-    address, last = np.int64(positives.ctypes.data), len(cells) - 1
-    for row in range(len(cells)):
-        prefetch(address + ((cells[np.uint64(min(row + _ROWS_AHEAD, last))] + 1) >> 1) * positives.strides[0])
-        slot, cell = np.uint32(slots[row]), np.uint64(cells[row])
+    # Fetching some placements first, and then adding them, lets the processor wait for many at once.
+    placements = np.empty(_ROWS_AT_ONCE)
+    for start in range(0, len(cells), _ROWS_AT_ONCE):
+        first, rows = np.uint64(start), np.uint64(min(_ROWS_AT_ONCE, len(cells) - start))
         for weighting in range(sums.shape[1]):
-            sums[slot, weighting] += weights[row] * _placement(positives, cell, weighting)
+            for row in range(rows):
+                placements[row] = _placement(positives, np.uint64(cells[first + row]), weighting)
+            for row in range(rows):
+                sums[np.uint32(slots[first + row]), weighting] += weights[first + row] * placements[row]

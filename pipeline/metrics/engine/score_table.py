@@ -4,21 +4,13 @@ The search is a static B-tree. A node's keys fill a cache line and are compared 
 million scores takes 4 ns, a third of a binary search.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from ...common.jit import SCORES, array, column, kernel
 from .arrays import grouped
-from .partition import prefetch
+from .intrinsics import CACHE_LINE_BYTES, NODE_KEYS, keys_up_to, prefetch
 
-NODE_KEYS = 16
 _ROWS_AT_ONCE = 128
-_CACHE_LINE_BYTES = 64
-_intrinsic: Any = intrinsic  # callers leave out the first argument, which its own types do not say
 
 
 def distinct_scores(segments: np.ndarray, scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +52,7 @@ class ScoreTable:
         self._shifts = (starts - padded).astype(np.int32)
         self._level_starts = np.append(0, padded[:-1, -1].cumsum())
         room = np.full(padded[:, -1].sum() + NODE_KEYS, np.inf, keys.dtype)
-        self._keys = room[-room.ctypes.data % _CACHE_LINE_BYTES // room.itemsize :]
+        self._keys = room[-room.ctypes.data % CACHE_LINE_BYTES // room.itemsize :]
         for first, own, in_nodes in zip(self._level_starts, starts.tolist(), padded.tolist(), strict=True):
             level = self._keys[first : first + in_nodes[-1]]
             for start, end, target in zip(own, own[1:], in_nodes, strict=False):
@@ -81,26 +73,6 @@ class ScoreTable:
         return _cells(self._keys, self._level_starts, self._shifts, segments, scores)
 
 
-@_intrinsic
-def keys_up_to(_context: Any, _address: Any, _length: Any, score: Any) -> Any:
-    """How many of the first `length` keys of the node at that address are at most the score.
-
-    Numba would not compare them at once if this were a loop.
-    """
-
-    def count(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        address, length, value = arguments
-        node, lane, whole = ir.VectorType(value.type, NODE_KEYS), ir.IntType(32), length.type
-        keys = builder.load(builder.inttoptr(address, node.as_pointer()), align=4)
-        first = builder.insert_element(node(None), value, lane(0))
-        repeated = builder.shuffle_vector(first, first, ir.VectorType(lane, NODE_KEYS)(None))
-        flags = builder.bitcast(builder.fcmp_ordered("<=", keys, repeated), ir.IntType(NODE_KEYS))
-        wanted = builder.sub(builder.shl(whole(1), length), whole(1))
-        return builder.ctpop(builder.and_(builder.zext(flags, whole), wanted))
-
-    return types.int64(types.int64, types.int64, score), count
-
-
 @kernel(SCORES, array("int64"), array("int32", 2), column("int16"), SCORES)
 def _cells(
     keys: np.ndarray, level_starts: np.ndarray, shifts: np.ndarray, segments: np.ndarray, scores: np.ndarray
@@ -108,21 +80,23 @@ def _cells(
     """Some rows at a time go down a level, so that each one's node is fetched while others are compared."""
     cells, node_bytes = np.empty(len(scores), np.int32), NODE_KEYS * keys.itemsize
     addresses = np.int64(keys.ctypes.data) + level_starts * keys.itemsize
+    nodes, own = np.empty(_ROWS_AT_ONCE, np.int64), np.empty(_ROWS_AT_ONCE, np.uint16)
+    values = np.empty(_ROWS_AT_ONCE, keys.dtype)
     for start in range(0, len(scores), _ROWS_AT_ONCE):
-        first, end = np.uint64(start), np.uint64(min(start + _ROWS_AT_ONCE, len(scores)))
-        for row in range(first, end):
-            cells[row] = segments[row]
+        first, rows = np.uint64(start), np.uint64(min(_ROWS_AT_ONCE, len(scores) - start))
+        for row in range(rows):
+            nodes[row] = own[row] = segments[first + row]
+            values[row] = scores[first + row]
         for level in range(len(addresses) - 1, 0, -1):
             address, below, shift = addresses[level], addresses[level - 1], shifts[level]
-            for row in range(first, end):
-                reached = keys_up_to(address + cells[row] * node_bytes, NODE_KEYS, scores[row])
-                cells[row] = node = cells[row] * NODE_KEYS + reached - 1 + shift[np.uint16(segments[row])]
+            for row in range(rows):
+                node = nodes[row]
+                node = node * NODE_KEYS + keys_up_to(address + node * node_bytes, NODE_KEYS, values[row]) - 1
+                nodes[row] = node = node + shift[own[row]]
                 prefetch(below + node * node_bytes)
-        for row in range(first, end):
-            key = (
-                cells[row] * NODE_KEYS
-                + keys_up_to(addresses[0] + cells[row] * node_bytes, NODE_KEYS, scores[row])
-                - 1
-            )
-            cells[row] = 2 * key + (keys[np.uint64(key)] != scores[row])
+        address = addresses[0]
+        for row in range(rows):
+            node = nodes[row]
+            key = node * NODE_KEYS + keys_up_to(address + node * node_bytes, NODE_KEYS, values[row]) - 1
+            cells[first + row] = 2 * key + (keys[np.uint64(key)] != values[row])
     return cells

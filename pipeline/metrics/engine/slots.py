@@ -41,7 +41,7 @@ class Slots:
         room = _GROWTH * self.count or 1 << min(rows.bit_length() + 1, _FIRST_SIZE_BITS)
         keys, segments, self.count = self.keys, self.segments, 0
         self._keys, self._segments = np.empty(room, np.uint64), np.empty(room, np.int16)
-        self._table = np.full(4 * room, -1, np.int32)  # mostly empty, as a second probe is a wrong guess
+        self._table = np.full(2 * room, -1, np.int32)  # at most half full
         self.of(keys, segments, may_add=True)
 
 

@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...common.sums import CLASSES
 from ...config import OfflineSource, SourceConfig
 from .bad_rows import Screening, screen
 from .blocks import Block, Piece, Runner, Subtotal, add_subtotal
 from .cohorts import EVENTS, Cohort
-from .curve_bins import CurveBins
 from .input_stats import InputStats
 from .plan import Plan, Ranking, Window, make_plan, windows_of
 from .pooled import (
@@ -53,7 +51,6 @@ class CohortSums(NamedTuple):
     subtotals: dict[Any, Any]  # those of `sum_users` and `sum_placements`
     threshold_terms: dict[Ranking, np.ndarray]
     totals: dict[Ranking, PooledTotals]
-    curves: dict[Ranking, CurveBins]
 
 
 def run_stages(collected: CollectedInput, cohort: Cohort, work: Any, runner: Runner) -> CohortSums:
@@ -70,7 +67,7 @@ def run_stages(collected: CollectedInput, cohort: Cohort, work: Any, runner: Run
     }
     sampled_space = isinstance(source, OfflineSource) and source.scores_in_sampled_space
     plan = make_plan(cohort, profiles, screenings, collected.gauc_weights, sampled_space=sampled_space)
-    sums = CohortSums(plan, profiles, screenings, {}, {}, {}, {})
+    sums = CohortSums(plan, profiles, screenings, {}, {}, {})
 
     passes, waiting = _Passes(sums, shards, runner), []
     for number, window in enumerate(list(windows_of(plan, profiles)) or [Window(())]):
@@ -108,15 +105,15 @@ class _Passes:
         terms, positives = self._runner.run(partial(_last_pass, window, ranked, send), self._events)
         for ranking, values in terms.items():
             add_subtotal(sums.threshold_terms, ranking, values)
-        for ranking in (each for each in ranked if not each.slicing):
-            classes = sums.subtotals[ranking.scored, 0, CLASSES, ranking.column].totals[:, :2]
-            sums.curves.setdefault(ranking, CurveBins(classes)).add(ranked[ranking])
         return [negatives, positives]
 
     def _with_positives(self, window: Window) -> dict[Ranking, Ranked]:
         plan, run = self._plan, self._runner.run
         listed, _ = run(partial(_on_shard, plan, partial(list_thresholds, plan, window)), self._events)
-        tables = {each: self._table(each, window, listed.pop(each, [])) for each in window.rankings}
+        counts, low = plan.cohort.segment_counts, plan.cohort.score_type(window.low)
+        tables = {
+            each: ScoreTable(listed.pop(each, []), counts[each.slicing], low) for each in window.rankings
+        }
         tallies, _ = run(
             partial(_on_shard, plan, partial(tally_positives, plan, window, tables)), self._events
         )
@@ -127,16 +124,6 @@ class _Passes:
             from_the_top(by_threshold, table.starts, earlier)
             ranked[ranking] = Ranked(table, by_threshold)
         return ranked
-
-    def _table(
-        self, ranking: Ranking, window: Window, listed: list[tuple[np.ndarray, np.ndarray]]
-    ) -> ScoreTable:
-        cohort, task = self._plan.cohort, self._plan.scored[ranking.scored].task
-        if not ranking.slicing:  # the curve needs thresholds also where there are no positives
-            groups, scores = self._sums.profiles.sample(task, ranking.column, 0)
-            inside = (scores >= np.float64(window.low)) & (scores < np.float64(window.high))
-            listed.append((groups[inside], scores[inside]))
-        return ScoreTable(listed, cohort.segment_counts[ranking.slicing], cohort.score_type(window.low))
 
 
 def _tallied(tally: Tally | None, places: int, totals: np.ndarray) -> np.ndarray:

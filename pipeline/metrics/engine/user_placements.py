@@ -68,9 +68,8 @@ class PooledTotals(NamedTuple):
 
     @classmethod
     def of_no_rows(cls, plan: Plan, ranking: Ranking) -> "PooledTotals":
-        count, has_predictions = plan.cohort.segment_counts[ranking.slicing], not ranking.slicing
         widths = (1, len(plan.weightings), len(plan.weightings))
-        return cls(*(np.zeros((count, width + has_predictions)) for width in widths))
+        return cls(*(np.zeros((plan.cohort.segment_counts[ranking.slicing], width)) for width in widths))
 
 
 def sum_placements(

@@ -9,6 +9,7 @@ from ...common.jit import SCORES, array, column, kernel
 from ...common.sums import CLASSES, RATIO
 from .arrays import add_at
 from .blocks import Block, Subtotal
+from .curve_bins import Bins, curve_tally
 from .moments import WIDTH, Users
 from .plan import Plan
 from .rows import usable, weights_of, with_weight
@@ -32,7 +33,7 @@ class ScoreSums:
 
 
 def sum_users(plan: Plan, shard: Shard, send: Sender) -> Iterator[Block | Subtotal]:
-    """Subtotals are keyed by (scored rows, slicing, family, column), or by (task or outcome, RATIO)."""
+    """A subtotal's key is (scored rows, slicing, what it holds, column), or (task or outcome, RATIO)."""
     users = list(shard.users.values())
     if plan.cohort.record_format.has_requests:
         shard.number_requests()
@@ -40,12 +41,12 @@ def sum_users(plan: Plan, shard: Shard, send: Sender) -> Iterator[Block | Subtot
         yield from _online(plan, shard, users[0])
     yield from map(send.users, users if plan.scored else ())
     for place, scored in enumerate(plan.scored):
-        classes: list[dict[str, np.ndarray]] = [{} for _ in users]
+        by_slicing = [
+            {name: np.zeros((len(each.segments), WIDTH)) for name in scored.columns} for each in users
+        ]
         for name in scored.columns:
-            for slicing, (by_user, by_segment) in enumerate(_class_sums(plan, shard, place, name, users)):
-                classes[slicing][name] = by_user
-                yield Subtotal((place, slicing, ScoreSums, name), by_segment)
-        for slicing, by_column in enumerate(classes):
+            yield from _add_classes(plan, shard, place, name, [by_column[name] for by_column in by_slicing])
+        for slicing, by_column in enumerate(by_slicing):
             yield from users[slicing].of_models(place, CLASSES, by_column)
             yield from send.weights(shard, slicing, place, by_column[scored.columns[0]][:, 0])
         within = {name: within_users(plan, shard, scored, name) for name in scored.columns}
@@ -74,31 +75,36 @@ def _online(plan: Plan, shard: Shard, users: Users) -> Iterator[Subtotal]:
         yield Subtotal((name, RATIO), users.moments(sums))
 
 
-def _class_sums(
-    plan: Plan, shard: Shard, place: int, name: str, users: list[Users]
-) -> list[tuple[np.ndarray, ScoreSums]]:
-    """By slicing: each user's sums of the family `CLASSES`, and each segment's of the scores."""
-    scored = plan.scored[place]
-    found = [
-        (
-            np.zeros((len(each.segments), WIDTH)),
-            ScoreSums(np.zeros((each.segment_count, 2, 2)), np.full((each.segment_count, 2), np.inf)),
-        )
-        for each in users
+def _add_classes(
+    plan: Plan, shard: Shard, place: int, name: str, by_user: list[np.ndarray]
+) -> Iterator[Subtotal]:
+    """Adds to the users' sums of the family `CLASSES`, by slicing. The subtotals are what needs no users."""
+    task = plan.scored[place].task
+    by_segment = [
+        ScoreSums(np.zeros((count, 2, 2)), np.full((count, 2), np.inf))
+        for count in plan.cohort.segment_counts
     ]
-    for rows, labels, weights in shard.labelled(scored):
+    has_curve = plan.scored[place].columns in (plan.gapless[task.name], (name,))  # not a pair's common rows
+    loss_weights = np.array([1 / task.sampling_rate, 1])
+    for part in shard.labelled(plan.scored[place]):
+        rows, labels, weights = part
         scores = rows[f"score:{name}"]
-        predicted = plan.predictions(scores, scored.task)
+        predicted = plan.predictions(scores, task)
+        if has_curve:
+            yield Subtotal(
+                (place, 0, Bins, name),
+                curve_tally(plan.curve_tables[task.name, name], part, scores, predicted),
+            )
         logs = _chances(predicted, labels)
         np.log(logs, out=logs)
-        loss_weights = np.array([1 / scored.task.sampling_rate, 1])
-        for slicing, (by_user, by_segment) in enumerate(found):
+        for slicing, own in enumerate(by_segment):
             _add_rows(
                 *(scores, predicted, logs, labels, weights, loss_weights),
-                *(rows[f"user_slot:{slicing}"], by_user),
-                *(rows[f"segment:{slicing}"], by_segment.sums, by_segment.extremes),
+                *(rows[f"user_slot:{slicing}"], by_user[slicing]),
+                *(rows[f"segment:{slicing}"], own.sums, own.extremes),
             )
-    return found
+    for slicing, own in enumerate(by_segment):
+        yield Subtotal((place, slicing, ScoreSums, name), own)
 
 
 @kernel(column("float64"), column("int8"))

@@ -12,9 +12,9 @@ import numpy as np
 from ...common.jit import SCORES, array, column, kernel
 from ...common.sums import NDCG, WITHIN_REQUESTS, WITHIN_USERS, Family
 from .arrays import add_at, grouped, padded
+from .intrinsics import NODE_KEYS, keys_up_to
 from .moments import WIDTH
 from .plan import Plan, ScoredRows
-from .score_table import NODE_KEYS, keys_up_to
 from .shard import Labelled, Shard
 
 # The weight of a user or a request in the mean of their AUCs: for each negative, each positive, and outright.

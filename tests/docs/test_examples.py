@@ -89,6 +89,24 @@ def test_a_task_of_ones_own_is_counted_over_clicks_and_matures_in_a_day(code, tm
         ]
 
 
+@example("configuration", "complaint_cost")
+def test_each_outcome_is_summed_and_matures_in_its_own_time(code, tmp_path):
+    rows = log_rows(1, models=["dnn"]).eval("amount = 9.5 * conversion\nwatch_time = 30 * click")
+    write_parquet(tmp_path / f"logs/{day(1)}.parquet", rows)
+    shown = ran(Site(tmp_path, code)).show("online")
+    assert fields(shown, "revenue", "revenue_provisional", "watch_time", "watch_time_provisional") == [
+        (rows["amount"].sum(), True, rows["watch_time"].sum(), False)
+    ]
+
+
+@example("configuration", "recall_at_50")
+def test_a_metric_of_ones_own_is_read_from_a_table(code, tmp_path):
+    site = Site(tmp_path, code)
+    key = {"time": day(1), "business_line": "feed", "model": "dnn", "task": "ctr"}
+    site.write("training/metrics.csv", pd.DataFrame([key | {"recall_at_50": 0.31, "recall_at_50_se": 0.002}]))
+    assert fields(ran(site).show("offline"), "recall_at_50", "recall_at_50_se") == [(0.31, 0.002)]
+
+
 @example("data-sources", "Zeitpunkt")
 def test_init_writes_the_lines_to_check(code, tmp_path, monkeypatch):
     rows = log_rows(1)
@@ -382,7 +400,7 @@ def test_a_notice_is_in_the_frame_of_every_page(code, tmp_path, store):
     assert "Questions go to the ranking team." in frame
 
 
-@example("metrics", "evaluate(")
+@example("metrics", "dnn_v1")
 def test_evaluate_prints_each_models_metrics(code, capsys):
     exec(code, names := {})
     log = names["log"]
@@ -396,6 +414,14 @@ def test_evaluate_prints_each_models_metrics(code, capsys):
             log_loss(log["click"], log[score]) / entropy,
         ]
         assert list(printed.loc[model, ["auc", "gauc", "ne"]]) == pytest.approx(expected, abs=1e-5)
+
+
+@example("metrics", "p_old")
+def test_the_model_with_the_better_auc_orders_each_request_worse(code, capsys):
+    exec(code, {})
+    printed = pd.read_csv(io.StringIO(capsys.readouterr().out), sep=r"\s+").set_index("model")
+    assert printed.loc[["old", "new"], "auc"].tolist() == [7 / 16, 13 / 16]
+    assert printed.loc[["old", "new"], "request_auc"].tolist() == pytest.approx([1, 2 / 3], abs=1e-5)
 
 
 @example("operations", "load_config")
@@ -431,6 +457,13 @@ def test_a_metric_with_no_column(code, tmp_path, store_url):
     rows = log_rows(1, models=["dnn"])
     [(_, _, pr_auc)] = answer(ran(site), code)
     assert float(pr_auc) == pytest.approx(average_precision_score(rows["click"], rows["pctr"]))
+
+
+@example("store", "AS revenue")
+def test_an_outcomes_online_results(code, tmp_path, store_url):
+    site = Site(tmp_path, f"{REPORT}[outcomes.revenue]", store_url)
+    site.write("report.csv", report_rows([1]).assign(revenue=1250.5))
+    assert answer(ran(site), code) == [("2026-03-01", "dnn", 1250.5, pytest.approx(0.12505))]
 
 
 @example("store", "MAX(day)")

@@ -40,21 +40,30 @@ RATIO = Family("ratio", ("events", "trials"))
 def placements(outcome: str | None = None) -> Family:
     """A row's placement is the weight of the other class that scores above it, a tie counting half.
 
-    Each class's placements are taken about their mean. `share` is the user's of the positives' weight.
-
-    With an outcome, each positive weighs its amount, and one user's share may be large. Their placements
-    then pull the mean towards themselves, so they are divided by 1 - share, as in a jackknife.
+    With an outcome, each positive weighs its amount, and one user's share of the total may be large. Their
+    placements then pull the mean towards themselves, so their positives are divided by 1 - share, as in a
+    jackknife.
     """
     return Family(
-        "placements", ("negative_placements", "positive_placements", "share", "share_squared"), outcome
+        "placements", ("negative_placements", "negatives", "positive_placements", "positives"), outcome
     )
+
+
+def shares(outcome: str) -> Family:
+    """Each user's share of the amount that the positives have."""
+    return Family("shares", ("squared",), outcome)
 
 
 class Pairs(NamedTuple):
     """Of a positive and a negative, by weight."""
 
     ordered: float  # those whose positive scores higher; a tie counts half
-    total: float
+    positives: float
+    negatives: float
+
+    @property
+    def total(self) -> float:
+        return self.positives * self.negatives
 
 
 class Totals(NamedTuple):
@@ -111,9 +120,9 @@ class Estimate:
     value: float
     family: Family = CLASSES
     gradient: Mapping[str, float] = field(default_factory=dict)
-    # A variance over K users is scaled by K / (K - 1). A sum that only some users have may give its own K.
+    # A variance over K users is scaled by K / (K - 1). Sums that only some users have may give their own K.
     users: int = 0
-    users_by_sum: Mapping[str, int] = field(default_factory=dict)
+    users_by_sums: Mapping[tuple[str, ...], int] = field(default_factory=dict)
     degrees: float | None = None  # of freedom, if few: the error is widened from the normal to Student's t
     if_too_few_users: Phrase | None = None  # the reason for a null error, should any K be under 2
 

@@ -22,6 +22,8 @@ from .engine.pooled import THRESHOLD_TERMS
 from .engine.stages import CohortSums
 from .engine.user_sums import ScoreSums
 
+_ROUNDING = 1e-13
+
 
 class Segment:
     """A set of rows, as far as its users' sums go. That is enough for an online rate."""
@@ -102,7 +104,8 @@ class ScoredSegment(Segment):
         )
         return Pairs(
             float(totals.ordered_pairs[place]),
-            float(totals.positives[place] * totals.negatives[self.index, 0]),
+            float(totals.positives[place]),
+            float(totals.negatives[self.index, 0]),
         )
 
     def bins(self) -> Bins:
@@ -126,16 +129,18 @@ class ScoredSegment(Segment):
 
 def covariance(first: Estimate, second: Estimate, products: np.ndarray) -> float | None:
     """Of two estimates of one metric on the same rows. None if there are too few users."""
-    if min([first.users, *first.users_by_sum.values()]) < 2:
+    if min([first.users, *first.users_by_sums.values()]) < 2:
         return None
     corrected = products * _small_sample_factor(first.users)
-    for name, users in first.users_by_sum.items():
-        index = first.family.sums.index(name)
-        corrected[index, index] = products[index, index] * _small_sample_factor(users)
+    for names, users in first.users_by_sums.items():
+        own = slice(first.family.sums.index(names[0]), first.family.sums.index(names[-1]) + 1)
+        corrected[own, own] = products[own, own] * _small_sample_factor(users)
     if first.degrees:
         corrected *= _t_over_normal(first.degrees) ** 2
     gradient = _gradient(first)
-    return float(gradient.dot(corrected).dot(gradient if second is first else _gradient(second)))
+    terms = corrected * gradient[:, None] * (gradient if second is first else _gradient(second))
+    # Where all users are alike the terms cancel, and the root of their rounding would look like an error.
+    return total if abs(total := float(terms.sum())) > _ROUNDING * np.abs(terms).sum() else 0.0
 
 
 def standard_error(variance: float | None) -> float | None:

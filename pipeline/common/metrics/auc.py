@@ -5,7 +5,7 @@ from functools import partial
 
 from ..metric import Metric, Scale
 from ..phrase import Phrase
-from ..sums import CLASSES, Estimate, Sums, class_of_one, has_both_classes, one_class, placements
+from ..sums import CLASSES, Estimate, Sums, class_of_one, has_both_classes, one_class, placements, shares
 
 _ROUNDING = 1e-9
 
@@ -25,19 +25,22 @@ def auc(sums: Sums, outcome: str | None = None) -> Estimate | Phrase:
     family = placements(outcome)
     if outcome and (reason := _why_no_weights(sums, outcome)):
         return reason
-    totals, classes = sums.totals(family), sums.totals(CLASSES)
-    ordered, pairs = sums.pairs(outcome)
+    totals, pairs = sums.totals(family), sums.pairs(outcome)
+    area = pairs.ordered / pairs.total
+    squared = sums.totals(shares(outcome)) if outcome else None
     return Estimate(
-        min(max(ordered / pairs, 0.0), 1.0),
+        min(max(area, 0.0), 1.0),
         family,
-        # A positive with more negatives above it is worse placed, hence the sign.
-        {"negative_placements": 1 / pairs, "positive_placements": -1 / pairs},
-        classes.users,
+        # Each class's placements about their mean. A positive with more negatives above it is worse placed.
         {
-            "negative_placements": classes.users_with["negatives"],
-            "positive_placements": totals.users_with["share"],
+            "negative_placements": 1 / pairs.total,
+            "negatives": -area / pairs.negatives,
+            "positive_placements": -1 / pairs.total,
+            "positives": (1 - area) / pairs.positives,
         },
-        2 * totals.of["share_squared"] ** 2 / totals.of_squares["share_squared"] if outcome else None,
+        sums.totals(CLASSES).users,
+        {family.sums[:2]: totals.users_with["negatives"], family.sums[2:]: totals.users_with["positives"]},
+        squared and 2 * squared.of["squared"] ** 2 / squared.of_squares["squared"],
         if_too_few_users=Phrase("metrics.one_with_amounts") if outcome else class_of_one(sums),
     )
 
@@ -46,12 +49,12 @@ def _why_no_weights(sums: Sums, outcome: str) -> Phrase | None:
     """A refund is a negative weight, which is sound for as long as the result is still a share."""
     if outcome not in sums.outcomes:
         return Phrase("metrics.no_amounts")
-    ordered, pairs = sums.pairs(outcome)
-    if math.isnan(pairs):
+    pairs = sums.pairs(outcome)
+    if math.isnan(pairs.positives):
         return Phrase("metrics.amounts_in_part")
-    if not sums.totals(placements(outcome)).users_with["share"]:
+    if not sums.totals(shares(outcome)).users:
         return Phrase("metrics.no_positive_with_amount")
-    is_share = pairs > 0 and -_ROUNDING <= ordered / pairs <= 1 + _ROUNDING
+    is_share = pairs.total > 0 and -_ROUNDING <= pairs.ordered / pairs.total <= 1 + _ROUNDING
     return None if is_share else Phrase("metrics.negative_amounts")
 
 

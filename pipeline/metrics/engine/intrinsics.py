@@ -50,12 +50,31 @@ def keys_up_to(_context: Any, _address: Any, _length: Any, score: Any) -> Any:
 
     def count(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         address, length, value = arguments
-        node, lane, whole = ir.VectorType(value.type, NODE_KEYS), ir.IntType(32), length.type
+        node, whole = ir.VectorType(value.type, NODE_KEYS), length.type
         keys = builder.load(builder.inttoptr(address, node.as_pointer()), align=4)
-        first = builder.insert_element(node(None), value, lane(0))
-        repeated = builder.shuffle_vector(first, first, ir.VectorType(lane, NODE_KEYS)(None))
-        flags = builder.bitcast(builder.fcmp_ordered("<=", keys, repeated), ir.IntType(NODE_KEYS))
+        flags = builder.bitcast(
+            builder.fcmp_ordered("<=", keys, _repeated(builder, value, node)), ir.IntType(NODE_KEYS)
+        )
         wanted = builder.sub(builder.shl(whole(1), length), whole(1))
         return builder.ctpop(builder.and_(builder.zext(flags, whole), wanted))
 
     return types.int64(types.int64, types.int64, score), count
+
+
+@_intrinsic
+def add_four(_context: Any, _target: Any, _scale: Any, _source: Any) -> Any:
+    """Adds `scale` times the four float64 at the address `source` to those at `target`, at once."""
+
+    def add(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        four = ir.VectorType(ir.DoubleType(), 4)
+        target, source = (builder.inttoptr(address, four.as_pointer()) for address in arguments[::2])
+        scaled = builder.fmul(_repeated(builder, arguments[1], four), builder.load(source, align=8))
+        builder.store(builder.fadd(builder.load(target, align=8), scaled), target, align=8)
+
+    return types.void(types.int64, types.float64, types.int64), add
+
+
+def _repeated(builder: Any, value: Any, vector: Any) -> Any:
+    lane = ir.IntType(32)
+    first = builder.insert_element(vector(None), value, lane(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(lane, vector.count)(None))

@@ -12,9 +12,10 @@ from ...common.jit import array, column, kernel
 from ...common.sums import Family
 from ...common.user_keys import BUCKET_SHIFT
 from .blocks import Subtotal
+from .intrinsics import add_four
 from .slots import Slots
 
-WIDTH = 4  # a user has this many sums of each family, if some are 0: loops of a fixed length are far faster
+WIDTH = 4  # a user has this many sums of each family, if some are 0: the processor adds four at once
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ class Users(NamedTuple):
         return cls(
             slots.segments, (slots.keys >> np.uint64(BUCKET_SHIFT)).astype(np.uint8), slicing, segment_count
         )
+
+    def after(self, count: int) -> "Users":
+        return self._replace(segments=self.segments[count:], buckets=self.buckets[count:])
 
     def moments(self, sums: np.ndarray) -> Moments:
         """`sums` has a row for each of the first slots."""
@@ -84,27 +88,27 @@ def _add_users(
     users: np.ndarray,
     buckets: np.ndarray,
 ) -> None:
-    for slot in range(np.uint64(len(sums))):
-        # As a tuple, the sums stay in registers.
-        values = (sums[slot, 0], sums[slot, 1], sums[slot, 2], sums[slot, 3])
-        segment, has_any = np.uint16(segments[slot]), False
-        for index in range(WIDTH):
-            totals[segment, index] += values[index]
-            users[segment, index] += values[index] != 0
-            has_any |= values[index] != 0
-        users[segment, WIDTH] += has_any
+    row_bytes = WIDTH * sums.itemsize
+    for slot in range(len(sums)):
+        segment, address = np.int64(np.uint16(segments[slot])), np.int64(sums.ctypes.data) + slot * row_bytes
+        add_four(np.int64(totals.ctypes.data) + segment * row_bytes, 1.0, address)
         if len(buckets):
-            for index in range(WIDTH):
-                buckets[segment, user_buckets[slot], index] += values[index]
+            place = segment * buckets.shape[1] + user_buckets[slot]
+            add_four(np.int64(buckets.ctypes.data) + place * row_bytes, 1.0, address)
+        counts, has_any = np.uint64(segment), False
+        for index in range(WIDTH):
+            has_sum = sums[slot, index] != 0
+            users[counts, index] += has_sum
+            has_any |= has_sum
+        users[counts, WIDTH] += has_any
 
 
 @kernel(array("float64", 2), array("float64", 2), array("int16"), array("float64", 3))
 def _add_products(first: np.ndarray, second: np.ndarray, segments: np.ndarray, products: np.ndarray) -> None:
-    flat = products.reshape(-1)
-    for slot in range(np.uint64(min(len(first), len(second)))):
-        mine = (first[slot, 0], first[slot, 1], first[slot, 2], first[slot, 3])
-        theirs = (second[slot, 0], second[slot, 1], second[slot, 2], second[slot, 3])
-        start = np.uint64(segments[slot]) * np.uint64(WIDTH * WIDTH)
+    row_bytes = WIDTH * products.itemsize
+    for slot in range(min(len(first), len(second))):
+        target = np.int64(products.ctypes.data) + segments[slot] * WIDTH * row_bytes
         for row in range(WIDTH):
-            for index in range(WIDTH):
-                flat[start + np.uint64(row * WIDTH + index)] += mine[row] * theirs[index]
+            add_four(
+                target + row * row_bytes, first[slot, row], np.int64(second.ctypes.data) + slot * row_bytes
+            )

@@ -1,8 +1,10 @@
 """What to sum in a cohort's shards, once it is known which of its rows are good."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ from .layout import TaskLayout
 from .score_table import ScoreTable
 from .task_profile import Profiles
 
-_BYTES_PER_THRESHOLD = 32  # its score, and its two cells of negatives; each weighting adds 8
+_BYTES_PER_THRESHOLD = 40  # its score and its sums, with copies while they are made; an outcome adds 8
 
 
 class ScoredRows(NamedTuple):
@@ -37,6 +39,10 @@ class Window(NamedTuple):
     high: float = math.inf  # not included
 
     @property
+    def is_range(self) -> bool:
+        return self.low > -math.inf or self.high < math.inf
+
+    @property
     def slicings(self) -> list[int]:
         return sorted({ranking.slicing for ranking in self.rankings})
 
@@ -47,12 +53,20 @@ class Plan:
     scored: tuple[ScoredRows, ...]
     gapless: Mapping[str, tuple[str, ...]]  # by task: the columns that have scored all its usable rows
     curve_tables: Mapping[tuple[str, str], ScoreTable]  # by task and column
+    windows: tuple[Window, ...]
     gauc_weights: str
     sampled_space: bool  # scores are chances in the log as it was sampled
 
     def place_of(self, task: TaskLayout, *columns: str) -> int:
         """In `scored`, for one column's metrics or for a pair's."""
         return self.scored.index(_scored_rows(task, self.gapless[task.name], columns))
+
+    @cached_property
+    def whole_in_first_window(self) -> set[tuple[int, int]]:
+        """The scored rows and slicings that have all their rankings there, and all their scores."""
+        first = self.windows[0]
+        ranked = Counter(each[:2] for each in first.rankings if not first.is_range)
+        return {key for key, count in ranked.items() if count == len(self.scored[key[0]].columns)}
 
     @property
     def weightings(self) -> tuple[str | None, ...]:
@@ -101,7 +115,8 @@ def make_plan(
         for task in cohort.tasks
         for column in task.columns
     }
-    return Plan(cohort, tuple(scored), gapless, curve_tables, gauc_weights, sampled_space)
+    windows = tuple(_windows(cohort, list(scored), profiles)) or (Window(()),)
+    return Plan(cohort, tuple(scored), gapless, curve_tables, windows, gauc_weights, sampled_space)
 
 
 def _scored_rows(task: TaskLayout, gapless: tuple[str, ...], columns: tuple[str, ...]) -> ScoredRows:
@@ -109,12 +124,12 @@ def _scored_rows(task: TaskLayout, gapless: tuple[str, ...], columns: tuple[str,
     return ScoredRows(task, gapless if set(own) <= set(gapless) else own)
 
 
-def windows_of(plan: Plan, profiles: Profiles) -> Iterator[Window]:
+def _windows(cohort: Cohort, scored: list[ScoredRows], profiles: Profiles) -> Iterator[Window]:
     """A ranking that is too large for one is cut at quantiles of its positives, the highest scores first."""
-    budget, shared, used = plan.cohort.limits.window_bytes, list[Ranking](), 0
-    for place, (task, columns) in enumerate(plan.scored):
-        for slicing in range(len(plan.cohort.segment_counts)):
-            size = _table_bytes(plan, profiles, task, slicing)
+    budget, shared, used = cohort.limits.window_bytes, list[Ranking](), 0
+    for place, (task, columns) in enumerate(scored):
+        for slicing in range(len(cohort.segment_counts)):
+            size = _table_bytes(cohort, profiles, task, slicing)
             for ranking in (Ranking(place, slicing, column) for column in columns):
                 if size > budget:
                     _, sample = profiles.sample(task, ranking.column, 1)
@@ -129,10 +144,10 @@ def windows_of(plan: Plan, profiles: Profiles) -> Iterator[Window]:
         yield Window(tuple(shared))
 
 
-def _table_bytes(plan: Plan, profiles: Profiles, task: TaskLayout, slicing: int) -> int:
+def _table_bytes(cohort: Cohort, profiles: Profiles, task: TaskLayout, slicing: int) -> int:
     positives = sum(profile.positives for profile in profiles.by_task[task.name])
-    thresholds = positives + NODE_KEYS * plan.cohort.segment_counts[slicing]
-    return thresholds * (_BYTES_PER_THRESHOLD + 8 * len(plan.weightings))
+    thresholds = positives + NODE_KEYS * cohort.segment_counts[slicing]
+    return thresholds * (_BYTES_PER_THRESHOLD + 8 * len(cohort.record_format.outcomes))
 
 
 def _score_ranges(ranking: Ranking, sample: np.ndarray, count: int) -> Iterator[Window]:

@@ -10,6 +10,7 @@ negatives, that is the Mann-Whitney U, and so the AUC.
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from .plan import Plan, Ranking, Window
 from .score_table import ScoreTable, distinct_scores
 from .shard import Labelled, Shard
 from .tally import Tally
-from .user_placements import Sender, positive_weights
+from .user_placements import Placements, positive_weights
 
 THRESHOLD_TERMS = [metric.threshold_term for metric in METRICS.values() if metric.threshold_term]
 _ROWS_AT_ONCE = 512
@@ -39,6 +40,19 @@ class Ranked(NamedTuple):
     table: ScoreTable
     positives: np.ndarray
     negatives: np.ndarray = np.empty((0, 0))
+
+
+class PooledTotals(NamedTuple):
+    """One ranking's, by segment and by the columns of `Ranked`."""
+
+    negatives: np.ndarray
+    positives: np.ndarray
+    ordered_pairs: np.ndarray
+
+    @classmethod
+    def of_no_rows(cls, plan: Plan, ranking: Ranking) -> "PooledTotals":
+        widths = (1, len(plan.weightings), len(plan.weightings))
+        return cls(*(np.zeros((plan.cohort.segment_counts[ranking.slicing], width)) for width in widths))
 
 
 def list_thresholds(plan: Plan, window: Window, shard: Shard) -> Iterator[Subtotal]:
@@ -60,20 +74,22 @@ def tally_positives(
 
 
 def place_negatives(
-    plan: Plan, window: Window, ranked: Mapping[Ranking, Ranked], shard: Shard, send: Sender
+    plan: Plan, window: Window, ranked: Mapping[Ranking, Ranked], shard: Shard, placements: Placements
 ) -> Iterator[Block | Subtotal]:
-    for ranking, (table, positives, _) in ranked.items():
-        sums = np.zeros((0, len(plan.weightings)))
-        for part in _in_window(plan, window, shard, ranking, 0):
-            cells, slots = table.cells(*_keys(part, ranking)), part.rows[f"user_slot:{ranking.slicing}"]
-            yield Subtotal(ranking, Tally(table.cell_count, cells, [part.weights]))
-            sums = padded(sums, slots.max() + 1)
-            _add_placements(sums, slots, part.weights, positives, cells)
-        yield send.placements(ranking, 0, sums)
+    for _, rankings in groupby(ranked, lambda ranking: ranking[:2]):
+        sums = {ranking: np.zeros((0, len(plan.weightings))) for ranking in rankings}
+        for ranking in sums:
+            table, positives, _ = ranked[ranking]
+            for part in _in_window(plan, window, shard, ranking, 0):
+                cells, slots = table.cells(*_keys(part, ranking)), part.rows[f"user_slot:{ranking.slicing}"]
+                yield Subtotal(ranking, Tally(table.cell_count, cells, [part.weights]))
+                sums[ranking] = padded(sums[ranking], len(shard.users[ranking.slicing].segments))
+                _add_placements(sums[ranking], slots, part.weights, positives, cells)
+        yield from placements.of_negatives(sums)
 
 
 def place_positives(
-    plan: Plan, window: Window, ranked: Mapping[Ranking, Ranked], shard: Shard, send: Sender
+    plan: Plan, window: Window, ranked: Mapping[Ranking, Ranked], shard: Shard, placements: Placements
 ) -> Iterator[Block | Subtotal]:
     """The subtotals are, by segment and term, the sums of `THRESHOLD_TERMS` over the positives."""
     for ranking, (table, positives, negatives) in ranked.items():
@@ -83,14 +99,14 @@ def place_positives(
             cells, slots = table.cells(segments, scores), part.rows[f"user_slot:{ranking.slicing}"]
             sums = padded(sums, slots.max() + 1)
             at_least = negatives[cells, 0]
-            placements = (at_least + negatives[cells + 1, 0]) / 2
+            outranked = (at_least + negatives[cells + 1, 0]) / 2
             for by_user, weights in zip(sums.T, positive_weights(plan, part), strict=True):
-                add_at(by_user, slots, weights * placements)
+                add_at(by_user, slots, weights * outranked)
             sampling_rate = plan.scored[ranking.scored].task.sampling_rate
             at = Thresholds(positives[cells // 2, 0], at_least / sampling_rate)
             terms = [sums_by(segments, part.weights * term(at), count) for term in THRESHOLD_TERMS]
             yield Subtotal(ranking, np.column_stack(terms))
-        yield send.placements(ranking, 1, sums)
+        yield placements.of_positives(ranking, sums)
 
 
 def ordered_pairs(table: ScoreTable, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
@@ -102,7 +118,7 @@ def ordered_pairs(table: ScoreTable, positives: np.ndarray, negatives: np.ndarra
 
 def _in_window(plan: Plan, window: Window, shard: Shard, ranking: Ranking, label: int) -> Iterator[Labelled]:
     for part in shard.labelled(plan.scored[ranking.scored], label):
-        if np.isfinite([window.low, window.high]).any():
+        if window.is_range:
             scores = part.rows[f"score:{ranking.column}"]
             if not len((part := part.where((scores >= window.low) & (scores < window.high))).rows):
                 continue

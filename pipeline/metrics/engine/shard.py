@@ -47,17 +47,20 @@ class Shard:
         ]
         self._labelled: dict[tuple[ScoredRows, int | None, int], Labelled] = {}  # the latest task's
         self._slots: dict[str, Slots] = {}
-        self.users = {
-            slicing: Users.of(self._numbered(f"user_slot:{slicing}"), slicing, cohort.segment_counts[slicing])
-            for slicing in slicings
-        }
+        self.users: dict[int, Users] = {}
+        self.users_with_events: dict[int, int] = {}  # they have the first slots
+        for slicing in slicings:
+            slots = self._numbered(f"user_slot:{slicing}", events_only=True)
+            self.users_with_events[slicing] = slots.count
+            self._numbered(f"user_slot:{slicing}")
+            self.users[slicing] = Users.of(slots, slicing, cohort.segment_counts[slicing])
 
     def number_requests(self) -> None:
         for slicing in self.users:
             self._numbered(f"request_slot:{slicing}", events_only=True)
 
     def _numbered(self, name: str, *, events_only: bool = False) -> Slots:
-        self._slots[name] = Slots()
+        self._slots.setdefault(name, Slots())
         for rows in self.bundles(events_only=events_only):
             rows[name]
         return self._slots[name]

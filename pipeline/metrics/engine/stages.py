@@ -10,10 +10,12 @@ import numpy as np
 from ...config import OfflineSource, SourceConfig
 from .bad_rows import Screening, screen
 from .blocks import Block, Piece, Runner, Subtotal, add_subtotal
+from .buffer_pool import BufferPool
 from .cohorts import EVENTS, Cohort
 from .input_stats import InputStats
-from .plan import Plan, Ranking, Window, make_plan, windows_of
+from .plan import Plan, Ranking, Window, make_plan
 from .pooled import (
+    PooledTotals,
     Ranked,
     from_the_top,
     list_thresholds,
@@ -27,7 +29,7 @@ from .shard import Shard
 from .shard_users import SlicePlaces, shard_users, slice_places
 from .tally import Tally
 from .task_profile import Profiles
-from .user_placements import PooledTotals, Sender, sum_placements
+from .user_placements import Placements, sum_placements
 from .user_sums import sum_users
 
 
@@ -70,13 +72,14 @@ def run_stages(collected: CollectedInput, cohort: Cohort, work: Any, runner: Run
     sums = CohortSums(plan, profiles, screenings, {}, {}, {})
 
     passes, waiting = _Passes(sums, shards, runner), []
-    for number, window in enumerate(list(windows_of(plan, profiles)) or [Window(())]):
-        waiting += passes.rank(number, window)
+    for number in range(len(plan.windows)):
+        waiting += passes.rank(number)
     del passes, shards
     if plan.scored:
-        sums.subtotals.update(
-            runner.run(partial(sum_placements, plan, sums.totals), runner.merge(waiting))[0]
-        )
+        positives = {ranking: totals.positives for ranking, totals in sums.totals.items()}
+        subtotals, _ = runner.run(partial(sum_placements, plan, positives), runner.merge(waiting))
+        for key, value in subtotals.items():
+            add_subtotal(sums.subtotals, key, value)
     return sums
 
 
@@ -87,11 +90,13 @@ class _Passes:
         self._sums, self._plan, self._runner = sums, sums.plan, runner
         self._shards, self._events = shards, runner.select(shards, EVENTS)
 
-    def rank(self, number: int, window: Window) -> list[Any]:
+    def rank(self, number: int) -> list[Any]:
         """Gives the work that holds the users' placements."""
-        sums, send = self._sums, Sender(self._plan, 0, number, self._runner.pool)
+        sums, plan, window = self._sums, self._plan, self._plan.windows[number]
         ranked = self._with_positives(window) if window.rankings else {}
-        subtotals, negatives = self._runner.run(partial(_main_pass, window, ranked, send), self._shards)
+        subtotals, negatives = self._runner.run(
+            partial(_main_pass, plan, number, ranked, self._runner.pool), self._shards
+        )
         for ranking, (table, positives, _) in ranked.items():
             totals = sums.totals[ranking]
             by_cell = _tallied(subtotals.pop(ranking, None), table.cell_count, totals.negatives)
@@ -102,7 +107,9 @@ class _Passes:
         if not ranked:
             return []
 
-        terms, positives = self._runner.run(partial(_last_pass, window, ranked, send), self._events)
+        terms, positives = self._runner.run(
+            partial(_last_pass, plan, number, ranked, self._runner.pool), self._events
+        )
         for ranking, values in terms.items():
             add_subtotal(sums.threshold_terms, ranking, values)
         return [negatives, positives]
@@ -137,24 +144,31 @@ def _on_shard(
 
 
 def _main_pass(
-    window: Window, ranked: Mapping[Ranking, Ranked], send: Sender, number: int, pieces: Iterable[Piece]
+    plan: Plan,
+    number: int,
+    ranked: Mapping[Ranking, Ranked],
+    pool: BufferPool | None,
+    key: int,
+    pieces: Iterable[Piece],
 ) -> Iterator[Block | Subtotal]:
     """The first window's also takes the sums that need no table, so that most shards are read only once."""
-    plan, send = send.plan, send._replace(shard=number)
-    slicings = window.slicings if send.window else range(len(plan.cohort.segment_counts))
-    shard = Shard(plan.cohort, pieces, slicings)
-    if not send.window:
-        yield from sum_users(plan, shard, send)
-    yield from place_negatives(plan, window, ranked, shard, send)
+    window = plan.windows[number]
+    shard = Shard(plan.cohort, pieces, window.slicings if number else range(len(plan.cohort.segment_counts)))
+    placements = Placements(plan, shard, key, number, pool)
+    if not number:
+        yield from sum_users(plan, shard, placements)
+    yield from place_negatives(plan, window, ranked, shard, placements)
 
 
 def _last_pass(
-    window: Window, ranked: Mapping[Ranking, Ranked], send: Sender, number: int, pieces: Iterable[Piece]
+    plan: Plan,
+    number: int,
+    ranked: Mapping[Ranking, Ranked],
+    pool: BufferPool | None,
+    key: int,
+    pieces: Iterable[Piece],
 ) -> Iterator[Block | Subtotal]:
+    shard = Shard(plan.cohort, pieces, plan.windows[number].slicings)
     return place_positives(
-        send.plan,
-        window,
-        ranked,
-        Shard(send.plan.cohort, pieces, window.slicings),
-        send._replace(shard=number),
+        plan, plan.windows[number], ranked, shard, Placements(plan, shard, key, number, pool)
     )

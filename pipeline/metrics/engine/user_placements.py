@@ -1,16 +1,16 @@
-"""The last stage: the products of users' placements, which are known only when every window is done.
+"""The products of users' placements. Those of a user's positives are known only after the main pass.
 
-Until then each shard's sums wait as blocks, whose order is (slicing, scored rows, column, class, window).
+Until then the sums of the users with events wait as blocks, whose order is (slicing, scored rows, column,
+class, window). Where the columns of a pair lie in several windows, all users' sums wait.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 
-from ...common.sums import placements
+from ...common.sums import placements, shares
 from .arrays import add_at, padded
 from .blocks import Block, Piece, Subtotal, block_of, join, records_of
 from .buffer_pool import BufferPool
@@ -28,64 +28,95 @@ def positive_weights(plan: Plan, positives: Labelled) -> list[np.ndarray]:
     return [positives.weights, *(positives.weights * amount for amount in amounts)]
 
 
-class Sender(NamedTuple):
-    plan: Plan
-    shard: int
-    window: int
-    pool: BufferPool | None
+class Placements:
+    """Takes one shard's sums by user slot in one pass, and gives what is to become of them."""
 
-    def placements(self, ranking: Ranking, label: int, sums: np.ndarray) -> Block:
-        """`sums` are by user slot and weighting."""
-        column = self.plan.scored[ranking.scored].columns.index(ranking.column)
-        return self._block(sums, ranking.slicing, ranking.scored, column, label)
+    def __init__(self, plan: Plan, shard: Shard, key: int, window: int, pool: BufferPool | None) -> None:
+        self._plan, self._shard, self._key, self._window, self._pool = plan, shard, key, window, pool
+        self._negatives: dict[tuple[int, int], np.ndarray] = {}  # of the users who need not wait
 
-    def users(self, users: Users) -> Block:
-        records = np.empty(len(users.segments), _USER)
-        records["segment"], records["bucket"] = users.segments, users.buckets
-        return self._block(records, users.slicing, _COMMON, _COMMON, 0)
+    def of_users(self, slicing: int) -> Block:
+        users = self._shard.users[slicing]
+        count = max(self._waiting(place, slicing) for place in range(len(self._plan.scored)))
+        records = np.empty(count, _USER)
+        records["segment"], records["bucket"] = users.segments[:count], users.buckets[:count]
+        return self._block(records, slicing, _COMMON, _COMMON, 0)
 
-    def weights(self, shard: Shard, slicing: int, scored: int, negatives: np.ndarray) -> Iterator[Block]:
-        """Each class's by user slot, which are needed to take the placements about their means."""
-        sums = np.zeros((0, len(self.plan.weightings)))
-        for part in shard.labelled(self.plan.scored[scored], 1):
+    def of_weights(self, scored: int, slicing: int, negatives: np.ndarray) -> Iterator[Block]:
+        """Takes the negatives' weight, and sums that of the positives."""
+        sums, waiting = np.zeros((0, len(self._plan.weightings))), self._waiting(scored, slicing)
+        for part in self._shard.labelled(self._plan.scored[scored], 1):
             slots = part.rows[f"user_slot:{slicing}"]
             sums = padded(sums, slots.max() + 1)
-            for by_user, weights in zip(sums.T, positive_weights(self.plan, part), strict=True):
+            for by_user, weights in zip(sums.T, positive_weights(self._plan, part), strict=True):
                 add_at(by_user, slots, weights)
-        yield self._block(negatives, slicing, scored, _COMMON, 0)
+        self._negatives[scored, slicing] = negatives[waiting:].copy()
+        yield self._block(negatives[:waiting], slicing, scored, _COMMON, 0)
         yield self._block(sums, slicing, scored, _COMMON, 1)
 
+    def of_negatives(self, sums: Mapping[Ranking, np.ndarray]) -> Iterator[Block | Subtotal]:
+        """Of one scored rows' columns in one slicing. Each has a row per slot, and a column per weighting."""
+        scored, slicing, _ = next(iter(sums))
+        waiting = self._waiting(scored, slicing)
+        for ranking, own in sums.items():
+            yield self._ranking_block(ranking, 0, own[:waiting])
+        if waiting < max(map(len, sums.values())):
+            users, negatives = self._shard.users[slicing].after(waiting), self._negatives[scored, slicing]
+            for weighting, outcome in enumerate(self._plan.weightings):
+                by_column = {
+                    each.column: _family([own[waiting:, weighting], negatives]) for each, own in sums.items()
+                }
+                yield from users.of_models(scored, placements(outcome), by_column)
+
+    def of_positives(self, ranking: Ranking, sums: np.ndarray) -> Block:
+        return self._ranking_block(ranking, 1, sums)
+
+    def _waiting(self, scored: int, slicing: int) -> int:
+        """How many of the first slots must wait."""
+        if (scored, slicing) in self._plan.whole_in_first_window:
+            return self._shard.users_with_events[slicing]
+        return len(self._shard.users[slicing].segments)
+
+    def _ranking_block(self, ranking: Ranking, label: int, sums: np.ndarray) -> Block:
+        column = self._plan.scored[ranking.scored].columns.index(ranking.column)
+        return self._block(sums, ranking.slicing, ranking.scored, column, label)
+
     def _block(self, values: np.ndarray, *order: int) -> Block:
-        return block_of(values.reshape(-1), self.shard, (*order, self.window), self.pool)
-
-
-class PooledTotals(NamedTuple):
-    """One ranking's, by segment and by the columns of `Ranked`."""
-
-    negatives: np.ndarray
-    positives: np.ndarray
-    ordered_pairs: np.ndarray
-
-    @classmethod
-    def of_no_rows(cls, plan: Plan, ranking: Ranking) -> "PooledTotals":
-        widths = (1, len(plan.weightings), len(plan.weightings))
-        return cls(*(np.zeros((plan.cohort.segment_counts[ranking.slicing], width)) for width in widths))
+        return block_of(values.reshape(-1), self._key, (*order, self._window), self._pool)
 
 
 def sum_placements(
-    plan: Plan, totals: Mapping[Ranking, PooledTotals], _shard: int, pieces: Iterable[Piece]
+    plan: Plan, positives: Mapping[Ranking, np.ndarray], _shard: int, pieces: Iterable[Piece]
 ) -> Iterator[Subtotal]:
+    """The last stage. `positives` is their total weight, by segment and weighting."""
     for slicing, of_slicing in groupby(pieces, lambda piece: piece.order[0]):
         first, *others = of_slicing
         records = records_of(join([first]), _USER)
         segments, count = np.ascontiguousarray(records["segment"]), plan.cohort.segment_counts[slicing]
         users = Users(segments, records["bucket"], slicing, count)
         for place, of_rows in groupby(others, lambda piece: piece.order[1]):
-            sums = _added(of_rows, len(plan.weightings))
+            columns = plan.scored[place].columns
+            sums, totals = (
+                _added(of_rows, len(plan.weightings)),
+                positives[Ranking(place, slicing, columns[0])],
+            )
             for weighting, outcome in enumerate(plan.weightings):
+                weights, scale = sums[_COMMON, 1][:, weighting], 1.0
+                if outcome:
+                    total = totals[segments[: len(weights)], weighting]
+                    share = weights / np.where(total, total, 1)
+                    scale = 1 / np.where((share > 0) & (share < 1), 1 - share, 1)
+                    yield from users.of_models(
+                        place, shares(outcome), dict.fromkeys(columns, _family([share**2]))
+                    )
                 by_column = {
-                    name: _family(sums, column, weighting, totals[Ranking(place, slicing, name)], segments)
-                    for column, name in enumerate(plan.scored[place].columns)
+                    name: _family(
+                        [
+                            *(sums[column, 0][:, weighting], sums[_COMMON, 0][:, 0]),
+                            *(padded(sums[column, 1][:, weighting], len(weights)) * scale, weights * scale),
+                        ]
+                    )
+                    for column, name in enumerate(columns)
                 }
                 yield from users.of_models(place, placements(outcome), by_column)
 
@@ -105,27 +136,9 @@ def _added(pieces: Iterable[Piece], weightings: int) -> dict[tuple[int, ...], np
     return sums
 
 
-def _family(
-    sums: Mapping[tuple[int, ...], np.ndarray],
-    column: int,
-    weighting: int,
-    totals: PooledTotals,
-    segments: np.ndarray,
-) -> np.ndarray:
-    """By user slot, the sums of the family `placements`."""
-    negatives, positives = sums[_COMMON, 0][:, 0], sums[_COMMON, 1][:, weighting]
-    ordered, misordered = sums[column, 0][:, weighting], sums[column, 1][:, weighting]
-    all_negatives, all_positives = totals.negatives[:, 0], totals.positives[:, weighting]
-    all_ordered = totals.ordered_pairs[:, weighting]
-    per_negative, per_positive = (1 / np.where(each, each, 1) for each in (all_negatives, all_positives))
-
-    family = np.zeros((max(len(ordered), len(positives)), WIDTH))
-    means = (all_ordered * per_negative).take(segments[: len(ordered)])
-    family[: len(ordered), 0] = ordered - negatives[: len(ordered)] * means
-    shares = positives * per_positive.take(segments[: len(positives)])
-    all_misordered = (all_positives * all_negatives - all_ordered).take(segments[: len(positives)])
-    centred = padded(misordered, len(positives)) - shares * all_misordered
-    if weighting:
-        centred /= np.where((shares > 0) & (shares < 1), 1 - shares, 1)
-    family[: len(positives), 1:] = np.column_stack([centred, shares, shares**2])
+def _family(columns: list[np.ndarray]) -> np.ndarray:
+    """Side by side, with zeros for the slots and the sums that are left out."""
+    family = np.zeros((max(map(len, columns)), WIDTH))
+    for place, values in enumerate(columns):
+        family[: len(values), place] = values
     return family

@@ -102,7 +102,8 @@ class Config(Section):
     def all_metrics(self) -> dict[str, Metric]:
         """The built-in offline metrics, then each outcome's AUC, then the team's own."""
         own = (own_metric(name, each.better, each.step) for name, each in self.metrics.items())
-        return METRICS | {metric.name: metric for metric in (*map(outcome_auc, self.outcomes), *own)}
+        weighted = (outcome_auc(name, each.better) for name, each in self.outcomes.items())
+        return METRICS | {metric.name: metric for metric in (*weighted, *own)}
 
     @cached_property
     def compared_metrics(self) -> dict[str, Metric]:

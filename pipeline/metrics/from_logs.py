@@ -85,7 +85,7 @@ def _on_threads(
 
         def work_of(cohort: Cohort) -> Iterator[tuple[int, list[Collected]]]:
             own = (each for group in cohort.groups for each in pieces.pop(group))
-            return enumerate(in_shares(own, cohort.shard_rows))
+            return enumerate(in_shares(own, min(2 * cohort.shard_rows, limits.bundle_rows)))
 
         done, rows = 0, sum(stats.sizes.values())
         for cohort in cohorts_of(layouts, stats, limits):

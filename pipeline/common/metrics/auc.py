@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Literal
 
 from ..metric import Metric, Scale
 from ..phrase import Phrase
@@ -72,16 +73,16 @@ METRIC = Metric(
 )
 
 
-def outcome_auc(outcome: str) -> Metric:
-    """AUC in which each positive weighs its amount of the outcome."""
+def outcome_auc(outcome: str, better: Literal["higher", "lower"] = "higher") -> Metric:
+    """AUC in which each positive weighs its amount. Ranking costly positives first is no gain."""
     return Metric(
         f"{outcome}_auc",
         f"{outcome} AUC",
-        "higher",
+        better,
         Scale(0, 1),
         position=200,
         has_error=True,
-        is_alerted=True,
+        is_alerted=better == "higher",  # that of a cost also rises when a model simply ranks better
         outcome=outcome,
         hint=f"each positive weighs its {outcome}",
         formula=partial(auc, outcome=outcome),

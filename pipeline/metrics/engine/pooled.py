@@ -21,6 +21,7 @@ from ...common.metrics import METRICS
 from ...common.sums import Thresholds
 from .arrays import add_at, padded, sums_by
 from .blocks import Block, Subtotal
+from .intrinsics import prefetch
 from .plan import Plan, Ranking, Window
 from .score_table import ScoreTable, distinct_scores
 from .shard import Labelled, Shard
@@ -28,7 +29,7 @@ from .tally import Tally
 from .user_placements import Placements, positive_weights
 
 THRESHOLD_TERMS = [metric.threshold_term for metric in METRICS.values() if metric.threshold_term]
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE = 64
 
 
 class Ranked(NamedTuple):
@@ -160,12 +161,12 @@ def _add_pairs(pairs: np.ndarray, starts: np.ndarray, positives: np.ndarray, neg
 def _add_placements(
     sums: np.ndarray, slots: np.ndarray, weights: np.ndarray, positives: np.ndarray, cells: np.ndarray
 ) -> None:
-    # Fetching some placements first, and then adding them, lets the processor wait for many at once.
-    placements = np.empty(_ROWS_AT_ONCE)
+    address, row_bytes = np.int64(positives.ctypes.data), positives.strides[0]
     for start in range(0, len(cells), _ROWS_AT_ONCE):
-        first, rows = np.uint64(start), np.uint64(min(_ROWS_AT_ONCE, len(cells) - start))
+        # In a loop of their own, many fetches wait for memory at once.
+        for cell in cells[start + _ROWS_AT_ONCE : start + 2 * _ROWS_AT_ONCE]:
+            prefetch(address + ((cell + 1) >> 1) * row_bytes)
         for weighting in range(sums.shape[1]):
-            for row in range(rows):
-                placements[row] = _placement(positives, np.uint64(cells[first + row]), weighting)
-            for row in range(rows):
-                sums[np.uint32(slots[first + row]), weighting] += weights[first + row] * placements[row]
+            for row in range(np.uint64(start), np.uint64(min(start + _ROWS_AT_ONCE, len(cells)))):
+                placement = _placement(positives, np.uint64(cells[row]), weighting)
+                sums[np.uint32(slots[row]), weighting] += weights[row] * placement

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from aucwatch.pipeline.config import OfflineSource
+from aucwatch.pipeline.config import Config, OfflineSource
 from aucwatch.pipeline.metrics.from_logs import results_from_logs
 from aucwatch.pipeline.text import sentence
 from scipy.stats import norm
@@ -148,3 +148,10 @@ def test_revenue_auc_intervals_cover_93_to_97_percent_with_big_spenders(tail):
     truth = offline(log, config=REVENUE)["revenue_auc"]
     found = pd.DataFrame(day_results(log.assign(model=(user // users).astype(str)), config=REVENUE).offline)
     assert 0.93 <= ((found.revenue_auc - truth).abs() <= 1.96 * found.revenue_auc_se).mean() <= 0.97
+
+
+def test_a_model_that_ranks_costly_clicks_first_is_the_worse_in_that_costs_auc():
+    config = Config(outcomes={"revenue": {"better": "lower"}})
+    log = pd.DataFrame({"click": [1, 1, 0], "revenue": [9, 1, 0], "score": [3, 1, 2], "other": [1, 3, 2]})
+    (pair,) = day_results(log, config=config, scores=PAIRED).pairs
+    assert config.all_metrics["revenue_auc"].sign * pair["revenue_auc_delta"] == pytest.approx(-0.8)

@@ -48,15 +48,15 @@ def within_users(
     for positives in shard.labelled(scored, 1) if units else ():
         positives = positives.take(positives.rows[score].argsort())
         for unit, slicing in units:
-            standings = _standings(positives, shard.labelled(scored), score, f"{unit}_slot:{slicing}")
+            own, standings = _standings(positives, shard.labelled(scored), score, f"{unit}_slot:{slicing}")
             # A request that stands in for a user is none.
-            counts = (standings.total[_NEGATIVES] > 0) & (unit == "request" or positives.rows["named"])
-            users = positives.rows[f"user_slot:{slicing}"]
+            counts = (standings.total[_NEGATIVES] > 0) & (unit == "request" or own.rows["named"])
+            users = own.rows[f"user_slot:{slicing}"]
             for family in families[unit]:
                 shares = (
                     _ndcg_shares(standings)
                     if family == NDCG
-                    else _auc_shares(standings, positives.weights, plan.gauc_weights)
+                    else _auc_shares(standings, own.weights, plan.gauc_weights)
                 )
                 sums[slicing, family] = by_user = padded(sums[slicing, family], users.max() + 1)
                 for total, share in zip(by_user.T, shares, strict=False):
@@ -85,15 +85,18 @@ def _ndcg_shares(standings: _Standings) -> list[np.ndarray]:
     return [1 / positives, discount / gains.take(positives)]
 
 
-def _standings(positives: Labelled, parts: Iterable[Labelled], score: str, slot: str) -> _Standings:
-    """`positives` are in the order of their scores."""
+def _standings(
+    positives: Labelled, parts: Iterable[Labelled], score: str, slot: str
+) -> tuple[Labelled, _Standings]:
+    """Takes the positives in the order of their scores, and gives them slot by slot."""
     slots = positives.rows[slot]
     order, starts = grouped(slots, slots.max() + 2)  # the last slot stands for all that have no positive
-    scores = np.append(positives.rows[score].take(order), np.zeros(NODE_KEYS, positives.rows[score].dtype))
+    positives = positives.take(order)
+    scores = np.append(positives.rows[score], np.zeros(NODE_KEYS, positives.rows[score].dtype))
     cells = np.zeros((len(order), _CELLS, _KINDS))
     for rows, labels, weights in parts:
         _look_up(scores, starts, rows[score], rows[slot], labels, weights, cells)
-    return _Standings(*_from_the_top(scores, starts, order, cells))
+    return positives, _Standings(*_from_the_top(scores, starts, cells))
 
 
 @kernel(
@@ -134,21 +137,22 @@ def _look_up(
             cells[place, cell, np.uint8(_NEGATIVE_ROWS + label)] += 1
 
 
-@kernel(SCORES, array("int32"), array("int32"), array("float64", 3))
-def _from_the_top(
-    positives: np.ndarray, starts: np.ndarray, order: np.ndarray, cells: np.ndarray
-) -> np.ndarray:
+@kernel(SCORES, array("int32"), array("float64", 3))
+def _from_the_top(positives: np.ndarray, starts: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """Gives the `_Standings`. Of positives that tie, only the last has rows in its cells."""
-    standings = np.empty((3, _KINDS, len(order)))
+    standings, above, at_least = np.empty((3, _KINDS, len(cells))), np.zeros(_KINDS), np.zeros(_KINDS)
     for slot in range(len(starts) - 1):
         start, end = starts[slot], starts[slot + 1]
-        for kind in range(_KINDS if end > start else 0):
-            above = at_least = 0.0
-            for place in range(end - 1, start - 1, -1):
-                if place == end - 1 or positives[place] != positives[place + 1]:
-                    above = at_least + cells[place, _ABOVE, kind]
-                    at_least = above + cells[place, _TIED, kind]
-                standings[0, kind, order[place]], standings[1, kind, order[place]] = above, at_least
-            for place in range(start, end):
-                standings[2, kind, order[place]] = at_least + cells[start, _BELOW, kind]
+        for kind in range(_KINDS):
+            at_least[kind] = 0
+        for place in range(end - 1, start - 1, -1):
+            is_last = place == end - 1 or positives[place] != positives[place + 1]
+            for kind in range(_KINDS):
+                if is_last:
+                    above[kind] = at_least[kind] + cells[place, _ABOVE, kind]
+                    at_least[kind] = above[kind] + cells[place, _TIED, kind]
+                standings[0, kind, place], standings[1, kind, place] = above[kind], at_least[kind]
+        for place in range(start, end):
+            for kind in range(_KINDS):
+                standings[2, kind, place] = at_least[kind] + cells[start, _BELOW, kind]
     return standings

@@ -115,7 +115,7 @@ class ScoredSegment(Segment):
         return bins_of(table, self._sums.subtotals[place, 0, Bins, column].sums(), self.index)
 
     def over_positives(self, term: ThresholdTerm) -> float:
-        return float(self._sums.threshold_terms[self.ranking][self.index, THRESHOLD_TERMS.index(term)])
+        return float(self._sums.subtotals[self.ranking][self.index, THRESHOLD_TERMS.index(term)])
 
     def products_with(self, other: "ScoredSegment", family: Family) -> np.ndarray:
         """Of this column's user sums with those of another on the same rows."""

@@ -1,4 +1,4 @@
-"""Stage 1: turn batches into fixed-width records, partitioned by group."""
+"""The first stage: turn batches into fixed-width records, partitioned by group."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -107,8 +107,8 @@ def _partition_by_group(
         own_buffers=True,
     )
     for block in blocks:
-        for key, start, end in block.spans():
-            stats.count_group(*key, end - start)
+        for (group, _), start, end in block.spans():
+            stats.count_group(group, record_format, end - start)
     for name, faulty in faults.items():
         at_fault, first = np.unique(partitions[faulty], return_index=True)
         for partition, row in zip(at_fault.tolist(), faulty[first].tolist(), strict=True):

@@ -14,7 +14,7 @@ from .plan import ScoredRows
 from .rows import Rows, field_of, taken, usable, weights_of, with_scores
 from .slots import Slots
 
-_CACHED_BUNDLES = 3  # a usual shard has two: its events, and its other rows
+_MOST_CACHED_BUNDLES = 3  # a usual shard has two: its events, and its other rows
 
 
 class Labelled(NamedTuple):
@@ -74,7 +74,7 @@ class Shard:
                 records = records_of(join(bundle), self._cohort.dtypes[kind])
                 column = partial(_column, records, self._cohort, self._slots, kind == EVENTS)
                 rows = Rows(len(records), column)
-                if number < _CACHED_BUNDLES:
+                if len(self._bundles) <= _MOST_CACHED_BUNDLES:
                     self._cached[number] = rows
             yield rows
 
@@ -90,7 +90,7 @@ class Shard:
                 part = Labelled(
                     rows, rows[f"label:{task.event}"], weights_of(rows, self._cohort.layout.thinning(task))
                 )
-                if number < _CACHED_BUNDLES:
+                if len(self._bundles) <= _MOST_CACHED_BUNDLES:
                     self._labelled[scored, label, number] = part
             if len(part.rows):
                 yield part

@@ -1,4 +1,4 @@
-"""Stage 2, the one shuffle: send each row to its user's shard, and profile the rows on the way."""
+"""The one shuffle: send each row to its user's shard, and profile the rows on the way."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby

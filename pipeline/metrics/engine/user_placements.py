@@ -28,7 +28,7 @@ def positive_weights(plan: Plan, positives: Labelled) -> list[np.ndarray]:
     return [positives.weights, *(positives.weights * amount for amount in amounts)]
 
 
-class Placements:
+class UserPlacements:
     """Takes one shard's sums by user slot in one pass, and gives what is to become of them."""
 
     def __init__(self, plan: Plan, shard: Shard, key: int, window: int, pool: BufferPool | None) -> None:

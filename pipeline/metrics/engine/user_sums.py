@@ -1,4 +1,4 @@
-"""Stage 3: all that one shard can tell alone, which is all but the pooled ranking."""
+"""All the sums that one shard can tell alone, which is all but those of the pooled ranking."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,12 +14,11 @@ from .moments import WIDTH, Users
 from .plan import Plan
 from .rows import usable, weights_of, with_weight
 from .shard import Shard
-from .user_placements import Placements
+from .user_placements import UserPlacements
 from .within_users import within_users
 
 _SMALLEST_CHANCE = float(np.finfo(np.float64).eps)  # keeps the loss of a confident miss finite
 _LOSS, _ROWS = CLASSES.sums.index("loss"), CLASSES.sums.index("rows")  # after the two classes' weights
-_LANES = 4  # rows take turns at this many sums, as an addition must wait for the last one to the same place
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class ScoreSums:
         return ScoreSums(self.sums + other.sums, np.minimum(self.extremes, other.extremes))
 
 
-def sum_users(plan: Plan, shard: Shard, placements: Placements) -> Iterator[Block | Subtotal]:
+def sum_users(plan: Plan, shard: Shard, placements: UserPlacements) -> Iterator[Block | Subtotal]:
     """A subtotal's key is (scored rows, slicing, what it holds, column), or (task or outcome, RATIO)."""
     users = list(shard.users.values())
     if plan.cohort.record_format.has_requests:
@@ -82,7 +81,7 @@ def _add_classes(
     """Adds to the users' sums of the family `CLASSES`, by slicing. The subtotals are what needs no users."""
     task = plan.scored[place].task
     by_segment = [
-        ScoreSums(np.zeros((_LANES, count, 2, 2)), np.full((count, 2), np.inf))
+        ScoreSums(np.zeros((count, 2, 2)), np.full((count, 2), np.inf))
         for count in plan.cohort.segment_counts
     ]
     has_curve = plan.scored[place].columns in (plan.gapless[task.name], (name,))  # not a pair's common rows
@@ -105,7 +104,7 @@ def _add_classes(
                 *(rows[f"segment:{slicing}"], own.sums, own.extremes),
             )
     for slicing, own in enumerate(by_segment):
-        yield Subtotal((place, slicing, ScoreSums, name), ScoreSums(own.sums.sum(axis=0), own.extremes))
+        yield Subtotal((place, slicing, ScoreSums, name), own)
 
 
 @kernel(column("float64"), column("int8"))
@@ -121,7 +120,7 @@ def _chances(predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
 @kernel(
     *(SCORES, column("float64"), array("float64"), column("int8"), column("float64"), array("float64")),
     *(column("int32"), array("float64", 2)),
-    *(column("int16"), array("float64", 4), array("float64", 2)),
+    *(column("int16"), array("float64", 3), array("float64", 2)),
 )
 def _add_rows(
     scores: np.ndarray,
@@ -141,8 +140,8 @@ def _add_rows(
         by_user[slot, label] += weights[row]
         by_user[slot, _LOSS] -= weights[row] * loss_weights[label] * log_chances[row]
         by_user[slot, _ROWS] += 1
-        by_segment[row % _LANES, segment, label, 0] += 1
-        by_segment[row % _LANES, segment, label, 1] += weights[row] * predicted[row]
+        by_segment[segment, label, 0] += 1
+        by_segment[segment, label, 1] += weights[row] * predicted[row]
         if scores[row] < extremes[segment, 0]:
             extremes[segment, 0] = scores[row]
         if -scores[row] < extremes[segment, 1]:

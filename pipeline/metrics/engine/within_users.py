@@ -26,6 +26,7 @@ _KINDS = 4
 _TIED, _ABOVE, _BELOW = range(3)
 _CELLS = 3
 _ROWS_AT_ONCE = 1024
+_MANY_POSITIVES = 50_000  # of one user, such as the id that all who are logged out share
 
 
 class _Standings(NamedTuple):
@@ -94,7 +95,10 @@ def _standings(
     positives = positives.take(order)
     scores = np.append(positives.rows[score], np.zeros(NODE_KEYS, positives.rows[score].dtype))
     cells = np.zeros((len(order), _CELLS, _KINDS))
-    for rows, labels, weights in parts:
+    for part in parts:
+        # Searches among very many positives stay in the cache only if they come in order.
+        is_crowded = np.diff(starts).max() > _MANY_POSITIVES
+        rows, labels, weights = part.take(part.rows[score].argsort()) if is_crowded else part
         _look_up(scores, starts, rows[score], rows[slot], labels, weights, cells)
     return positives, _Standings(*_from_the_top(scores, starts, cells))
 

@@ -179,3 +179,12 @@ def test_ids_that_look_alike_are_different_users(users):
         {"click": [1, 0, 1, 0], "score": [0.9, 0.8, 0.2, 0.1], "user": [users[0]] * 2 + [users[1]] * 2}
     )
     assert offline(log)["gauc"] == 1
+
+
+def test_one_user_with_very_many_positives_has_the_pooled_auc():
+    rng = np.random.default_rng(0)
+    score = rng.random(150_000).round(5)
+    row = offline(
+        pd.DataFrame({"user": 0, "request": 0, "score": score, "click": rng.random(len(score)) < score})
+    )
+    assert [row["gauc"], row["request_auc"]] == pytest.approx([row["auc"]] * 2, abs=1e-11)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, true, update
 
-from .results import GroupKey, Row
+from .results import GroupKey, Row, measures_of
 from .tables.ledger import KnownSource, Run, SourceDay, SourceRead
 from .tables.metrics import OfflineMetric, OnlineMetric
 
@@ -107,6 +107,15 @@ def groups_with_results(conn: Connection, source: str, day: date) -> set[GroupKe
             )
         )
     }
+
+
+def measures_with_results(conn: Connection, source: str, day: date) -> set[tuple[GroupKey, str]]:
+    """See `results.measures_of`."""
+    offline, online = (
+        conn.execute(select(table.__table__).where(table.source == source, table.day == day)).mappings().all()
+        for table in (OfflineMetric, OnlineMetric)
+    )
+    return measures_of([{**row, **(row["more_metrics"] or {})} for row in offline], map(dict, online))
 
 
 def latest_inputs(conn: Connection, source: str) -> list[str]:

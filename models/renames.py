@@ -1,11 +1,12 @@
-"""Move stored results to another source, day, line, model or slice value, with their records and alerts."""
+"""Move stored results to another source, day, line, model, outcome or slice value, with their records."""
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 
 from sqlalchemy import Connection, delete, select, update
 
-from . import ledger, writes
+from . import ledger, more_metrics, writes
 from .results import GroupKey
 from .tables import Base
 from .tables.alerts import Alert
@@ -23,7 +24,7 @@ def move_source(conn: Connection, old: str, new: str) -> None:
     }
     for day in rows[old].keys() & rows[new].keys():
         writes.delete_days(conn, new if rows[old][day] > rows[new][day] else old, day, day)
-    _mark_lines_due(conn, old)
+    mark_lines_due(conn, old)
     conn.execute(delete(SourceRead).where(SourceRead.source.in_([old, new])))
     conn.execute(delete(KnownSource).where(KnownSource.source == new))
     for table in [*_DAILY_TABLES, *(Base.metadata.tables[name] for name in ("sources", "alerts"))]:
@@ -33,7 +34,7 @@ def move_source(conn: Connection, old: str, new: str) -> None:
 def shift_days(conn: Connection, source: str, by: timedelta) -> None:
     stored = ledger.stored_days(conn, source)
     tried = set(conn.scalars(select(Run.day).where(Run.source == source, Run.day.is_not(None))))
-    _mark_lines_due(conn, source)
+    mark_lines_due(conn, source)
     # In this order, each day moves to a place that is free.
     for day in sorted(filter(None, stored.keys() | tried), reverse=by > timedelta()):
         for table in _DAILY_TABLES:
@@ -97,6 +98,34 @@ def rename_groups(
     return True
 
 
+def rename_outcome(conn: Connection, source: str, day: date, old: str, new: str) -> None:
+    """With its metric, OUTCOME_auc."""
+    metric = re.compile(rf"^(other_)?{re.escape(old)}(?=_auc(?:_delta)?(?:_se|_buckets|_covariance)?$)")
+    for table in METRIC_TABLES.values():
+        this_day = (table.c.source == source, table.c.day == day)
+        if "is_amount" in table.c:
+            conn.execute(
+                update(table).where(*this_day, table.c.is_amount, table.c.task == old).values(task=new)
+            )
+        elif more_metrics.COLUMN in table.c:
+            rows = [dict(row) for row in conn.execute(select(table).where(*this_day)).mappings()]
+            for row in rows:
+                fields = row[more_metrics.COLUMN] or {}
+                renamed = {metric.sub(rf"\g<1>{new}", name): value for name, value in fields.items()}
+                row[more_metrics.COLUMN] = renamed or None
+            if rows:
+                conn.execute(delete(table).where(*this_day))
+                conn.execute(table.insert(), rows)
+
+
+def task_to_outcome(conn: Connection, source: str, day: date, task: str, outcome: str) -> None:
+    """For a report's amount that was stored as a count over impressions. Its binomial error was wrong."""
+    online = METRIC_TABLES["online"]
+    rows = (online.c.source == source, online.c.day == day, online.c.task == task)
+    amount = {"task": outcome, "is_amount": True} | dict.fromkeys(["rate_se", "reason", "phrases"])
+    conn.execute(update(online).where(*rows, online.c.trials == online.c.impressions).values(amount))
+
+
 def rename_alerts(
     conn: Connection, source: str, rename: Callable[[str, str, str, date], tuple[str, str]]
 ) -> None:
@@ -110,7 +139,7 @@ def rename_alerts(
             conn.execute(update(Alert).where(Alert.id == alert_id).values(names))
 
 
-def _mark_lines_due(conn: Connection, source: str) -> None:
+def mark_lines_due(conn: Connection, source: str) -> None:
     for table in (METRIC_TABLES["offline"], METRIC_TABLES["online"]):
         lines = select(table.c.business_line).where(table.c.source == source).distinct()
         writes.mark_analysis_due(conn, set(conn.scalars(lines)))

@@ -1,5 +1,6 @@
 """One source's results for one day, on their way into the store."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -10,6 +11,14 @@ GroupKey = tuple[str, str, str]
 
 def group_of(row: Row) -> GroupKey:
     return row["business_line"], row["model"], row["task"]
+
+
+def measures_of(offline: Iterable[Row], online: Iterable[Row]) -> set[tuple[GroupKey, str]]:
+    """Each offline field that has a value, and each outcome that has an amount, with its group."""
+    amounts = (row for row in online if row.get("is_amount") and row.get("events") is not None)
+    return {(group_of(row), row["task"]) for row in amounts} | {
+        (group_of(row), field) for row in offline for field, value in row.items() if value is not None
+    }
 
 
 # The lists of a `DayResults` that hold rows of tables.

@@ -73,7 +73,7 @@ def run(
             failures += _report(job, source.name, outcomes[source.name])
 
         def conclude(conn: Connection) -> tuple[list[str], list[str], bool, bool]:
-            warnings = name_warnings(conn, config, job.today)
+            warnings = name_warnings(conn, config, job.today, has_failures=bool(failures))
             problems, awaited = current_problems(conn, job, outcomes)
             save_problems(conn, problems)
             errors = analyse(conn, config, job.today, problems)

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from .base import Section
+from .sources import Strings
 
 # Each name becomes fields of `show` and keys of the store, with suffixes such as `_per_impression_se`.
 _NAME = re.compile(r"[^\W\d]\w{0,39}")
@@ -22,6 +23,7 @@ class Outcome(Section):
     """An amount per impression, such as revenue or seconds watched."""
 
     column: str | None = Field(default=None, min_length=1)  # default: the outcome's name
+    formerly: Strings = []  # earlier names, whose stored results this outcome takes over
     better: Literal["higher", "lower"] = "higher"
     # Days until the amounts have finished arriving. Default: as for the slowest task.
     maturity_days: int | None = Field(default=None, ge=0)

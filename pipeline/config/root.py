@@ -90,6 +90,8 @@ class Config(Section):
             check_name("outcomes", name, taken)
             if (auc := outcome_auc(name).name) in taken:
                 raise ValueError(f"outcomes.{name}: the name of its metric, {auc}, is taken")
+            if in_use := set(self.outcomes[name].formerly) & {*self.all_tasks, *self.outcomes}:
+                raise ValueError(f"outcomes.{name}: `formerly` names {min(in_use)!r}, which is in use")
             taken |= {name, auc}
         for name in self.metrics:
             check_name("metrics", name, taken)

@@ -8,9 +8,10 @@ from pydantic_core import to_json
 
 from ...models import ledger
 from ...models.ledger import StoredDay
-from ...models.results import DayResults, group_of
+from ...models.results import DayResults, group_of, measures_of
 from ...models.store import Store
 from ..common.digests import digest
+from ..common.metrics.auc import outcome_auc
 from ..sources.locations.location import Days
 from ..sources.reading import QUERY_LOOKBACK_DAYS, Reading
 from ..sources.source import Source
@@ -31,6 +32,8 @@ def source_state(
         lambda day: store.reading(lambda conn: ledger.groups_with_results(conn, source.source.name, day)),
         {**_partitions(source, source.location.available_days), **_partitions(source, None)},
         held,
+        lambda day: store.reading(lambda conn: ledger.measures_with_results(conn, source.source.name, day)),
+        source.config,
     )
 
 
@@ -58,8 +61,9 @@ def fresh_days(reading: Reading, days: Sequence[DayResults]) -> Iterator[tuple[D
             results.hours,
             results.label_matches or {},
             groups={*map(group_of, results.offline + counted), *results.failed},
-            failed_lines={line for line, _, _ in results.failed},
+            failed=set(results.failed),
             partitions_read=[*map(str, dates or ())],
+            measures=_measures(results),
         )
         yield results, fresh
 
@@ -86,6 +90,17 @@ def record_of(
     )
 
 
+def _measures(results: DayResults) -> set[str]:
+    """Joined amounts may all be refunded. Whether a label log has lost them is judged by its own account."""
+    joined = _joined_outcomes(results) - _joined_outcomes(results, "unknown")
+    given = {name for _, name in measures_of(results.offline, results.online)}
+    return given | joined | {outcome_auc(outcome).name for outcome in joined}
+
+
+def _joined_outcomes(results: DayResults, which: str = "outcomes") -> set[str]:
+    return {name for account in (results.label_matches or {}).values() for name in account.get(which, ())}
+
+
 def _is_settled(job: Job, reading: Reading, results: DayResults) -> bool:
     """Nothing tells whether a query's rows have changed, so its days are read until they are mature."""
     age = (job.today - results.day).days
@@ -93,7 +108,7 @@ def _is_settled(job: Job, reading: Reading, results: DayResults) -> bool:
         return age > 0
     tasks = {row["task"] for row in (*results.offline, *results.online)}
     accounts = (results.label_matches or {}).values()
-    outcomes = {outcome for account in accounts for outcome in account.get("outcomes", ())} | {
+    outcomes = _joined_outcomes(results) | {
         metric.outcome
         for name, metric in job.config.all_metrics.items()
         if metric.outcome and any(row.get(name) is not None for row in results.offline)

@@ -23,6 +23,7 @@ from .fresh import fresh_days, record_of, source_state
 from .input_days import InputDays
 from .manifest import Manifest
 from .notes import warn_of_days
+from .outcome_names import follow_outcomes
 from .plan import Action, Decision, Listing, Options, Reason, plan, review, review_absent
 from .saving import Attempt, DayWriter
 from .upkeep import update_days, update_runs
@@ -43,6 +44,7 @@ def ingest(store: Store, job: Job, config: SourceConfig) -> SourceOutcome:
             outcome.held.update(day for day, stored in writer.stored.items() if not stored.kept)
             warn_of_days(job, config.name, writer.stored)
             return outcome
+        writer.stored.update(follow_outcomes(store, source, writer.stored))
         _Ingest(writer, source).run()
     except StoreError:
         raise
@@ -168,6 +170,8 @@ class _Ingest:
             action, reason = review(day, fresh, self.state, self.options)
             if action is Action.SAVE:
                 writer.save(attempt, results, record)
+            elif reason is Reason.MEASURES_GONE and results.problems:  # they are the cause, and need mending
+                writer.fail(attempt, [day], results.problems[0])
             elif action is Action.KEEP:
                 writer.keep({day: reason}, fingerprint=record.fingerprint)
                 found.add(day)

@@ -7,10 +7,13 @@ from typing import Any
 
 from ...models.ledger import StoredDay
 from ...models.results import GroupKey
+from ..common.metrics import METRICS
+from ..config import Config
 from .manifest import ALL_FILES, CLOCK, Manifest, Partitions
 
 _ROUNDING = 1e-9  # of a sum of fractional counts
 _LABEL_PLACE = ("path", "url", "query", "time", *CLOCK)  # settings of a join that decide its rows' days
+_ADDING_MEASURES = ("metrics", "outcomes", "columns.request")  # no one changes these to lose a metric
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,9 @@ class FreshDay:
     hours: list[int] | None = None
     label_matches: Mapping[str, Any] = field(default_factory=dict)
     groups: Collection[GroupKey] = ()  # that have a result, or failed and keep the stored one
-    failed_lines: Collection[str] = ()
+    failed: Collection[GroupKey] = ()
     partitions_read: Collection[str] = ()  # with those that were looked for in vain
+    measures: Collection[str] = ()  # the metrics and outcomes that it gives
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class SourceState:
     stored_groups: Callable[[date], Collection[GroupKey]]  # those that have a result
     listed: Partitions
     held: Collection[date]  # the days that are known to have rows now; it is complete up to the day in hand
+    stored_measures: Callable[[date], Collection[tuple[GroupKey, str]]]  # see `measures_of`
+    config: Config
 
 
 def has_shrunk(day: date, fresh: FreshDay, source: SourceState, max_shrink: float) -> bool:
@@ -49,7 +55,7 @@ def has_shrunk(day: date, fresh: FreshDay, source: SourceState, max_shrink: floa
             before.selects_other_rows(source.settings) and before.logged_rows is None
         )
         return not is_setting_enough or _has_lost_input(day, fresh, source)
-    if before.settings is None or before.changed(source.settings) or fresh.failed_lines:
+    if before.settings is None or before.changed(source.settings) or fresh.failed:
         return False
     # Growth elsewhere must not hide a loss. With the same total, rows have only changed their names.
     is_relabelled = size == then
@@ -58,6 +64,23 @@ def has_shrunk(day: date, fresh: FreshDay, source: SourceState, max_shrink: floa
         for line, traffic in before.traffic.items()
     )
     return (lost_traffic and not is_relabelled) or _has_lost_series(day, fresh, source, is_relabelled)
+
+
+def has_lost_measures(day: date, fresh: FreshDay, source: SourceState) -> bool:
+    """Whether a metric or an outcome that the config still has would go from the whole day.
+
+    Their columns are optional, so a misspelt setting or a narrower export raises no error.
+    """
+    before, config = Manifest.of(source.stored[day]), source.config
+    wanted = set(config.all_metrics)
+    if not before.changed(source.settings, ["served"]):
+        wanted.update(config.outcomes)
+    if before.settings is None or before.changed(source.settings) - before.changed(
+        source.settings, _ADDING_MEASURES
+    ):
+        wanted -= METRICS.keys()  # as GAUC goes with `columns.user`
+    then = {name for group, name in source.stored_measures(day) if group not in fresh.failed}
+    return bool((then & wanted).difference(fresh.measures))
 
 
 def has_lost_files(needed: Partitions, listed: Partitions) -> bool:
@@ -112,7 +135,7 @@ def _sizes(before: Manifest, fresh: FreshDay) -> tuple[float, float]:
         if then is not None and size is not None:
             return then, size
     # A group that failed keeps its stored results anyway, so its line says nothing of a report's size.
-    lines = (before.traffic.keys() | now.traffic.keys()) - set(fresh.failed_lines)
+    lines = (before.traffic.keys() | now.traffic.keys()) - {line for line, _, _ in fresh.failed}
     return sum(before.traffic.get(line, 0) for line in lines), sum(now.traffic.get(line, 0) for line in lines)
 
 

@@ -12,7 +12,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from ...models.ledger import StoredDay
-from .losses import FreshDay, SourceState, has_lost_files, has_lost_labels, has_shrunk
+from .losses import FreshDay, SourceState, has_lost_files, has_lost_labels, has_lost_measures, has_shrunk
 from .manifest import CLOCK, Manifest
 
 
@@ -39,10 +39,11 @@ class Reason(StrEnum):
     LABELS_GONE = auto()
     SHRUNK = auto()
     LABELS_SHRUNK = auto()
+    MEASURES_GONE = auto()
     GONE_OR_MOVED = auto()
 
 
-NEEDS_ACCEPTING = (Reason.SHRUNK, Reason.LABELS_SHRUNK, Reason.GONE_OR_MOVED)
+NEEDS_ACCEPTING = (Reason.SHRUNK, Reason.LABELS_SHRUNK, Reason.MEASURES_GONE, Reason.GONE_OR_MOVED)
 _WITHOUT_INPUT = (Reason.INPUT_GONE, Reason.LABELS_GONE, Reason.GONE_OR_MOVED)
 
 
@@ -105,6 +106,8 @@ def review(day: date, fresh: FreshDay, source: SourceState, options: Options) ->
             return Decision(Action.KEEP, Reason.SHRUNK)
         if not is_all_excluded and has_lost_labels(day, fresh, source, options.max_shrink):
             return Decision(Action.KEEP, Reason.LABELS_SHRUNK)
+        if not is_all_excluded and has_lost_measures(day, fresh, source):
+            return Decision(Action.KEEP, Reason.MEASURES_GONE)
     return Decision(Action.DELETE, Reason.MOVED) if is_all_excluded else Decision(Action.SAVE, Reason.CHANGED)
 
 

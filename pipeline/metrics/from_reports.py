@@ -99,8 +99,10 @@ def _online(report: pd.DataFrame, config: Config, max_excluded: float) -> Iterat
         for name in config.outcomes:
             if name in rows:
                 results = keys.assign(task=name, is_amount=True, **_amount(rows, name, groups, max_excluded))
-                # A file that lacks the amount must not displace another source's.
-                yield results[rows[name].notna().groupby(groups).any()]
+                # A file that lacks the amount, or a day that is blank throughout, must not displace another
+                # source's. A blank is 0 only among rows that have an amount.
+                is_filled = rows[f"stated_{name}"].eq(True).groupby(rows["day"]).transform("any")
+                yield results[(rows[name].notna() & is_filled).groupby(groups).any()]
 
 
 def _task_rows(
@@ -175,7 +177,7 @@ def _amount(rows: pd.DataFrame, name: str, groups: np.ndarray, max_excluded: flo
         "problem": _first_true(
             (
                 of_line.groupby(groups).max() > 1,
-                "is in several currencies within the line; convert them to one",
+                "is in several currencies within the line; convert them, in a column such as revenue_usd",
             )
         ),
     }

@@ -2,16 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..common.errors import ConfigError
+from ..common.metrics.auc import outcome_auc
 from ..config.load import checked_config
 from ..sources.parsing.columns import listed, plain
+from ..sources.reports.amount_names import MONEY, TIME_SPENT, ends_with
 from .amount_columns import KNOWN_AT_ONCE
 from .guess import Guess
 from .vocabulary import OWN_METRIC
+
+_UNWANTED = r"costs?|spend|refunds?|returns?|complaints?|latency|loss|error|miss|rmse|mse|mae"
 
 
 @dataclass
@@ -50,8 +54,19 @@ def outcomes_of(guesses: Sequence[Guess]) -> dict[str, Definition]:
         if guess.kind == "past experiments" and (column := guess.sample.get("outcome")):
             tasks = guess.sample["task"].distinct if "task" in guess.sample else []
             named = (name for name in column.distinct if name not in tasks and _may_define("outcomes", name))
-            definitions = {name: Definition() for name in named} | definitions
+            definitions = {name: _past_outcome(name) for name in named} | definitions
     return definitions
+
+
+def _past_outcome(name: str) -> Definition:
+    if ends_with(name, f"{MONEY}|{TIME_SPENT}"):
+        return Definition()
+    return _with_direction(name)
+
+
+def _with_direction(name: str) -> Definition:
+    better = "lower" if ends_with(name, _UNWANTED) else "higher"
+    return Definition({"better": better}, f"is a {better} {name} better?")
 
 
 def _outcome(outcome: str, holders: list[Guess], guesses: Sequence[Guess]) -> Definition:
@@ -76,14 +91,20 @@ def _outcome(outcome: str, holders: list[Guess], guesses: Sequence[Guess]) -> De
     return definition
 
 
-def own_metrics_of(guesses: Sequence[Guess]) -> dict[str, Definition]:
-    """The usual ranking metrics that are not built in. Higher is better for each."""
-    definitions = {}
+def own_metrics_of(guesses: Sequence[Guess], outcomes: Collection[str]) -> dict[str, Definition]:
+    """Of AUC tables, the usual ranking metrics that are not built in; of past experiments, any other too."""
+    definitions, outcome_aucs = {}, {outcome_auc(name).name for name in outcomes}
     for guess in guesses:
         for column in guess.free() if guess.kind == "AUC table" else ():
             name = re.sub(r"_?@_?", "_at_", column.words[-1])
             if column.matches(OWN_METRIC) and _may_define("metrics", name):
                 guess.columns[name], definitions[name] = column.name, Definition()
+        for column in guess.sample if guess.kind == "past experiments" else ():
+            name = plain(column).removesuffix("_delta")
+            if name != plain(column) and name not in outcome_aucs and _may_define("metrics", name):
+                definitions.setdefault(
+                    name, Definition() if OWN_METRIC.search(name) else _with_direction(name)
+                )
     return definitions
 
 

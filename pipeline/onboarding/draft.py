@@ -56,7 +56,8 @@ def draft_config(paths: Sequence[str], folder: Path, timezone: str | None = None
     take_served(sources)
     guesses = [source.guess for source in sources]
     shared: dict[str, Any] = {"timezone": zone, "folder": folder}
-    for section, defined in {"outcomes": outcomes_of(guesses), "metrics": own_metrics_of(guesses)}.items():
+    outcomes = outcomes_of(guesses)
+    for section, defined in {"outcomes": outcomes, "metrics": own_metrics_of(guesses, outcomes)}.items():
         shared[section] = {name: definition.settings for name, definition in defined.items()}
         blocks += [_defining_block(section, name, definition) for name, definition in defined.items()]
     errors: list[AucwatchError] = []

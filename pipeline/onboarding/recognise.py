@@ -15,6 +15,7 @@ from .time_column import take_time
 from .vocabulary import EVENTS, LOOSE_WORDS, OWN_METRIC, PEOPLE, SCORE, WORDS, words_of
 
 _USER = re.compile(r"(?:^|_)(?:user|usr|member|visitor|customer)_?(?:id|key|no|hash|uuid|idx)$|用户.*id")
+_TEXT_ID = r"[A-Za-z\d][-_]\d|[A-Za-z]\d"  # as r17, 8-120 or a UUID
 _AUC = re.compile(r"^(?!.*(?:(?:^|_)pr|_se$|std|train|delta))(?:.*_)?auc(?:_.*)?$")
 
 
@@ -61,11 +62,16 @@ def _kind_by_names(guess: Guess) -> str | None:
         return _log(guess)
     if scores and not counted and not guess.named("key") and (kind := _log_by_values(guess)):
         return kind
-    if guess.take("impressions", "clicks", "conversions", "ctr", "cvr", "ctcvr"):
+    if guess.take("impressions", "clicks", "conversions", "ctr", "cvr", "ctcvr", fits=_may_hold_numbers):
         return "report"
     if guess.named("key"):
         return _log(guess) if scores else "label log"
     return None
+
+
+def _may_hold_numbers(column: SampledColumn) -> bool:
+    """An `imp` may hold ids. A column of counts that merely cannot be read is left for the run to explain."""
+    return bool(len(column.numbers) or column.text.empty or not column.text.str.contains(_TEXT_ID).all())
 
 
 def _take_auc(guess: Guess) -> bool:

@@ -28,7 +28,8 @@ def name_warnings(
             known_from = max(known_from, trial.results[0].day)
     offline = [row for trial in trials for results in trial.results for row in results.offline]
     metrics = {name for name in config.all_metrics if any(row.get(name) is not None for row in offline)}
-    return unmatched_names(config, series, metrics | stored_metrics, known_from=known_from)
+    given = None if any(trial.errors for trial in trials) else metrics | stored_metrics
+    return unmatched_names(config, series, given, known_from=known_from)
 
 
 def _as_configured(series: Series, source: SourceConfig) -> Series:

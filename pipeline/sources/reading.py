@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from ..common.digests import digest
 from .locations.location import Days, Location
-from .source import Source
+from .source import READING_RULES, Source
 
 QUERY_LOOKBACK_DAYS = 14  # a query cannot list its days; `start` reaches further back
 
@@ -72,9 +72,8 @@ class Reading:
             for day in days or location.available_days
         ]
         markers += [location.lacks_marker(None) for location, _ in locations if not location.is_dated]
-        return digest(
-            self.source.settings, [location.version(days) for location, days in locations], markers, start
-        )
+        versions = [location.version(days) for location, days in locations]
+        return digest(READING_RULES, self.source.settings, versions, markers, start)
 
     def _locations(self) -> list[tuple[Location, Days]]:
         labels = [(log.location, log.partitions(self.day)) for log in self.source.label_logs]

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from .day_offsets import DayOffsets
     from .label_join.label_log import LabelLog
 
+# Raise it when a release reads the same files differently, so that every held day is read once more.
+READING_RULES = 1
+
 
 class Source:
     def __init__(self, config: Config, source: SourceConfig) -> None:
@@ -43,7 +46,8 @@ class Source:
             for location in locations
             for days in [[day] for day in location.available_days] or [None]
         ]
-        return digest(self.source, self.settings, [each.version(None) for each in locations], markers)
+        versions = [each.version(None) for each in locations]
+        return digest(READING_RULES, self.source, self.settings, versions, markers)
 
     @cached_property
     def is_log(self) -> bool:

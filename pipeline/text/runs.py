@@ -32,6 +32,13 @@ def labels_shrunk(source: str, first: str, last: str) -> str:
     ).format(command=_accept_command(source, first, last))
 
 
+def measures_gone(source: str, first: str, last: str) -> str:
+    return _(
+        "it no longer gives a metric or an outcome that it gave, so the stored results stay; check the names"
+        " of their columns or, if that was done on purpose, run `{command}`"
+    ).format(command=_accept_command(source, first, last))
+
+
 def gone_or_moved(source: str, first: str, last: str) -> str:
     return _(
         "it has no rows under the new settings, so the stored results stay; if its rows have not expired but"

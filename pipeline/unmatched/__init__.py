@@ -11,12 +11,15 @@ from .sides import unmatched_sides
 
 
 def unmatched_names(
-    config: Config, series: Sequence[Series], metrics: Collection[str], *, known_from: date = date.min
+    config: Config, series: Sequence[Series], metrics: Collection[str] | None, *, known_from: date = date.min
 ) -> list[str]:
-    """`series` may lack names that were last used before `known_from`. `metrics` have had values."""
+    """`series` may lack names that were last used before `known_from`.
+
+    `metrics` have had values. It is None after a failure, which may be why a metric or an outcome has none.
+    """
     warnings = [
         *unmatched_sides(config, series),
         *unmatched_entries(config, series, known_from),
-        *unused_definitions(config, series, metrics),
+        *(() if metrics is None else unused_definitions(config, series, metrics)),
     ]
     return list(dict.fromkeys(warnings))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from ...models.series import Series
+from ..common.errors import InputError
 from ..config import Config
 from ..sources.parsing.source_columns import amount_column
 
@@ -16,8 +17,14 @@ def unused_definitions(config: Config, series: Sequence[Series], metrics: Collec
     # A source that has given nothing yet may give them.
     if not series or {source.name for source in config.sources} - {each.source for each in series}:
         return
-    given = {each.task for each in series}
+    given = {
+        *metrics,
+        *(each.task for each in series),
+        *(name for each in config.sources for name in each.join),
+    }
     given |= {metric.outcome for name, metric in config.all_metrics.items() if name in metrics}
+    if config.past_experiments and not given >= {*config.outcomes, *config.metrics}:
+        given |= _in_past_experiments(config)
     for name in config.outcomes:
         if name not in given:
             yield (
@@ -25,8 +32,18 @@ def unused_definitions(config: Config, series: Sequence[Series], metrics: Collec
                 f" If it has another name, set outcomes.{name}.column"
             )
     for name in config.metrics:
-        if name not in metrics:
+        if name not in given:
             yield (
                 f"no source gives the metric {name!r}; it is read from an AUC table's column of that name,"
                 f" or from the one in columns.{name}"
             )
+
+
+def _in_past_experiments(config: Config) -> set[str]:
+    from ..sources.reports.past_experiments import read_past_experiments  # it loads pandas
+
+    try:
+        past = read_past_experiments(config)
+    except InputError:  # which is reported by itself; the files may give any of them
+        return {*config.outcomes, *config.metrics}
+    return {*past["outcome"], *(name for name in config.metrics if past[f"{name}_delta"].notna().any())}

@@ -189,3 +189,15 @@ def test_an_outcome_or_metric_that_no_source_gives_is_warned_of(tmp_path):
     put(tmp_path, "auc.csv", daily("feed/dnn_v1", auc=0.7, recall=0.2))
     put(tmp_path, "report.csv", daily("feed/dnn_v1", impressions=1000, clicks=50, gmv=12.5))
     assert said_by_both(config) == []
+
+
+def test_past_experiments_may_be_all_that_gives_an_outcome_or_metric(tmp_path):
+    past = '[[past_experiments]]\npath = "past.csv"\n[outcomes.revenue]\n[metrics.recall]\n[metrics.mrr]\n'
+    config = site(tmp_path, settings=past + TABLE + REPORT)
+    put(
+        tmp_path,
+        "past.csv",
+        "business_line,model,baseline,outcome,recall_delta,online_lift\nfeed,b,a,revenue,0.01,2%",
+    )
+    (warning,) = said_by_both(config)
+    assert "the metric 'mrr'" in warning

@@ -168,7 +168,8 @@ def paths_of(records: Iterable[Record], spellings: Collection[str]) -> dict[str,
     objects = {
         path[:length] for path in paths for length in range(1, len(path))
     }  # null or [] in some records
-    return {name(path): path for path in paths if path not in objects}
+    lone = {tuple(keys_along(path)) for path in paths if EACH_ITEM in path}  # an object in a list's place
+    return {name(path): path for path in paths if path not in objects and path not in lone}
 
 
 def field_names(records: list[Record]) -> list[str]:
@@ -183,14 +184,23 @@ def records_table(records: list[Record], paths: dict[str, Path], *, nested: bool
     def column(path: Path) -> pa.Array:
         values = [record.get(path) for record in records]
         if nested and EACH_ITEM in path:
-            lengths = [len(record.get(path[: path.index(EACH_ITEM)]) or ()) for record in records]
-            values = [value or [None] * length for value, length in zip(values, lengths, strict=True)]
+            values = [
+                value or _other_items(record, path) for value, record in zip(values, records, strict=True)
+            ]
         if nested and any(isinstance(value, list) for value in values):
             with suppress(pa.ArrowException):  # lists mixed with single values
                 return pa.array([_as_texts(value) for value in values])
         return pa.array([_as_text(value) for value in values], pa.string())
 
     return pa.table({name: column(path) for name, path in paths.items()})
+
+
+def _other_items(record: Record, path: Path) -> list[Any]:
+    """Where no item of a list has the field. Some writers give a list of one object as that object."""
+    outer = path[: path.index(EACH_ITEM)]
+    if outer not in record and any(own[: len(outer)] == outer for own in record):
+        return [record.get(tuple(keys_along(path)))]
+    return [None] * len(record.get(outer) or ())
 
 
 def _as_text(value: Any) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -25,6 +25,7 @@ from .matches import UNDATED
 logger = logging.getLogger("aucwatch")
 
 _TELLING_EVENTS = 20  # fewer may all miss by chance
+_MODEL_BITS = np.uint64(32)
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,13 @@ class Attribution:
             self._undated,
             self._amounts.running,
             self._label_column and self._label_column.listed_keys,
+            may_be_replay=not getattr(log.source, "served", True),
         )
         self._claimed_by = np.zeros(len(index), np.uint16)  # the day of an impression that took the event
         # By day number: impressions that took any event, and events as often as they were taken.
         self._credited, self._taken = Counter[int](), Counter[int]()
+        # By day number: where each stretch of events that was taken ends, with its taker's model below it.
+        self._taken_by_model = defaultdict[int, list[np.ndarray]](list)
         self._lock = Lock()
 
     def record(self, claims: Claims) -> None:
@@ -76,6 +80,9 @@ class Attribution:
             for day in np.flatnonzero(credited).tolist():
                 self._credited[day] += int(credited[day])
                 self._taken[day] += int(taken[day])
+                if claims.models is not None:
+                    pairs = claims.ends.astype(np.uint64) << _MODEL_BITS | claims.models
+                    self._taken_by_model[day].append(_distinct(pairs[claims.days == day]))
             if self._label_column:
                 self._label_column.counts.update(claims.listed)
 
@@ -115,7 +122,7 @@ class Attribution:
         if self._label_column and (doubt := self._label_column.problem(logged_on)):
             return doubt
         credited = self._credited[day_number(logged_on)]
-        if self._is_too_many(credited, claimed):
+        if self._is_too_many(credited, claimed, day_number(logged_on)):
             return self._shared_key(day, f"{claimed:,} events match {credited:,} impressions")
         # With more events than impressions, the log is mostly about other traffic.
         if not credited and _TELLING_EVENTS <= logged <= rows:
@@ -128,7 +135,7 @@ class Attribution:
 
     def _unknown_outcomes(self, day: date, claimed: int) -> dict[str, str | None]:
         log, number = self.log, day_number(day - timedelta(self.log.source.day_offset))
-        if self._is_too_many(taken := self._taken[number], claimed):
+        if self._is_too_many(taken := self._taken[number], claimed, number):
             problem = self._shared_key(day, f"the amounts of {claimed:,} events would count {taken:,} times")
             return dict.fromkeys(self.outcomes, problem)
         unknown: dict[str, str | None] = {}
@@ -148,13 +155,25 @@ class Attribution:
                 logger.warning("%s; they are left out as copies", repeats)
         return unknown
 
-    def _is_too_many(self, takers: int, claimed: int) -> bool:
+    def _is_too_many(self, takers: int, claimed: int, day: int) -> bool:
         """A replay may hold an impression once for each model, but live traffic cannot."""
-        source = self.log.source
-        return getattr(source, "served", True) and takers > claimed * (1 + source.max_excluded)
+        most = claimed * (1 + self.log.source.max_excluded)
+        return takers > most and takers > most * self._models_per_event(day)
+
+    def _models_per_event(self, day: int) -> float:
+        if not self._taken_by_model[day]:
+            return 1
+        pairs = _distinct(np.concatenate(self._taken_by_model[day]))
+        return len(pairs) / len(_distinct(pairs >> _MODEL_BITS))
 
     def _shared_key(self, day: date, sign: str) -> str:
         return (
             f"join.{self.log.event} on {day}: {sign}, so {', '.join(self.log.join.keys)} does not name one"
             " impression; add the item to `on`"
         )
+
+
+def _distinct(keys: np.ndarray) -> np.ndarray:
+    """`np.unique` hashes, which takes many times as long as this sort."""
+    keys = np.sort(keys)
+    return keys[np.append(True, keys[1:] != keys[:-1])]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from zlib import crc32
 
 import numpy as np
 
@@ -22,6 +23,19 @@ def join_keys(rows: Rows, columns: Iterable[str]) -> tuple[np.ndarray, np.ndarra
         part, given = user_keys(rows.read(f"key:{column}", read_ids), len(rows), 0)
         keys, named = part if keys is None else keys * ODD + part, named & given
     return np.asarray(keys), named
+
+
+def model_keys(rows: Rows, chosen: np.ndarray) -> np.ndarray | None:
+    """A 32-bit key for the models of each chosen row, or None if rows name no model."""
+    keys = None
+    for role, names in rows.columns.items():
+        if role.partition(":")[0] == "model":
+            hashes = np.array(
+                [crc32(f"{role} {name}".encode()) for name in names.dictionary.to_pylist()], np.uint32
+            )
+            part = hashes[names.indices.to_numpy()[chosen]]
+            keys = part if keys is None else keys + part
+    return keys
 
 
 def day_number(day: date) -> int:

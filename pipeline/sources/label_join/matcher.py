@@ -16,7 +16,7 @@ from ..parsing.normalise import Rows
 from ..parsing.times import TimeParser
 from ..parsing.zones import DAY
 from .event_index import EventIndex
-from .keys import LAST_SECOND, day_number, day_starts, join_keys
+from .keys import LAST_SECOND, day_number, day_starts, join_keys, model_keys
 from .label_column import ListedKeys, ListedRows
 
 
@@ -29,6 +29,7 @@ class Claims:
     ends: np.ndarray
     days: np.ndarray  # the impressions', as numbers
     listed: ListedRows
+    models: np.ndarray | None  # a hash of each impression's models, where a log may repeat it for each
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Matcher:
     is_undated: bool
     running_amounts: Mapping[str, np.ndarray]  # by outcome; see `EventIndex.accumulate`
     listed_keys: ListedKeys | None
+    may_be_replay: bool
 
     def __call__(self, rows: Rows) -> tuple[dict[str, Column], Claims]:
         """The columns are named as in a batch."""
@@ -64,7 +66,8 @@ class Matcher:
             columns[f"amount:{outcome}"] = column(self.index.sums(running, starts, ends), np.float64)
         days = np.array([day_number(day) for day in rows.days], np.uint16)[rows.day_indices[matched]]
         listed = self.listed_keys.count(rows, keys) if self.listed_keys else Counter()
-        return columns, Claims(self.event, starts, ends, days, listed)
+        models = model_keys(rows, matched) if self.may_be_replay else None
+        return columns, Claims(self.event, starts, ends, days, listed, models)
 
     def _windows(self, rows: Rows, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first and the last second of each."""

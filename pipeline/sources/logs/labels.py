@@ -88,7 +88,7 @@ class JoinedLabels:
     def _settle(self, results: DayResults, labels: LabelLog, account: DayAccount) -> None:
         attribution = self._attributions.get(labels.event)
         logged_on = results.day - timedelta(labels.source.day_offset)
-        matches = account.matches | labels.window_account(logged_on)
+        matches: dict[str, Any] = account.matches | labels.window_account(logged_on)
         results.label_matches = (results.label_matches or {}) | {labels.event: matches}
         outcomes, unknown = attribution.outcomes if attribution else (), account.unknown_outcomes
         is_covered = attribution and labels.covers(logged_on) and attribution.reaches(logged_on)
@@ -98,6 +98,7 @@ class JoinedLabels:
         elif matches["missing"] and not matches["matched"]:  # its events may all be in the missing files
             unknown = dict.fromkeys(outcomes)
         for outcome, problem in unknown.items():
+            matches.setdefault("unknown", []).append(outcome)
             _drop_tasks(results, [outcome], problem)
             drop_outcome_auc(results, outcome, labels.event)
 

@@ -68,10 +68,15 @@ def amount_column(config: Config, outcome: str) -> str:
 
 
 def _amounts(config: Config, source: SourceConfig) -> list[ColumnSpec]:
+    labels = (str(source.columns.get(event, "")) for event in events_of(config))
+    # Beside `items.click`, the column `revenue` may be `items.revenue`.
+    places = dict.fromkeys(["", *(label[: label.rfind(".") + 1] for label in labels)])
     return [
         _role(source, name, "number", key=f"amount:{name}")
         if name in source.columns or name in source.values
-        else ColumnSpec(f"amount:{name}", (amount_column(config, name),), "number")
+        else ColumnSpec(
+            f"amount:{name}", tuple(each + amount_column(config, name) for each in places), "number"
+        )
         for name in config.outcomes
         if name not in source.join
     ]

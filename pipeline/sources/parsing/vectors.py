@@ -25,7 +25,10 @@ _OTHER_TEXTS = {
     r"^\((.*)\)$": r"[\1]",
 }
 _FIX = "export the positive class's probability as a column of its own"
-_NOT_A_PAIR = f"holds a vector that is not the probabilities of two classes; {_FIX}"
+_NOT_A_PAIR = (
+    f"holds a vector that is not the probabilities of two classes; {_FIX}. If it has a score for each item"
+    " of a request, the label must be such a list too, or the `on` of its join must name the item"
+)
 
 
 def is_spark_vector(kind: pa.DataType) -> bool:

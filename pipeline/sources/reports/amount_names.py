@@ -16,7 +16,7 @@ TIME_SPENT = (
     r"|.*(?:(?:观看|播放|停留|阅读|消费|使用)总?时长|(?:視聴|再生)時間)"
 )
 _OTHER_AMOUNTS = r"cost|spend|spent|price|duration|.*(?:时长|花费|消耗|费用)"
-_AMOUNT_RATES = r"e?cpm|rp[mciuv]|gpm|epc|cp[ca]|arp+u|aov|roas|ltv"
+_AMOUNT_RATES = r"(?:e_?)?cpm|rp[mciuv]|gpm|epc|cp[ca]|arp+u|aov|roas"
 _CURRENCIES = r"usd|eur|gbp|cny|rmb|jpy|krw|inr|brl|dollars?|euros?|yuan|yen|cents?|fen|micros|[$€£¥元円]"
 _UNITS = rf"{_CURRENCIES}|seconds|secs?|ms|minutes|hours|秒|分钟"
 _QUALIFIERS = rf"{_UNITS}|s|mins?|in|total|sum|net|gross|local|\d+[dh]|d\d+"
@@ -51,8 +51,20 @@ def names_an_amount(name: str) -> bool:
     name = _words(name).partition("_per_")[0]
     # Not the threshold of `plays_over_30_sec`.
     has_unit = re.search(rf"(?:^|(?<!\d)_)(?:{_UNITS})$", name)
-    is_named = ends_with(name, f"{MONEY}|{TIME_SPENT}|{_OTHER_AMOUNTS}|{_AMOUNT_RATES}")
+    is_named = ends_with(name, f"{MONEY}|{TIME_SPENT}|{_OTHER_AMOUNTS}|{_AMOUNT_RATES}|ltv")
     return bool(has_unit or is_named) and not names_a_count(name)
+
+
+def names_an_average(name: str) -> bool:
+    """Not `cpc_revenue` or `revenue_per_day`, which are sums."""
+    words = _words(name)
+    per = rf"(?:^|_)(?:avg|average|mean|per_(?:{_TRAFFIC}|mille|1000|user|order|session)s?)(?:_|$)|[平人次]均"
+    return bool(re.search(per, words) or re.fullmatch(rf"(?:{_AMOUNT_RATES})(?:_(?:{_QUALIFIERS}))*", words))
+
+
+def names_money_of_any_currency(name: str) -> bool:
+    """As opposed to `revenue_usd`, which has been converted."""
+    return ends_with(name, MONEY) and not re.search(rf"(?:^|_)(?:{_CURRENCIES})(?:_|$)", _words(name))
 
 
 def may_name_an_amount(name: str) -> bool:

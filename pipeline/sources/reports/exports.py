@@ -20,11 +20,13 @@ from ..parsing.names import read_names
 from ..parsing.normalise import Rows, dated_rows, naming, time_parser_of, with_names
 from ..parsing.positions import CellError
 from ..parsing.times import TimeParser
+from .amount_names import names_money_of_any_currency
 from .labels import LABEL, TIME_OF_DAY
 from .miscounted import refuse_named_amounts
 from .number_columns import WHOLE, NumberKinds, has, number_columns
 
 NAME_ROLES = ("business_line", "model", "task")
+_CURRENCY_COLUMNS = ("currency", "currency_code", "ccy", "币种", "货币")
 _PERCENTAGE = r"^\s*[\d.,]+\s*%\s*$"
 _DIGIT = r"\p{Nd}"
 _NO_DATE = r"^\s*(?:0000-00-00|1969-12-31|1899-12-3)"  # a missing date, as MySQL, Java and Excel write it
@@ -93,6 +95,7 @@ class _Table:
         frame |= {name: text.to_pandas() for name, text in labels.items()}
         percentages = [text for text in labels.values() if has(text[:50], _PERCENTAGE).any()]
         frame |= number_columns(rows, self.numbers, self.source.decimal, self.kinds, percentages)
+        frame |= self._currencies(labels)
         for role in self.numbers:
             has_sign = role in self.kinds.amounts or role in self.kinds.own_metrics
             if (wrong := np.isinf(frame[role]) | ((frame[role] < 0) & (not has_sign))).any():
@@ -102,6 +105,17 @@ class _Table:
                     cause += "; if it is an amount such as revenue, give it under [outcomes]"
                 raise CellError(origin, self.headers[role], cause, cell)
         return pd.DataFrame(frame).fillna({f"{event}s": 0 for event in self.source.blank_means_no})
+
+    def _currencies(self, labels: dict[str, Column]) -> dict[str, Any]:
+        """Where a column gives each row's currency."""
+        return {
+            f"currency_{role}": pc.utf8_upper(labels[LABEL + name]).to_pandas()
+            for name in _CURRENCY_COLUMNS
+            for role in self.numbers
+            if LABEL + name in labels
+            and role in self.kinds.amounts
+            and names_money_of_any_currency(self.headers[role])
+        }
 
     def _dated(self, wanted: np.ndarray) -> tuple[Rows, dict[str, Any]]:
         """The wanted rows with their days, and the frame's columns of days and times."""

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from ...common.errors import InputError
-from ..parsing.amounts import read_amounts
+from ..parsing.amounts import amounts_or_blanks, as_plain_numbers
 from ..parsing.cells import BadValueError, Column, decoded, flags, is_text, pc, trimmed
-from ..parsing.money import currencies, without_currency
+from ..parsing.money import currencies
 from ..parsing.normalise import Rows, naming
 from ..parsing.numbers import decimal_mark, parse_numbers, read_numbers
+from .amount_names import names_an_average
 
 WHOLE = ("impressions", "clicks", "rows", "positives")
 _THREE_DIGITS_AFTER_MARK = r"^[+−-]?[1-9]\d?\d?[.,]\d{3}$"
@@ -33,19 +34,20 @@ class NumberKinds:
 def number_columns(
     rows: Rows, roles: Sequence[str], decimal: str | None, kinds: NumberKinds, clues: Sequence[Column] = ()
 ) -> dict[str, Any]:
-    """Each role's numbers; `bare_<role>`, a rate or metric with no % sign; and `currency_<role>`.
+    """Each role's numbers, and `bare_<role>`, a rate or metric with no % sign.
 
+    An amount also has `currency_<role>`, and `stated_<role>`, which is false for a blank.
     `clues` are other columns, which may show the file's decimal mark.
     """
     columns = {role: rows.read(role, decoded) for role in roles}
     written = {role: trimmed(column) for role, column in columns.items() if is_text(column)}
-    texts = written | {role: without_currency(written[role]) for role in written if role in kinds.amounts}
+    texts = written | {role: as_plain_numbers(written[role]) for role in written if role in kinds.amounts}
     mark = decimal or _decimal_mark(rows, texts, written, kinds, clues)
     found = dict[str, Any]()
     for role, column in columns.items():
         where = f"{rows.origin}, column {rows.headers[role]!r}"
         with naming(rows.origin, rows.headers[role]):
-            read = read_amounts if role in kinds.amounts else read_numbers
+            read = amounts_or_blanks if role in kinds.amounts else read_numbers
             numbers = parse_numbers(texts[role], mark) if role in texts else read(column, None)
         found[role] = values = numbers.cast(pa.float64()).to_numpy(zero_copy_only=False)
         signed = has(texts[role], "%$") if role in texts else np.zeros(len(rows), bool)
@@ -58,7 +60,13 @@ def number_columns(
         if role in kinds.amounts:
             if signed.any():
                 raise InputError(f"{where} holds percentages, but {role} is the day's sum of an amount")
+            if names_an_average(rows.headers[role]):
+                raise InputError(
+                    f"{where} is named like an average, but {role} is the day's sum of an amount; export the"
+                    " sum, such as eCPM * impressions / 1000, under another name"
+                )
             found[role] = np.where(np.isnan(values), 0, values)
+            found[f"stated_{role}"] = ~np.isnan(values)
             if role in written:
                 found[role][has(column, _BROKEN_FORMULA)] = np.nan
                 found[f"currency_{role}"] = currencies(written[role]).to_pandas()

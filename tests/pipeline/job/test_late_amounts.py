@@ -85,13 +85,14 @@ def test_without_the_days_orders_its_revenue_is_unknown(tmp_path, log):
 
 
 @LOGS
-def test_keys_that_stop_matching_fail_the_run_and_keep_the_stored_revenue(tmp_path, log):
+def test_keys_that_stop_matching_fail_the_run_and_keep_the_stored_revenue(tmp_path, caplog, log):
     site = site_of(tmp_path, log)
     strangers = orders(1).assign(request=lambda rows: "r" + rows["request"].astype(str))
     site.write(f"orders/{day(1)}.csv", strangers)
     assert "none of 30 events matches" in str(site.run(today=2).failures)
     (row,) = site.show("offline")
     assert (revenue(site), row["revenue_auc"], row["auc"] > 0.5) == ([], None, True)
+    assert "no source gives" not in caplog.text
     assert row["reason"].count("no revenue AUC") == 1
     assert f"join.{log} does not give this day's amounts" in row["reason"]
 
@@ -161,3 +162,20 @@ def test_an_expired_day_follows_a_rename_and_is_marked_only_for_another_column(t
     assert first_day(config) == ["base", 450, ""]
     other_column = config.replace("[outcomes.revenue]", '[outcomes.revenue]\ncolumn = "gmv"')
     assert first_day(other_column) == ["base", 450, "outcomes.revenue"]
+
+
+@LOGS
+@pytest.mark.parametrize("served", ["true", "false"])
+def test_a_wrong_key_fails_every_run_and_keeps_the_stored_revenue_auc(tmp_path, log, served):
+    site = site_of(tmp_path, log, served)
+    deliver(site, 1, 2, 3)
+    site.run(today=9)
+    before, config = revenue_auc(site), site.path.read_text()
+    site.configure(config.replace('on = "request"', 'on = { user = "request" }'))
+    for _ in range(2):
+        assert "does not name one impression" in str(site.run(today=9).failures)
+    assert before
+    assert revenue_auc(site) == before
+    site.configure(config)
+    site.run(today=9)
+    assert site.statuses() == {1: "ok"}

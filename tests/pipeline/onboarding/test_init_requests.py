@@ -220,3 +220,19 @@ def test_a_table_of_other_metrics_needs_no_auc(tmp_path):
     aucwatch("run", config=config)
     (row,) = show("offline", config=config)
     assert (row["auc"], row["request_auc"], row["recall_at_50"]) == (None, 0.61, 0.3)
+
+
+def test_past_experiments_define_their_outcomes_and_metrics_with_a_direction(tmp_path):
+    past = (
+        "business_line,model,baseline,outcome,auc_delta,cost_auc_delta,miss_delta,mrr_delta,online_lift\n"
+        "feed,b,a,cost,0.01,0.01,0.02,0.01,2%\nfeed,b,a,revenue,0.01,0.01,0.02,0.01,3%\n"
+    )
+    config, written = init(tmp_path, past=past)
+    assert written["outcomes"] == {"cost": {"better": "lower"}, "revenue": {}}
+    assert written["metrics"] == {"miss": {"better": "lower"}, "mrr": {}}
+    assert "CHECK: is a lower cost better?" in config.read_text()
+
+
+def test_ids_under_a_counts_name_do_not_make_a_report(tmp_path):
+    orders = pd.DataFrame({"imp": ORDERS["req_id"], "paid_at": ORDERS["time"], "amount": ORDERS["gmv"]})
+    assert "online" not in init(tmp_path, log=FLAT, orders=orders)[1]

@@ -161,3 +161,22 @@ def test_a_requests_items_are_joined_by_request_and_item(tmp_path):
         ["r3", 1, 7],
         ["r3", 0, 0],
     ]
+
+
+@pytest.mark.parametrize("name", ["conversion", "revenue"])
+@pytest.mark.parametrize("models", ["a", "abc", None], ids=["one model", "replayed", "split"])
+def test_a_log_that_is_not_served_may_repeat_a_key_for_each_model_but_not_each_item(tmp_path, name, models):
+    rows = ROWS.assign(page=ROWS.index // 2, time=ROWS["time"].min())
+    bought = rows[rows["click"] == 1].drop_duplicates("page")[::3]
+    put(tmp_path, "orders.csv", bought[["page", "request_id"]].assign(paid_at=bought["time"], amount=5))
+    if models:
+        rows = pd.concat(rows.assign(model=model) for model in models)
+    put(tmp_path, "log.parquet", rows if models else rows.assign(model=rows["page"] % 4))
+
+    def found(on):
+        return problems(
+            tmp_path, scored("log.parquet", join(name, on=on), REVENUE).replace("served = true", "")
+        )
+
+    assert not found('["page", "request_id"]')
+    assert "add the item to `on`" in found('"page"')[0]

@@ -104,3 +104,22 @@ def test_evaluate_takes_requests(requests, prefix):
     table, names = pd.DataFrame(requests).assign(model="a", business_line="feed"), {"click": f"{prefix}click"}
     (row,) = evaluate(table, scores=f"{prefix}pctr", columns=names).to_dict("records")
     assert (row["rows"], row["auc"]) == (len(ROWS), pytest.approx(roc_auc_score(ROWS["click"], ROWS["pctr"])))
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("amount", [{"revenue": 2}, {}])
+def test_an_amount_is_looked_for_beside_the_label(tmp_path, name, amount):
+    write(tmp_path, name, [each | {"items": [item | amount for item in each["items"]]} for each in OBJECTS])
+    config = scored(name, 'columns = { click = "items.click" }', "[outcomes.revenue]")
+    days = read(tmp_path, config.replace('"pctr"', '"items.pctr"'))
+    found = sum(events for (events,) in cells(days, "online", "events", task="revenue").values())
+    assert found == len(ROWS) * amount.get("revenue", 0)
+
+
+@pytest.mark.parametrize("place", [0, 7, -1])
+def test_a_lone_object_among_lists_is_a_list_of_one(tmp_path, place):
+    requests, (first, *others) = list(OBJECTS), OBJECTS[place]["items"]
+    requests[place] = OBJECTS[place] | {"items": first}
+    write(tmp_path, "log.jsonl", [*requests, OBJECTS[place] | {"items": others}])
+    config = scored("log.jsonl", 'columns = { click = "items.click" }').replace('"pctr"', '"items.pctr"')
+    assert_measures(read(tmp_path, config), ROWS)

@@ -5,7 +5,7 @@ import pytest
 from aucwatch.pipeline.common.errors import InputError
 
 from tests.pipeline.sources.reading import cells, put, read, report
-from tests.site import REPORT, Site, report_rows
+from tests.site import LOG, REPORT, Site, day, log_rows, report_rows
 
 KEY = ("2026-03-12", "feed", "a")
 HEAD = "time,model,impressions,revenue\n"
@@ -41,8 +41,7 @@ def revenue(folder, files, fields="events", **settings):
         ("-$12", -12),
         ("12.00-", -12),
         ("$ -", 0),
-        ("", 0),
-        ("--", 0),
+        ("12:30:05", 45005),
         ("0.42", 0.42),
         ("42", 42),
         ("12.345", 12.345),
@@ -135,8 +134,8 @@ def test_one_file_may_give_clicks_and_another_revenue(tmp_path, more):
         "c.csv": "time,model,impressions,clicks\n20260312,a,1000,50",
         "r.csv": f"{HEAD}20260312,a,1000,20",
     }
-    (day,) = days_of(tmp_path, files, more)
-    assert [(row["task"], row["trials"], row["rate"]) for row in day.online] == [
+    (results,) = days_of(tmp_path, files, more)
+    assert [(row["task"], row["trials"], row["rate"]) for row in results.online] == [
         ("ctr", 1000, 0.05),
         ("revenue", 1000, 0.02),
     ]
@@ -148,11 +147,11 @@ def test_a_later_export_restates_an_amount(tmp_path):
 
 
 def test_other_amounts_of_the_same_impressions_are_not_taken_for_a_correction(tmp_path):
-    (day,) = days_of(
+    (results,) = days_of(
         tmp_path, {"ads.csv": f"{HEAD}20260312,a,1003,2", "shop.csv": f"{HEAD}20260312,a,1003,90"}
     )
-    assert not day.online
-    assert "overlap =" in day.problems[0]
+    assert not results.online
+    assert "overlap =" in results.problems[0]
 
 
 def test_a_row_that_is_written_twice_is_not_paid_twice(tmp_path):
@@ -164,9 +163,9 @@ def test_a_row_that_is_written_twice_is_not_paid_twice(tmp_path):
 def test_currencies_are_not_added_to_each_other(tmp_path):
     text = "time,model,land,impressions,clicks,revenue\n20260312,a,us,90,3,$2\n20260312,a,de,70,2,{}\n"
     assert revenue(tmp_path, text.format("3 USD")) == {KEY: (5,)}
-    (day,) = days_of(tmp_path, text.format("3 €"))
-    assert [row["task"] for row in day.online] == ["ctr"]
-    assert "several currencies" in day.problems[0]
+    (results,) = days_of(tmp_path, text.format("3 €"))
+    assert [row["task"] for row in results.online] == ["ctr"]
+    assert "several currencies" in results.problems[0]
 
 
 def test_one_source_may_give_clicks_and_another_revenue(tmp_path):
@@ -180,3 +179,43 @@ def test_one_source_may_give_clicks_and_another_revenue(tmp_path):
         [0.05, 1250, 0.125],
         [0.05, 900, 0.09],
     ]
+
+
+@pytest.mark.parametrize("blank", ["", "--"])
+def test_a_blank_is_zero_only_on_a_day_that_has_amounts(tmp_path, blank):
+    rows = [
+        "20260312,a,90,{}",
+        "20260312,b,80,7.5",
+        "20260313,a,70,{}",
+        "20260313,b,60,{}",
+        "20260314,a,50,0",
+    ]
+    found = revenue(tmp_path, HEAD + "\n".join(row.format(blank) for row in rows))
+    assert found == {KEY: (0,), ("2026-03-12", "feed", "b"): (7.5,), ("2026-03-14", "feed", "a"): (0,)}
+
+
+def test_a_day_that_is_yet_to_be_filled_in_leaves_the_logs_amounts(tmp_path):
+    site = Site(tmp_path, f"[outcomes.revenue]\n{LOG}{REPORT}")
+    for number in (1, 2):
+        site.write(f"logs/{day(number)}.csv", log_rows(number, models=["dnn"]).assign(revenue=0.5))
+    site.write("report.csv", report_rows([1, 2]).assign(revenue=[5100, None]))
+    site.run(today=9)
+    assert site.by_day("events", "revenue") == {1: 5100, 2: 600}
+
+
+def test_a_column_of_currencies_is_heeded_unless_the_amount_is_converted(tmp_path):
+    text = "time,model,currency,impressions,{}\n20260312,a,USD,90,12.5\n20260312,a,JPY,70,1800\n"
+    assert "several currencies" in days_of(tmp_path, text.format("revenue"))[0].problems[0]
+    assert revenue(tmp_path, text.format("revenue_usd"), outcome='column = "revenue_usd"') == {KEY: (1812.5,)}
+
+
+def test_an_average_is_not_taken_for_the_days_sum(tmp_path):
+    def found(name):
+        return revenue(
+            tmp_path, f"time,model,impressions,{name}\n20260312,a,90,12.5\n", outcome=f'column = "{name}"'
+        )
+
+    for name in ("eCPM (USD)", "avg_watch_time", "revenue_per_impression"):
+        with pytest.raises(InputError, match="named like an average"):
+            found(name)
+    assert found("cpc_revenue") == found("revenue_per_day") == {KEY: (12.5,)}

@@ -13,17 +13,19 @@ LABEL = sa.String(60).with_variant(sa.String(60, collation="utf8mb4_bin"), "mysq
 NAME = sa.String(190).with_variant(sa.String(190, collation="utf8mb4_bin"), "mysql", "mariadb")
 INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
-# A report's row wins over the row counted from served logs, unless only that one gives a rate.
-ONLINE_RESULTS = """
+# A report's row wins over the row counted from served logs, unless only that one gives a result. An amount
+# of 0 is none: it is how a column reads that has yet to be filled in.
+_HAS_RESULT = "({0}.rate IS NOT NULL AND ({0}.rate <> 0 OR NOT COALESCE({0}.is_amount, FALSE)))"
+ONLINE_RESULTS = f"""
 SELECT n.business_line, n.task, n.day, n.model, n.source, n.served,
        n.impressions, n.trials, n.events, n.rate, n.rate_se, n.rate_buckets,
        n.reason, n.provisional, n.partial, n.earlier_settings, n.phrases, n.is_amount
 FROM online_metrics n
-WHERE (NOT n.served AND n.rate IS NOT NULL) OR NOT EXISTS (
+WHERE (NOT n.served AND {_HAS_RESULT.format("n")}) OR NOT EXISTS (
       SELECT 1 FROM online_metrics r
       WHERE r.business_line = n.business_line AND r.task = n.task AND r.day = n.day
         AND r.model = n.model AND r.served <> n.served
-        AND (r.rate IS NOT NULL OR (n.served AND n.rate IS NULL)))
+        AND ({_HAS_RESULT.format("r")} OR (n.served AND NOT {_HAS_RESULT.format("n")})))
 """
 DAILY_FIGURES = """
 SELECT f.day, f.business_line, f.task, f.model, f.source, f.basis,

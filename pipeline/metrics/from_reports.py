@@ -99,10 +99,8 @@ def _online(report: pd.DataFrame, config: Config, max_excluded: float) -> Iterat
         for name in config.outcomes:
             if name in rows:
                 results = keys.assign(task=name, is_amount=True, **_amount(rows, name, groups, max_excluded))
-                # A file that lacks the amount, or a day that is blank throughout, must not displace another
-                # source's. A blank is 0 only among rows that have an amount.
-                is_filled = rows[f"stated_{name}"].eq(True).groupby(rows["day"]).transform("any")
-                yield results[(rows[name].notna() & is_filled).groupby(groups).any()]
+                # A file that lacks the amount must not displace another source's.
+                yield results[rows[name].notna().groupby(groups).any()]
 
 
 def _task_rows(

@@ -16,7 +16,7 @@ _DURATION = r"^(?P<hours>\d{1,12}):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d)$"  
 def read_amounts(column: Column, decimal: str | None) -> Column:
     """Finite float64, and 0 where blank. A refund is negative, and a duration is in seconds."""
     column = decoded(column)
-    amounts = amounts_or_blanks(column, decimal).cast(pa.float64()).fill_null(0).to_numpy()
+    amounts = _amounts_or_blanks(column, decimal).cast(pa.float64()).fill_null(0).to_numpy()
     if not np.isfinite(amounts).all():
         if (infinite := np.flatnonzero(np.isinf(amounts))).size:
             raise BadValueError("holds an infinite amount", example=column[int(infinite[0])].as_py())
@@ -24,7 +24,7 @@ def read_amounts(column: Column, decimal: str | None) -> Column:
     return pa.array(amounts)
 
 
-def amounts_or_blanks(column: Column, decimal: str | None) -> Column:
+def _amounts_or_blanks(column: Column, decimal: str | None) -> Column:
     if pa.types.is_duration(column.type):
         ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
         return pc.divide(ticks, _PER_SECOND[column.type.unit])

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...common.errors import InputError
-from ..parsing.amounts import amounts_or_blanks, as_plain_numbers
+from ..parsing.amounts import as_plain_numbers, read_amounts
 from ..parsing.cells import BadValueError, Column, decoded, flags, is_text, pc, trimmed
 from ..parsing.money import currencies
 from ..parsing.normalise import Rows, naming
@@ -36,8 +36,7 @@ def number_columns(
 ) -> dict[str, Any]:
     """Each role's numbers, and `bare_<role>`, a rate or metric with no % sign.
 
-    An amount also has `currency_<role>`, and `stated_<role>`, which is false for a blank.
-    `clues` are other columns, which may show the file's decimal mark.
+    An amount also has `currency_<role>`. `clues` are other columns, which may show the file's decimal mark.
     """
     columns = {role: rows.read(role, decoded) for role in roles}
     written = {role: trimmed(column) for role, column in columns.items() if is_text(column)}
@@ -47,7 +46,7 @@ def number_columns(
     for role, column in columns.items():
         where = f"{rows.origin}, column {rows.headers[role]!r}"
         with naming(rows.origin, rows.headers[role]):
-            read = amounts_or_blanks if role in kinds.amounts else read_numbers
+            read = read_amounts if role in kinds.amounts else read_numbers
             numbers = parse_numbers(texts[role], mark) if role in texts else read(column, None)
         found[role] = values = numbers.cast(pa.float64()).to_numpy(zero_copy_only=False)
         signed = has(texts[role], "%$") if role in texts else np.zeros(len(rows), bool)
@@ -66,7 +65,6 @@ def number_columns(
                     " sum, such as eCPM * impressions / 1000, under another name"
                 )
             found[role] = np.where(np.isnan(values), 0, values)
-            found[f"stated_{role}"] = ~np.isnan(values)
             if role in written:
                 found[role][has(column, _BROKEN_FORMULA)] = np.nan
                 found[f"currency_{role}"] = currencies(written[role]).to_pandas()

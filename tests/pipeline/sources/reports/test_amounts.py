@@ -181,26 +181,13 @@ def test_one_source_may_give_clicks_and_another_revenue(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("blank", ["", "--"])
-def test_a_blank_is_zero_only_on_a_day_that_has_amounts(tmp_path, blank):
-    rows = [
-        "20260312,a,90,{}",
-        "20260312,b,80,7.5",
-        "20260313,a,70,{}",
-        "20260313,b,60,{}",
-        "20260314,a,50,0",
-    ]
-    found = revenue(tmp_path, HEAD + "\n".join(row.format(blank) for row in rows))
-    assert found == {KEY: (0,), ("2026-03-12", "feed", "b"): (7.5,), ("2026-03-14", "feed", "a"): (0,)}
-
-
-def test_a_day_that_is_yet_to_be_filled_in_leaves_the_logs_amounts(tmp_path):
-    site = Site(tmp_path, f"[outcomes.revenue]\n{LOG}{REPORT}")
+def test_a_day_that_is_yet_to_be_filled_in_leaves_the_logs_amounts(tmp_path, store_url):
+    site = Site(tmp_path, f"[outcomes.revenue]\n{LOG}{REPORT}", store_url)
     for number in (1, 2):
         site.write(f"logs/{day(number)}.csv", log_rows(number, models=["dnn"]).assign(revenue=0.5))
-    site.write("report.csv", report_rows([1, 2]).assign(revenue=[5100, None]))
+    site.write("report.csv", report_rows([1, 2, 3]).assign(revenue=[5100, None, None]))
     site.run(today=9)
-    assert site.by_day("events", "revenue") == {1: 5100, 2: 600}
+    assert site.by_day("events", "revenue") == {1: 5100, 2: 600, 3: 0}
 
 
 def test_a_column_of_currencies_is_heeded_unless_the_amount_is_converted(tmp_path):

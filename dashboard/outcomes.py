@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..pipeline.config import Config
-from ..pipeline.text.tracking import outcome_label
+from ..pipeline.text.verdicts import outcome_label
 from . import formats
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ...pipeline.common.metric import Metric
 from ...pipeline.queries import LIFT_FIELDS, Change, Experiment, Row, metric_change
-from ...pipeline.text.tracking import outcome_label
+from ...pipeline.text.verdicts import outcome_label
 from .. import formats
 from ..outcomes import OnlineOutcome
 from .table import Cell, Column, number_column

@@ -2,7 +2,7 @@
 
 from ...pipeline.common.metrics import label_of
 from ...pipeline.queries import Row
-from ...pipeline.text.tracking import exchange_sentence, outcome_label, verdict_sentence
+from ...pipeline.text.verdicts import exchange_sentence, outcome_label, verdict_sentence
 from .. import formats
 from .cards import Child, answer_card, badge
 

@@ -8,7 +8,7 @@ from ...pipeline import queries
 from ...pipeline.common.metrics import METRICS, label_of
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import LineSummaries, LineSummary, Row, Selection, records
-from ...pipeline.text.tracking import exchange_sentence, verdict_sentence
+from ...pipeline.text.verdicts import exchange_sentence, verdict_sentence
 from .. import formats
 from ..components.alert_table import CSV_COLUMNS, alert_table
 from ..components.cards import Child, answer_card, asset_component, card_row, heading

@@ -8,7 +8,7 @@ from ...pipeline import queries
 from ...pipeline.common.metrics import METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import TREND_DAYS, LineSummary, Row, Trend
-from ...pipeline.text.tracking import verdict_sentence
+from ...pipeline.text.verdicts import verdict_sentence
 from .. import formats
 from ..components.cards import Child
 from ..components.table import LONG_PAGE, Cell, Column, table_card, verdict_cell

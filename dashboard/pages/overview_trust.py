@@ -6,7 +6,7 @@ from ...pipeline import queries
 from ...pipeline.common.metrics import label_of
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import MetricVerdicts, Row
-from ...pipeline.text.tracking import verdict_sentence
+from ...pipeline.text.verdicts import verdict_sentence
 from .. import formats
 from ..components.cards import Child
 from ..components.table import Cell, Column, table_card
@@ -86,9 +86,10 @@ def _trust_cell(verdicts: MetricVerdicts) -> Cell:
     trusted, auc = verdicts.trusted, verdicts.by_metric.get("auc")
     remark = f"AUC {VERBS[auc['verdict']]}" if auc and auc is not trusted and auc["n"] else None
     if trusted is None:
+        so_far = counted(verdicts.experiments, "experiment")
         if auc and auc["verdict"] in ("opposes", "unrelated"):
-            return Cell(text="None yet", tone="warn", note=formats.listed(_so_far(verdicts), remark))
-        return Cell(text="None yet", tone="quiet", note=_so_far(verdicts))
+            return Cell(text="None yet", tone="warn", note=formats.listed(so_far, remark))
+        return Cell(text="None yet", tone="quiet", note=so_far)
     if auc and remark and auc["verdict"] == "tracks":
         remark += " too"
     elif trusted is auc and trusted["within_chance"] and verdicts.leader and verdicts.leader is not auc:
@@ -96,13 +97,3 @@ def _trust_cell(verdicts: MetricVerdicts) -> Cell:
     record = f"right in {trusted['calls_right']:.0f} of {trusted['calls']:.0f}" if trusted["calls"] else None
     note = formats.listed(record or counted(trusted["n"], "experiment"), remark)
     return Cell(text=label_of(trusted["metric"]), order=label_of(trusted["metric"]), tone="good", note=note)
-
-
-def _so_far(verdicts: MetricVerdicts) -> str:
-    """Experiments too few to rank by can already show another metric doing better than AUC."""
-    judged = {name: row for name, row in verdicts.by_metric.items() if row["n"] and row["agreed"] is not None}
-    auc, best = judged.get("auc"), max(judged.values(), key=lambda row: row["agreed"], default=None)
-    if auc and best and not verdicts.leader and best["agreed"] > auc["agreed"]:
-        record = f"{label_of(best['metric'])} agreed in {best['agreed']:.0f} of {best['n']}"
-        return f"{record}, AUC in {auc['agreed']:.0f}"
-    return counted(verdicts.experiments, "experiment")

@@ -5,7 +5,7 @@ from dash import html
 
 from ...pipeline.common.metric import Metric
 from ...pipeline.queries import LIFT_FIELDS, Experiment, Row
-from ...pipeline.text.tracking import verdict_sentence
+from ...pipeline.text.verdicts import verdict_sentence
 from .. import formats
 from ..components import filters
 from ..components.cards import Child, card_row, hint, inline

@@ -9,7 +9,7 @@ from ...pipeline.common.metric import Metric
 from ...pipeline.common.metrics import METRICS
 from ...pipeline.config.tasks import rate_name
 from ...pipeline.queries import Row, Selection, records
-from ...pipeline.text.tracking import verdict_sentence
+from ...pipeline.text.verdicts import verdict_sentence
 from .. import formats
 from ..components.cards import Child
 from ..components.experiment_cells import experiment_name, lift_column, lift_fields, standing_cell

@@ -12,8 +12,9 @@ from ..stats.history import SourceHistory
 from ..stats.noise.trailing import Change, Window
 from .daily_values import DailyValues, incomplete_days
 
-UNIT_SHARE = 0.25  # of the first day's amount: small enough for usual days to be on a log scale
-MIN_USUAL = 0.01  # in that unit, so that a change from nothing still has a finite size
+SAME_DAY_UNIT = 0.25  # of the line's amount that day: usual amounts are on a log scale, and 0 is not far off
+HISTORY_UNIT = 1e-9  # of its first amount: later days stay on a log scale, even if micros give way to dollars
+MIN_USUAL_SHARE = 0.001  # of the new amount, so that a change from nothing still has a finite size
 REPORTED_SD = 0.01  # a first guess at the relative error of a whole line's day; its history corrects it
 MIN_SHARE_FOR_ZERO = 0.25  # of the largest model's traffic: a smaller one may sell nothing by chance
 
@@ -22,13 +23,16 @@ def amount_values(source: SourceHistory, sign: int, excluded: Flags, maturity: i
     """asinh(sign * amount / unit), which is a log for usual amounts and also takes 0 and losses.
 
     See Burbidge, Magee and Robb (1988). Errors follow by the delta method: d asinh(x) = dx / sqrt(1 + x²).
+    Models are compared in a unit taken from the same day, so a day without any amount compares none.
     """
     impressions = source["impressions"]
     amounts = np.where(excluded | incomplete_days(source, impressions, maturity), np.nan, source["rate"])
     volume = np.where(np.isfinite(amounts), np.nan_to_num(impressions, nan=1), 0)
-    unit = _unit(amounts)
-    slope = sign / np.hypot(unit, amounts)
     shares = volume / volume.sum(axis=0)
+    level = np.nansum(shares * abs(amounts), axis=0)
+    amounts[:, np.cumsum(level) == 0] = np.nan  # the outcome was not recorded yet
+    unit = SAME_DAY_UNIT * np.where(level > 0, level, np.nan)
+    slope = sign / np.hypot(unit, amounts)
     if source.basis == "served":
         # A small arm has seldom met its big spenders, and so understates its error. The line has met them.
         own = source["rate_se"] ** 2
@@ -37,14 +41,10 @@ def amount_values(source: SourceHistory, sign: int, excluded: Flags, maturity: i
     else:
         variances = REPORTED_SD**2 / shares
         amounts[(amounts == 0) & (volume < MIN_SHARE_FOR_ZERO * volume.max(axis=0))] = np.nan
-    daily = DailyValues.of(source, np.arcsinh(sign * amounts / unit), variances, volume)
-    return replace(daily, buckets=source["rate_buckets"], slope=slope, is_amount=True)
-
-
-def _unit(amounts: Floats) -> float:
-    """From the first day that has an amount, so that no day's value depends on a later one."""
-    sizes = np.where(abs(amounts) > 0, abs(amounts), np.inf).min(axis=0)
-    return UNIT_SHARE * next(iter(sizes[np.isfinite(sizes)].tolist()), np.nan)
+    history_unit = HISTORY_UNIT * level[(level > 0).argmax()]
+    daily = DailyValues.of(source, np.arcsinh(sign * amounts / history_unit), variances, volume)
+    same_day = np.arcsinh(sign * amounts / unit)
+    return replace(daily, buckets=source["rate_buckets"], slope=slope, same_day=same_day)
 
 
 def error_by_user(
@@ -56,7 +56,7 @@ def error_by_user(
     """
 
     def influence(days: slice) -> Floats:
-        volume = np.where(np.isfinite(daily.values[:, days]), daily.volume[:, days], 0)
+        volume = np.where(np.isfinite(daily.measured(against)[:, days]), daily.volume[:, days], 0)
         if model is None:
             weights = volume / volume.sum()
         else:
@@ -79,8 +79,8 @@ class AmountLevel(NamedTuple):
 
     def relative(self, size: float) -> float:
         """With the amount's own sign: a rise of a tenth is 0.1, whether or not that is better."""
-        usual = sinh(self.usual)
-        return self.sign * (sinh(self.usual + size) - usual) / max(abs(usual), MIN_USUAL)
+        usual, now = sinh(self.usual), sinh(self.usual + size)
+        return self.sign * (now - usual) / max(abs(usual), MIN_USUAL_SHARE * abs(now)) if size else 0.0
 
     def growth(self, change: Change) -> Change:
         """The change in the log of the amount's magnitude, which more clicks would raise in proportion."""
@@ -88,9 +88,9 @@ class AmountLevel(NamedTuple):
 
 
 def amount_level(
-    daily: DailyValues, sign: int, model: int | None, window: Window, change: Change
+    daily: DailyValues, sign: int, model: int | None, against: int | None, window: Window, change: Change
 ) -> AmountLevel:
     cells = slice(None) if model is None else model, slice(window.first, window.last + 1)
-    known = np.isfinite(daily.values[cells])
-    now = np.average(daily.values[cells][known], weights=daily.volume[cells][known])
-    return AmountLevel(float(now) - change.size, sign)
+    values, volume = daily.measured(against)[cells], daily.volume[cells]
+    known = np.isfinite(values)
+    return AmountLevel(float(values[known] @ volume[known] / volume[known].sum()) - change.size, sign)

@@ -34,7 +34,7 @@ class DailyValues:
     metric: Metric | None = None  # set for a watched offline metric
     buckets: NDArray[np.object_] | None = None  # a rate's influence by user bucket, packed
     slope: Floats | None = None  # of `values` against that rate
-    is_amount: bool = False
+    same_day: Floats | None = None  # an amount's values in each day's own unit, for gaps between models
 
     @classmethod
     def of(cls, source: SourceHistory, values: Floats, variances: Floats, volume: Floats) -> Self:
@@ -45,13 +45,22 @@ class DailyValues:
             np.where(volume > 0, volume, 1),
         )
 
+    @property
+    def is_amount(self) -> bool:
+        return self.same_day is not None
+
+    def measured(self, against: int | None) -> Floats:
+        """The values to set against this model's or, with None, against those of other days."""
+        return self.values if against is None or self.same_day is None else self.same_day
+
     def gap(self, model: int, other: int) -> tuple[Floats, Floats]:
         """One model minus another, and its variance: the paired one where both scored the same rows."""
         variance = self.variances[model] + self.variances[other]
         if self.metric:
             paired = self.source.paired_se(self.metric.name, model, other) * gain_factor(self.metric)
             variance = np.where(np.isfinite(paired), paired**2, variance)
-        return self.values[model] - self.values[other], variance
+        values = self.measured(other)
+        return values[model] - values[other], variance
 
     def mean(self, shares: Floats) -> Floats:
         """Over the models. Amounts are added up first, or splitting the traffic would lower their mean."""

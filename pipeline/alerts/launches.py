@@ -82,7 +82,9 @@ def _judge(context: TaskContext, launch: Launch) -> Incident | None:
             return Incident(
                 *found,
                 rule="launch",
-                **context.subject(launch.model, window, rate[:2], offline and offline.monitor, clicks),
+                **context.subject(
+                    launch.model, launch.baseline, window, rate[:2], offline and offline.monitor, clicks
+                ),
                 model=launch.model,
                 window=window,
                 ending=ending(context, launch, fault, found, day),

@@ -107,6 +107,7 @@ class Monitor:
         if own and (against is None or abs(size) >= DECISIVE_Z * own.se):
             best = np.array(self.detector(model).residuals(window))
         if model is not None and against is not None:
+            best[:, np.isnan(self.daily.measured(against)[model])] = np.nan  # the line had no amount at all
             others = [other for other in self.normal_models(window.last) if other not in (model, against)]
             for peer in (*others[:MAX_PEERS], against):
                 if gap := self.detector((model, peer)).residuals(window):
@@ -114,9 +115,12 @@ class Monitor:
         return Residuals(*best)
 
     def _followed(self, peer: int, window: Window, size: float) -> Flags:
-        """The days on which the peer has gone the same way. A gap that closes so is no recovery."""
+        """The days on which the peer has gone the same way. A gap that closes so is no recovery.
+
+        An amount may have gone that way by a change of unit, so its peer's move is left to the line's alert.
+        """
         own = self.detector(peer).residuals(window)
-        if own is None:
+        if own is None or self.daily.is_amount:
             return np.zeros_like(self._line_normal)
         se = np.sqrt(own.persistent + own.independent)
         return own.size * np.sign(size) > np.maximum(STRONG_Z * se, FOLLOWING_SHARE * abs(size))

@@ -1,6 +1,7 @@
 """AUC up, but AUC within each request down: a gain that ranking cannot use, whatever is known online yet."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,9 +19,7 @@ from .significance import SIGNIFICANT_Z, STRONG_Z
 from .task_context import TaskContext
 
 REQUEST_AUC = METRICS["request_auc"]
-REPLAY_TRAFFIC = (
-    1e-6  # makes a model that is only scored offline a challenger, and never a live one's baseline
-)
+REPLAY_TRAFFIC = 1e-6  # makes a model that is only scored offline a challenger, never a live one's baseline
 
 
 def pull_apart(auc: Change, request_auc: Change, settings: AlertSettings) -> bool:
@@ -41,11 +40,22 @@ def classify_request_loss(rate: Change | None, basis: str | None) -> Classificat
 def find_request_losses(
     context: TaskContext, traffic: Floats, declared: Sequence[Experiment], explained: Flags
 ) -> Iterator[Incident]:
-    """Challengers against their baselines, from their first offline results on."""
-    scored = [monitor.present for monitor in context.offline if monitor.metric == REQUEST_AUC]
-    if scored:
-        traffic = np.maximum(traffic, REPLAY_TRAFFIC) * np.any(scored, axis=0)
-        yield from judge_launches(context, traffic, declared, explained, _judge)
+    """Challengers against their baselines, from their first offline results on.
+
+    Each source has baselines of its own, as a replay may not score the model that has most traffic.
+    """
+    traffic = np.maximum(traffic, REPLAY_TRAFFIC)
+    for monitor in context.offline:
+        if monitor.metric == REQUEST_AUC:
+            yield from judge_launches(context, traffic * monitor.present, declared, explained, _either_way)
+
+
+def _either_way(context: TaskContext, launch: Launch) -> Incident | None:
+    """Of two models that were there from the start, with no traffic, either may be the challenger."""
+    found = _judge(context, launch)
+    if found or launch.is_new or context.rates:
+        return found
+    return _judge(context, replace(launch, model=launch.baseline, baseline=launch.model))
 
 
 def _judge(context: TaskContext, launch: Launch) -> Incident | None:

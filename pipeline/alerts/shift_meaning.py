@@ -96,7 +96,7 @@ def follows_a_rate(context: TaskContext, move: Move) -> bool:
     """
     if not (context.outcome and move.is_rate and move.change.size < 0):
         return False
-    level = amount_level(move.monitor.daily, context.sign, move.model, move.window, move.change)
+    level = amount_level(move.monitor.daily, context.sign, move.model, move.against, move.window, move.change)
     growth = level.growth(move.change)
     # Each rate's change, in the direction in which the amount went.
     rates = [

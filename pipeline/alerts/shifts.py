@@ -93,7 +93,7 @@ def _judge(context: TaskContext, move: Move, new_levels: list[_NewLevel]) -> Inc
         *classification,
         rule="shift",
         **context.subject(
-            move.model, window, rate and (rate.monitor, rate.change), offline, reading.upstream
+            move.model, move.against, window, rate and (rate.monitor, rate.change), offline, reading.upstream
         ),
         model=model,
         window=window,

@@ -56,6 +56,7 @@ class TaskContext:
     def subject(
         self,
         model: int | None,
+        against: int | None,
         window: Window,
         rate: tuple[Monitor, Change] | None,
         offline: Monitor | None,
@@ -67,7 +68,7 @@ class TaskContext:
         return {
             "task": offline.source.task if offline else upstream.task if upstream else self.task,
             "outcome": self.outcome,
-            "level": rate and amount_level(rate[0].daily, self.sign, model, window, rate[1]),
+            "level": rate and amount_level(rate[0].daily, self.sign, model, against, window, rate[1]),
             "task_rate": upstream,
         }
 

@@ -1,7 +1,7 @@
 """The lift in an amount per impression, such as revenue. Nothing here depends on the amount's unit.
 
-A few large orders make much of such a sum. So no day is dropped or weighted for its amount, and the error
-must allow for the big spenders whom the split happened to put in one arm.
+Each day counts in its own unit, the two arms' pooled amount on that day. A few large orders make much of
+such a sum, so the error must allow for the big spenders whom the split happened to put in one arm.
 """
 
 import math
@@ -12,7 +12,7 @@ import pandas as pd
 from ..common import buckets
 from .array_frame import ArrayFrame
 from .arrays import Floats
-from .daily_differences import amount_differences, amount_sizes
+from .daily_differences import amount_differences, amount_levels, amount_sizes
 from .intervals import Z, t_allowance
 from .mean_difference import MeanDifference, RelativeLift
 from .noise.ar1 import MIN_DAYS
@@ -27,12 +27,17 @@ def amount_lift(model: ArrayFrame, baseline: ArrayFrame, spenders: SpenderNoise)
 
     If no day is negative, the interval is made for ln(A / B), and both arms must have some amount. Otherwise
     it is symmetric, and B must be clearly away from 0, or the ratio has no bounded interval (Fieller 1954).
+    Days on which neither arm has an amount compare nothing, and are left out.
     """
-    size = amount_sizes(model, baseline)
-    weights = size / size.sum()
-    mean, base = float(weights @ model["rate"]), float(weights @ baseline["rate"])
-    in_logs = min(model["rate"].min(), baseline["rate"].min()) >= 0
-    if not base or (in_logs and not mean) or _may_be_zero(baseline["rate"], weights):
+    has_amount = amount_levels(model, baseline) > 0
+    if not has_amount.any():
+        return None
+    model, baseline = model.take(has_amount), baseline.take(has_amount)
+    size, level = amount_sizes(model, baseline), amount_levels(model, baseline)
+    weights, own, other = size / size.sum(), model["rate"] / level, baseline["rate"] / level
+    mean, base = float(weights @ own), float(weights @ other)
+    in_logs = min(own.min(), other.min()) >= 0
+    if not base or (in_logs and not mean) or _may_be_zero(other, weights):
         return None
 
     daily, ratio, lift = amount_differences(model, baseline), mean / base, (mean - base) / abs(base)
@@ -40,7 +45,8 @@ def amount_lift(model: ArrayFrame, baseline: ArrayFrame, spenders: SpenderNoise)
     residuals = (daily.value - lift) / scale
     has_users = pd.notna(model["rate_buckets"]) & pd.notna(baseline["rate_buckets"])
     if from_users := weights @ has_users >= MIN_WITH_USERS:
-        arms = np.array([model.buckets("rate"), ratio * baseline.buckets("rate")]) / (abs(base) * scale)
+        unit = abs(base) * scale * level[:, None]
+        arms = np.array([model.buckets("rate"), ratio * baseline.buckets("rate")]) / unit
         impressions = np.array([model["impressions"], baseline["impressions"]])
         se = _from_users(arms[:, has_users], impressions[:, has_users], residuals[has_users], size[has_users])
     elif len(size) >= MIN_DAYS:

@@ -86,29 +86,43 @@ class RateRatio:
 def amount_differences(model: ArrayFrame, baseline: ArrayFrame) -> DailyDifferences:
     """Each day's part in the relative change of an amount per impression, which is free of its unit.
 
-    value = L + (a - R b) / |B|, where a and b are the day's two amounts, A and B their means, R = A / B and L
-    = (A - B) / |B|. The means weigh days by `size`, so the weighted mean of the values is L. Sizes come from
-    impressions alone: any weight that fell on a day with a large order would bias a heavy-tailed sum. Both
-    hold the same days, and B must not be 0.
+    value = L + (a - R b) / |B|, where a and b are the day's two amounts over its level, A and B their means,
+    R = A / B and L = (A - B) / |B|. The means weigh days by `size`, which comes from impressions alone, so
+    the weighted mean of the values is L. Both hold the same days, and neither B nor a level may be 0.
     """
-    size = amount_sizes(model, baseline)
-    mean, base_mean = (np.average(arm["rate"], weights=size) for arm in (model, baseline))
-    ratio, unit = mean / base_mean, abs(base_mean)
+    size, level = amount_sizes(model, baseline), amount_levels(model, baseline)
+    mean, base_mean = (np.average(arm["rate"] / level, weights=size) for arm in (model, baseline))
+    ratio, unit = mean / base_mean, abs(base_mean) * level
     variance = (model["rate_se"] / unit) ** 2 + (ratio * baseline["rate_se"] / unit) ** 2
     by_bucket, base_by_bucket = _buckets_of_both(model, baseline, "rate")
     return DailyDifferences(
         day=model["day"],
-        value=(mean - base_mean + model["rate"] - ratio * baseline["rate"]) / unit,
+        value=(mean - base_mean) / abs(base_mean) + (model["rate"] - ratio * baseline["rate"]) / unit,
         variance=_fill_variances(variance, size),
         size=size,
-        buckets=(by_bucket - ratio * base_by_bucket) / unit,
+        buckets=(by_bucket - ratio * base_by_bucket) / unit[:, None],
     )
+
+
+def amount_levels(model: ArrayFrame, baseline: ArrayFrame) -> Floats:
+    """Each day's amount per impression over both arms, whatever its sign.
+
+    A big order raises it alike in whichever arm it falls, so it favours neither, even in an uneven split.
+    The baseline's amount alone, or the mean of the two, would.
+    """
+    own, other = _impressions(model, baseline)
+    share = fill_nan(own / (own + other), 0.5)
+    return share * abs(model["rate"]) + (1 - share) * abs(baseline["rate"])
 
 
 def amount_sizes(model: ArrayFrame, baseline: ArrayFrame) -> Floats:
     """n1 n2 / (n1 + n2) for each day's impressions, to which a difference's precision is in proportion."""
-    own, other = (np.where(arm["impressions"] > 0, arm["impressions"], np.nan) for arm in (model, baseline))
+    own, other = _impressions(model, baseline)
     return _fill_sizes(own * other / (own + other))
+
+
+def _impressions(*arms: ArrayFrame) -> list[Floats]:
+    return [np.where(arm["impressions"] > 0, arm["impressions"], np.nan) for arm in arms]
 
 
 def _rate_variance(rows: ArrayFrame) -> Floats:

@@ -2,7 +2,7 @@
 
 from ..common.metrics import label_of
 from .language import _
-from .tracking import outcome_label
+from .verdicts import outcome_label
 
 
 def best_metric(

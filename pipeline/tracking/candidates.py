@@ -36,14 +36,22 @@ def find_candidates(task: TrackedTask, tested: Collection[str]) -> Iterator[tupl
     current = [model for model in sorted(scored_days) if latest - max(scored_days[model]) <= ABANDONED_DAYS]
     declared = {challenger: entry.baseline for entry in task.declared for challenger in entry.challengers}
 
+    # The line's baseline stands first. Failing that: a declared baseline, a tested model, or the oldest.
+    by_standing = sorted(
+        current,
+        key=lambda model: (model not in declared.values(), model not in tested, -len(scored_days[model])),
+    )
     if task.traffic.impressions.any():
-        baseline = task.traffic.models[line_baselines(task.traffic.impressions)[-1]]
-    else:
-        # Nothing tells which model serves: take a declared baseline, a tested model, or the oldest.
-        baseline = min(
-            current,
-            key=lambda model: (model not in declared.values(), model not in tested, -len(scored_days[model])),
-        )
+        by_standing.insert(0, task.traffic.models[line_baselines(task.traffic.impressions)[-1]])
+    baselines = [by_standing[0], *(each for each in by_standing if each in {*tested, *declared.values()})]
     for model in current:
-        if model != baseline and model not in tested and model not in declared.values():
-            yield model, declared.get(model, baseline)
+        if model not in baselines:
+            beside = (each for each in baselines if _share_a_day(task, model, each))
+            yield model, declared.get(model) or next(beside, baselines[0])
+
+
+def _share_a_day(task: TrackedTask, model: str, other: str) -> bool:
+    """In one source. A replay may score only one arm of a running experiment."""
+    return any(
+        np.isin(source.of(model)["day"], source.of(other)["day"]).any() for source in task.history.offline
+    )

@@ -152,10 +152,13 @@ def innovations(days: UsableDays, metric: Metric, outcome: TrackedOutcome) -> In
 
 
 def _logged(rate: Floats) -> tuple[Floats, Floats]:
-    """The log, and its derivative. Amounts that reach 0 or below get asinh(amount / mean size)."""
+    """The log, and its derivative. Amounts that reach 0 or below get asinh(amount / unit).
+
+    The unit is their smallest, so that a change of currency is still a plain step; with losses, their mean.
+    """
     if (rate > 0).all():
         return np.log(rate), 1 / rate
-    unit = np.abs(rate).mean() or 1
+    unit = np.abs(rate).mean() if (rate < 0).any() else min(rate[rate > 0], default=1)
     return np.arcsinh(rate / unit), 1 / np.hypot(rate, unit)
 
 

@@ -34,6 +34,9 @@ def measure_online(task: TrackedTask, outcome: TrackedOutcome, span: Span) -> tu
         lift = rate_lift(*final, task.online_noise)
     if lift is None:
         return None, row | {"reason": [_why_no_lift(outcome, span, final)]}
+    if outcome.is_amount and (empty := days - len(lift.difference.weights)):
+        days = row["days"] = days - empty
+        row["reason"].append(Phrase("tracking.days_without_amount", days=empty, outcome=outcome.name))
     if outliers := lift.difference.outliers:
         row["reason"].append(Phrase("tracking.lift_outliers", days=outliers))
     if days < MIN_DAYS:

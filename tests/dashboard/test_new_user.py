@@ -96,6 +96,7 @@ def test_a_new_user_learns_that_auc_misleads_and_that_the_click_winner_loses_rev
 
         reader.go("Alerts")
         assert re.search(rf"{CLICKBAIT} in main: .*\s+Likeliest cause: Clickbait", reader.text)
-        assert re.search(
-            r"session_e in main: .*\s+Likeliest cause: The gain is between requests", reader.text
-        )
+        for model in ("session_d", "session_e"):
+            assert re.search(
+                rf"{model} in main: .*\s+Likeliest cause: The gain is between requests", reader.text
+            )

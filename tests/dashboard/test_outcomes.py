@@ -29,7 +29,8 @@ def test_the_overview_names_the_metric_to_trust_and_links_to_its_evidence(reader
     assert reader.page.locator(".quadrants circle").count() == 13
     assert reader.column("trust", 0) == ["feed", "search", "plain"]
     assert reader.column("trust", 2) == ["None yet", "Request AUC", "–"]
-    assert "revenue AUC agreed in 1 of 1, AUC in 0" in reader.page.inner_text("#trust")
+    assert "1 experiment" in reader.page.inner_text("#trust")
+    assert "agreed" not in reader.page.inner_text("#trust")  # one experiment's signs may be a coin's
     assert list(reader.download("trust")["trusted_metric"].dropna()) == ["request_auc"] * 3
 
     click_in(reader, "trust", 1, 2)

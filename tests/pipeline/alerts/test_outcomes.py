@@ -106,6 +106,82 @@ def test_nothing_depends_on_the_unit(from_logs):
     assert [each["summary"] for each in small] == [each["summary"] for each in large]
 
 
+def in_units(online, by_day):
+    factor = np.where(online["is_amount"], by_day[(online["day"] - online["day"].min()).dt.days], 1)
+    return online.assign(**{name: online[name] * factor for name in ("events", "rate", "rate_se")})
+
+
+def about_models(found):
+    fields = ("pattern", "model", "severity", "began", "fired", "resolved", "summary")
+    return [[alert[name] for name in fields] for alert in found if alert["model"]]
+
+
+FAULTS = {
+    "clickbait": (lambda: launch(0.01, 1.08), [CLICKBAIT]),
+    "mended clickbait": (lambda: launch(0.01, 1.08), [CLICKBAIT, (70, 1 / 0.81, 1)]),
+    "challenger's fall": (lambda: launch(0, 1), [(80, 0.8, 1)]),
+    "fall": (lambda: quiet(2), [(50, 0.8, 1)]),
+    "mended fall": (lambda: quiet(3), [(50, 0.8, 1), (70, 1.25, 1)]),
+    "none": (lambda: launch(0, 1), []),
+}
+
+
+@pytest.mark.parametrize("from_logs", [True, False])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_no_alert_on_a_model_depends_on_any_days_unit(fault, from_logs):
+    line, steps = FAULTS[fault]
+    offline, online = stored(line())
+    online = with_outcome(online, *steps, from_logs=from_logs)
+    expected = about_models(alerts(offline, online))
+    assert len(expected) == bool(steps)
+    day, rng = np.arange(online["day"].nunique()), np.random.default_rng(0)
+    changes = [day < 1, day < 5, day >= 52, day >= 60, *(day == each for each in rng.integers(45, 75, 4))]
+    for units in (
+        *(np.where(days, factor, 1) for days in changes for factor in (100, 0.01)),
+        10 ** rng.uniform(-3, 3, len(day)),
+    ):
+        found = about_models(alerts(offline, in_units(online, units)))
+        assert [each for each in found if "against" in each[-1]] == expected
+
+
+@pytest.mark.parametrize("from_logs", [True, False])
+@pytest.mark.parametrize("fault", ["clickbait", "fall"])
+@pytest.mark.parametrize("unit", [1, -1])
+def test_days_with_no_amount_on_the_whole_line_neither_end_an_alert_nor_blame_a_model(fault, from_logs, unit):
+    line, [(first, factor, model)] = FAULTS[fault]
+    offline, online = stored(line())
+    online = with_outcome(online, (first, factor**unit, model), unit=unit, from_logs=from_logs)
+    day = np.arange(online["day"].nunique())
+    found = alerts(offline, in_units(online, (day < 65) | (day > 68)))
+    assert about_models(found) == about_models(alerts(offline, online)) != []
+    of_line = [alert["figures"]["online_change"] for alert in found if not alert["model"]]
+    assert of_line == pytest.approx([-1] if unit > 0 else [], abs=1e-3)
+
+
+@pytest.mark.parametrize("first_unit", [0, 1e-6, 1e6])
+def test_a_whole_lines_fall_is_found_whatever_the_unit_of_its_first_days(first_unit):
+    offline, online = stored(quiet(2))
+    online = with_outcome(online, (80, 0.75, None))
+    (alert,) = alerts(
+        offline, in_units(online, np.where(np.arange(online["day"].nunique()) < 1, first_unit, 1))
+    )
+    assert (alert["model"], alert["began"]) == (None, on(80))
+    assert alert["figures"]["online_change"] == pytest.approx(-0.25, abs=0.05)
+
+
+@pytest.mark.parametrize("model", [0, 1])
+def test_an_amount_that_stops_for_one_model_is_pinned_on_it(model):
+    offline, online = stored(quiet(2))
+    (alert,) = alerts(offline, with_outcome(online, (50, 0, model)))
+    assert (alert["model"], alert["figures"]["online_change"]) == (f"m{model}", pytest.approx(-1, abs=0.01))
+
+
+@pytest.mark.parametrize("model", [0, 1])
+def test_a_cost_that_stops_for_one_model_is_not_held_against_the_other(model):
+    offline, online = stored(quiet(2))
+    assert alerts(offline, with_outcome(online, (50, 0, model), name="cost"), cost={"better": "lower"}) == []
+
+
 def test_a_loss_that_deepens_is_told_as_a_share_of_the_loss():
     offline, online = stored(quiet(2))
     (alert,) = alerts(offline, with_outcome(online, (50, 1.5, 1), unit=-1))

@@ -38,6 +38,27 @@ def test_a_challenger_with_higher_auc_and_lower_request_auc_diverges(traffic):
     assert causes(alert) == ["between_requests"]
 
 
+@pytest.mark.parametrize("candidate", ["a", "z"])
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_candidate_is_set_against_the_model_beside_it_in_the_replay(candidate, is_live):
+    """Whatever its name, and though the line's largest model is not in the replay."""
+    served, online = stored(quiet(2))
+    served = with_request_auc(served, 0)
+    online.loc[online["model"] == "m1", ["impressions", "trials", "events"]] *= 3
+    old = served[served["model"] == "m0"].assign(source="replay", basis="shared")
+    new = old.assign(model=candidate, auc=old["auc"] + 0.05, request_auc=old["request_auc"] - 0.03)
+    (alert,) = alerts(pd.concat([old, new, served][: 2 + is_live]), online if is_live else online[:0])
+    assert (alert["pattern"], alert["model"]) == ("auc_up_request_auc_down", candidate)
+    assert alert["figures"]["against"] == "m0"
+
+
+def test_a_challenger_that_two_sources_show_is_one_alert():
+    offline, online = stored(launch(0.053, 1))
+    offline = with_request_auc(offline, -0.036)
+    (alert,) = alerts(pd.concat([offline, offline.assign(source="replay", basis="shared")]), online)
+    assert (alert["model"], alert["source"]) == ("m1", "replay")
+
+
 @pytest.mark.parametrize(("auc", "request_auc"), [(0.01, 0.01), (0.01, 0), (-0.01, -0.01), (-0.01, 0.01)])
 def test_no_other_pair_of_signs_alerts_from_offline_alone(auc, request_auc):
     offline, online = stored(launch(auc, 1), basis="shared")

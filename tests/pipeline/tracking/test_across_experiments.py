@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from aucwatch.pipeline.text.tracking import exchange_sentence, verdict_sentence
+from aucwatch.pipeline.text.verdicts import exchange_sentence, verdict_sentence
 from aucwatch.pipeline.tracking.analysis import over_all_lines
 from pytest import approx
 from scipy.stats import linregress, t
@@ -117,6 +117,13 @@ def test_a_forecast_that_cannot_be_made_says_why(history, reason):
 def test_a_forecast_far_beyond_experience_carries_a_caution():
     row = only(analysed(*CANDIDATE, past=past(20, spread=0.0005, scatter=0.0005)).forecasts)
     assert "far outside those tested" in row["reason"]
+
+
+def test_a_candidate_is_set_against_the_live_model_that_its_replay_scores():
+    live = online("dnn", 14, 0.05), online("din", 14, 0.05, 1.01e6)
+    result = analysed(*live, offline("dnn", 14, 0.7), offline("next", 14, 0.705), past=past(20))
+    row = only(result.forecasts)
+    assert (row["model"], row["baseline"], row["auc_delta"]) == ("next", "dnn", pytest.approx(0.005))
 
 
 def test_retired_and_abandoned_models_are_no_candidates():

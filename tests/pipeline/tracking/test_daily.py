@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from aucwatch.pipeline.text.tracking import verdict_sentence
+from aucwatch.pipeline.text.verdicts import verdict_sentence
 from aucwatch.pipeline.tracking.correlation import Correlation
 from aucwatch.pipeline.tracking.rolling import rolling_correlation
 

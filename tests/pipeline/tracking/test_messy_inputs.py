@@ -6,7 +6,7 @@ import pytest
 from aucwatch.pipeline.common.buckets import pack
 from aucwatch.pipeline.config.experiments import Experiment
 from aucwatch.pipeline.config.outcomes import Outcome
-from aucwatch.pipeline.text.tracking import exchange_sentence, verdict_sentence
+from aucwatch.pipeline.text.verdicts import exchange_sentence, verdict_sentence
 from aucwatch.pipeline.tracking.analysis import over_all_lines
 from aucwatch.pipeline.tracking.rolling import rolling_correlation
 

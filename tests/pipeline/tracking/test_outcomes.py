@@ -6,7 +6,7 @@ import pytest
 from aucwatch.pipeline.common.buckets import pack, unpack
 from aucwatch.pipeline.config import Config
 from aucwatch.pipeline.queries.online_rates import with_user_errors
-from aucwatch.pipeline.text.tracking import exchange_sentence, verdict_sentence
+from aucwatch.pipeline.text.verdicts import exchange_sentence, verdict_sentence
 from aucwatch.pipeline.tracking.analysis import over_all_lines
 from aucwatch.pipeline.tracking.rolling import rolling_correlation
 from pytest import approx
@@ -38,7 +38,7 @@ def test_an_experiment_has_a_row_for_each_outcome_under_one_number():
     frames = amounts("dnn", 14, 2.0, 9e6), amounts("din", 14, 1.62 * WOBBLE)
     result = analysed(*TRAFFIC, *SCORES, *frames, **SETTINGS)
     rows = result.lifts.set_index("outcome")
-    assert rows["online_lift"].to_dict() == approx({"ctr": 0.08, "revenue": -0.19})
+    assert rows["online_lift"].to_dict() == approx({"ctr": 0.08, "revenue": -0.19}, abs=1e-4)
     assert (
         rows[["number", "share", "auc_delta", "counted"]].to_numpy().tolist()
         == [[1, 0.1, approx(0.01), True]] * 2
@@ -54,16 +54,17 @@ def test_an_outcome_that_the_config_no_longer_has_is_passed_over():
 def test_amounts_alone_tell_which_models_had_traffic():
     frames = amounts("dnn", 14, 2.0, 9e6), amounts("din", 14, 2.2 * WOBBLE)
     row = only(analysed(*SCORES, *frames, **SETTINGS).lifts, "usable")
-    assert (row["model"], row["outcome"], row["online_lift"]) == ("din", "revenue", approx(0.1))
+    assert (row["model"], row["outcome"], row["online_lift"]) == ("din", "revenue", approx(0.1, abs=1e-4))
 
 
 @pytest.mark.parametrize("logs", [True, False])
 @pytest.mark.parametrize("refunds", [0, 0.25])
-def test_nothing_depends_on_the_unit(logs, refunds):
-    test = split_test(np.random.default_rng(1), Shop(refunds=refunds), 28, 0.2)
-    results = []
-    for unit in (1, 100, 1e-6):
-        scaled = test | {name: test[name] * unit for name in ("rate", "influence")}
+@pytest.mark.parametrize("seed", range(3))
+def test_no_lift_depends_on_any_days_unit(logs, refunds, seed):
+    random, results = np.random.default_rng(seed), []
+    test = split_test(random, Shop(refunds=refunds), 28, 0.2)
+    for unit in (np.ones(28), np.repeat([1, 100], 14), 10 ** random.uniform(-6, 6, 28)):
+        scaled = test | {"rate": test["rate"] * unit, "influence": test["influence"] * unit[:, None]}
         lifts = analysed(online_rows(scaled, "feed", "din", 0, logs=logs), **SETTINGS).lifts
         results.append(lifts.query("outcome == 'revenue'").filter(like="online_lift").to_numpy())
     assert np.isfinite(results).all()
@@ -86,10 +87,29 @@ def test_a_metric_moved_by_the_same_spenders_is_known_to_err_with_the_lift():
     assert row["revenue_auc_error_correlation"] > 0.7
 
 
-def test_a_day_with_a_huge_order_counts_in_full_and_widens_the_interval():
+def test_a_day_with_a_huge_order_counts_against_its_own_level_and_widens_the_interval():
     row = revenue_lift(1.0, np.where(np.arange(14) == 5, 15.0, 1.0))
-    assert row["online_lift"] == approx(1)
+    level = 0.1 * 15 + 0.9 * 1
+    assert row["online_lift"] == approx((13 + 15 / level) / (13 + 1 / level) - 1)
     assert row["online_lift_low"] < 0
+
+
+def test_huge_orders_favour_neither_arm_of_an_uneven_split():
+    """On each of ten days, one order doubles the line's revenue. One in ten falls in the 10% arm."""
+    in_small_arm = np.arange(10) == 3
+    frames = (
+        amounts("dnn", 10, 1 + ~in_small_arm / 0.9, 9e6),
+        amounts("din", 10, 1 + in_small_arm / 0.1),
+    )
+    row = only(analysed(*TRAFFIC, *frames, **SETTINGS).lifts, "outcome == 'revenue'")
+    assert row["online_lift"] == approx(0)
+
+
+def test_days_with_no_amount_for_either_model_are_left_out_and_said_to_be():
+    recorded = np.arange(14) < 10
+    row = revenue_lift(2.0 * recorded, 1.6 * WOBBLE * recorded)
+    assert (row["online_lift"], row["days"]) == (approx(-0.2, abs=1e-4), 10)
+    assert row["reason"] == "the online lift leaves out 4 days with no revenue for either model"
 
 
 def test_a_ramp_into_a_sale_gives_identical_models_no_lift():
@@ -104,7 +124,7 @@ def test_a_ramp_into_a_sale_gives_identical_models_no_lift():
 )
 def test_a_rise_is_a_positive_lift_whatever_the_sign_of_the_amounts(baseline, model, lift):
     row = revenue_lift(baseline * WOBBLE, model + WOBBLE - 1)
-    assert row["online_lift_low"] < row["online_lift"] == approx(lift)
+    assert row["online_lift_low"] < row["online_lift"] == approx(lift, abs=1e-3)
     assert row["online_lift_high"] - row["online_lift_low"] < 0.1
 
 
@@ -196,3 +216,16 @@ def test_the_daily_view_takes_amounts_of_any_sign(level):
     assert (
         rolling_correlation(scores, pd.concat(frames), outcome="wait", sign=-1)["r"].dropna() < -0.5
     ).all()
+
+
+def test_the_daily_view_takes_a_change_of_unit_beside_a_day_with_no_amount():
+    spent = (5 + 0.1 * (MOVES + NOISE / 2)) * np.where(np.arange(120) < 30, 100, 1) * (np.arange(120) != 70)
+    rows = analysed(offline("dnn", 120, 0.7 + 0.002 * MOVES), amounts("dnn", 120, spent), **SETTINGS).tracking
+    assert only(rows, "view == 'daily' and outcome == 'revenue'")["r"] > 0.8
+
+
+def test_an_outcomes_auc_is_better_the_way_that_the_outcome_is():
+    history = past(14, outcome="wait").rename(columns=lambda name: name.replace("auc_", "wait_auc_"))
+    assert only(analysed(past=history, **SETTINGS).tracking, "metric == 'wait_auc'")["verdict"] == "tracks"
+    watched = {metric.name for metric in CONFIG.alerted_metrics}
+    assert watched & {"revenue_auc", "wait_auc"} == {"revenue_auc"}

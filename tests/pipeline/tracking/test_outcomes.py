@@ -105,6 +105,16 @@ def test_huge_orders_favour_neither_arm_of_an_uneven_split():
     assert row["online_lift"] == approx(0)
 
 
+def test_big_spenders_pull_a_lift_only_a_little_towards_zero():
+    def ratio(seed, lift):
+        test = split_test(np.random.default_rng(seed), Shop(wealth=("pareto", 1.3)), 14, 0.5, lift)
+        lifts = analysed(online_rows(test, "feed", "din", 0, logs=True), **SETTINGS).lifts
+        row = only(lifts, "outcome == 'revenue'")
+        return (1 + row["online_lift"]) ** (1 if row["model"] == "din" else -1)
+
+    assert 0.8 < np.mean([ratio(seed, -0.2) / ratio(seed, 0) for seed in range(10)]) < 0.82
+
+
 def test_days_with_no_amount_for_either_model_are_left_out_and_said_to_be():
     recorded = np.arange(14) < 10
     row = revenue_lift(2.0 * recorded, 1.6 * WOBBLE * recorded)

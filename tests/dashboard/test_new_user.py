@@ -8,7 +8,7 @@ import numpy as np
 from aucwatch.pipeline.config import load_config
 from scipy.special import expit
 
-from tests.command import aucwatch
+from tests.command import aucwatch, show
 from tests.dashboard.reader import site
 
 USERS, REQUESTS, CANDIDATES, ITEMS = 20_000, 3_000, 20, 6
@@ -81,6 +81,9 @@ def test_a_new_user_learns_that_auc_misleads_and_that_the_click_winner_loses_rev
     monkeypatch.chdir(tmp_path)
     aucwatch("init", "requests")
     assert re.search(f"firing: {CLICKBAIT} .* CTR is .* higher, but", aucwatch("run").stderr)
+    alerts = show("alerts", config=tmp_path / "aucwatch.toml")
+    causes = {alert["diagnosis"][0]["cause"] for alert in alerts if alert["model"].startswith("session")}
+    assert causes == {"between_requests"}
 
     with site(load_config(tmp_path / "aucwatch.toml")) as url:
         reader.open(url)
@@ -96,7 +99,6 @@ def test_a_new_user_learns_that_auc_misleads_and_that_the_click_winner_loses_rev
 
         reader.go("Alerts")
         assert re.search(rf"{CLICKBAIT} in main: .*\s+Likeliest cause: Clickbait", reader.text)
-        for model in ("session_d", "session_e"):
-            assert re.search(
-                rf"{model} in main: .*\s+Likeliest cause: The gain is between requests", reader.text
-            )
+        assert re.search(
+            r"session_e in main: .*\s+Likeliest cause: The gain is between requests", reader.text
+        )

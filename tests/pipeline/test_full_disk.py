@@ -8,7 +8,7 @@ from tests.site import LOG, Site
 FULL_STORE = r"aucwatch\.db: cannot write, as its disk is full.*`store`"
 
 
-@pytest.mark.parametrize("size", [1000, 100_000, 200_000])
+@pytest.mark.parametrize("size", [1000, 100_000, 260_000])
 def test_a_store_that_cannot_grow_says_so_and_loses_nothing(tmp_path, size):
     site = Site(tmp_path, LOG)
     site.log(1)

@@ -89,11 +89,11 @@ class SparkRunner:
     def _finish(self, outputs: RDD[Any], *, copies: int, in_place: bool) -> tuple[dict[Any, Any], Outputs]:
         outputs.persist(StorageLevel.DISK_ONLY_2 if copies == 2 else StorageLevel.DISK_ONLY)
         self._cleanup.callback(outputs.unpersist)
-        subtotals = (
-            outputs.map(_as_subtotal)
-            .reduceByKey(_add, self._spark.sparkContext.defaultParallelism)
-            .collectAsMap()
-        )
+        reduced = outputs.map(_as_subtotal).reduceByKey(_add, self._spark.sparkContext.defaultParallelism)
+        subtotals: dict[Any, Any] = {}
+        # A key comes more than once if its hash differs between executors, as that of a class does.
+        for key, value in reduced.collect():
+            subtotals[key] = _add(subtotals[key], value) if key in subtotals else value
         for value in subtotals.values():
             if isinstance(value, AucwatchError):
                 raise value

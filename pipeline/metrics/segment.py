@@ -13,7 +13,7 @@ import numpy as np
 
 from ..common.buckets import pack
 from ..common.sums import CLASSES, Estimate, Family, Pairs, ThresholdTerm, Totals
-from ..stats.intervals import TAIL, Z
+from ..stats.intervals import t_allowance
 from .engine.curve_bins import Bins, bins_of
 from .engine.layout import RecordFormat
 from .engine.moments import WIDTH, Moments
@@ -136,7 +136,7 @@ def covariance(first: Estimate, second: Estimate, products: np.ndarray) -> float
         own = slice(first.family.sums.index(names[0]), first.family.sums.index(names[-1]) + 1)
         corrected[own, own] = products[own, own] * _small_sample_factor(users)
     if first.degrees:
-        corrected *= _t_over_normal(first.degrees) ** 2
+        corrected *= t_allowance(first.degrees) ** 2
     gradient = _gradient(first)
     terms = corrected * gradient[:, None] * (gradient if second is first else _gradient(second))
     # Where all users are alike the terms cancel, and the root of their rounding would look like an error.
@@ -154,9 +154,3 @@ def _gradient(estimate: Estimate) -> np.ndarray:
 
 def _small_sample_factor(users: int) -> float:
     return users / (users - 1)
-
-
-def _t_over_normal(degrees: float) -> float:
-    from scipy.special import stdtrit  # start-up time: slow to import
-
-    return float(stdtrit(degrees, 1 - TAIL)) / Z

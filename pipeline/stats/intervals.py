@@ -34,7 +34,7 @@ def correlation_tail(r: float, degrees: float) -> float:
     return float(stdtr(v, -r * math.sqrt(v / max(1 - r * r, 1e-12))))
 
 
-def t_allowance(degrees: int) -> float:
+def t_allowance(degrees: float) -> float:
     """How much wider an interval is by Student's t than by the normal."""
     from scipy.special import stdtrit  # start-up time: slow to import
 

@@ -1,11 +1,13 @@
 """How records travel between the engine's stages, whether through memory, disk or Spark."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from .buffer_pool import BufferPool
+
+Item = TypeVar("Item")
 
 
 class OnDisk(Protocol):
@@ -96,13 +98,15 @@ def join(pieces: Sequence[Piece]) -> np.ndarray:
     return joined
 
 
-def bundles(pieces: Iterable[Piece], enough_rows: int) -> Iterator[list[Piece]]:
-    """Consecutive pieces, in bundles that close once they have enough rows."""
-    bundle: list[Piece] = []
+def bundles(
+    items: Iterable[Item], enough_rows: int, piece_of: Callable[[Any], Piece] = lambda piece: piece
+) -> Iterator[list[Item]]:
+    """Consecutive pieces, or items that each hold one, in bundles that close once they have enough rows."""
+    bundle: list[Item] = []
     rows = 0
-    for piece in pieces:
-        bundle.append(piece)
-        rows += piece.rows.shape[0]
+    for item in items:
+        bundle.append(item)
+        rows += piece_of(item).rows.shape[0]
         if rows >= enough_rows:
             yield bundle
             bundle, rows = [], 0

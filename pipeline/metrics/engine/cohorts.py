@@ -63,7 +63,7 @@ def cohorts_of(layouts: tuple[Layout, ...], stats: InputStats, limits: EngineLim
         # A task that is not scored is skipped where the input lacks its events.
         tasks = tuple(task for task in layout.tasks if task.scores or _is_logged(task, stats))
         sizes = {group: size for group, size in sorted(stats.sizes.items()) if group.layout == index}
-        most_groups = limits.cohort_segments // max(1, 1, *map(len, values))
+        most_groups = limits.cohort_segments // max([1, *map(len, values)])
         for groups in _packed(sizes, limits.cohort_rows, most_groups):
             record_format = reduce(RecordFormat.merged, (stats.formats[group] for group in groups))
             rows = np.array([sizes[group] for group in groups])

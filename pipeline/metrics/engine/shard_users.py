@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...common.user_keys import list_keys, shards_of
-from .blocks import Block, Piece, Subtotal, join, records_of
+from .blocks import Block, Piece, Subtotal, bundles, join, records_of
 from .buffer_pool import BufferPool
 from .cohorts import EVENTS, OTHER_ROWS, Cohort
 from .input_stats import InputStats
@@ -39,15 +39,7 @@ def slice_places(stats: InputStats) -> SlicePlaces:
 
 
 def in_shares(pieces: Iterable[Collected], enough_rows: int) -> Iterator[list[Collected]]:
-    share, rows = list[Collected](), 0
-    for each in pieces:
-        share.append(each)
-        rows += each[1].rows.shape[0]
-        if rows >= enough_rows:
-            yield share
-            share, rows = [], 0
-    if share:
-        yield share
+    return bundles(pieces, enough_rows, lambda each: each[1])
 
 
 def shard_users(
